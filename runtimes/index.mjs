@@ -1,0 +1,13 @@
+// Where each supported runtime's binary is. Off Linux x64, the Node that runs this stands in for both Nodes.
+import { existsSync } from "node:fs"
+import { fileURLToPath } from "node:url"
+
+const installed = (path) => fileURLToPath(new URL(`node_modules/${path}`, import.meta.url))
+
+export const bun = installed("bun/bin/bun.exe")
+
+export const nodes = existsSync(installed("node24"))
+  ? { node20: installed("node20/bin/node"), node24: installed("node24/bin/node") }
+  : { node: process.execPath }
+
+export const runtimes = { ...nodes, bun }
