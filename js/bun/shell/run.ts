@@ -20,9 +20,13 @@ const windows = process.platform === "win32"
 /** Linux caps one argument at 128 KiB, and Git's bash re-parses its command line. Past this, a script is a file. */
 const longestInlineScript = windows ? 0 : 100_000
 
-/** Brings bash closer to Bun's shell. Shells that lack these features pass over them. */
+/**
+ * Brings bash closer to Bun's shell; shells that lack these features pass over them. `printf` and `test` are
+ * programs in Bun, and bash's built-in ones would evaluate an argument that follows `-v`.
+ */
 const prelude = `shopt -s globstar 2>/dev/null
-command_not_found_handle() { printf 'bun: command not found: %s\\n' "$1" >&2; return 1; }
+enable -n printf test [ 2>/dev/null
+command_not_found_handle() { echo "bun: command not found: $1" >&2; return 1; }
 ${windows ? "export MSYS2_ARG_CONV_EXCL='*'\n" : ""}`
 
 export async function run(script: Script, settings: Settings): Promise<ShellOutput> {

@@ -1,6 +1,7 @@
 // Turns a template into a POSIX shell script in which no interpolated value is ever read as syntax.
 // Values are assigned to variables before the command, and the command only refers to those.
 import { type Binary, isBinary } from "../bytes.ts"
+import { BunFile } from "../file.ts"
 
 /** Memory that a command is redirected from or to. The shell sees it as a file, whose path is in `variable`. */
 export type Redirect = { variable: string } & ({ from: Binary | Blob | Response } | { to: Binary })
@@ -11,6 +12,8 @@ export class Script {
   readonly redirects: Redirect[] = []
   readonly #variables = new Map<string, string>()
   #command = ""
+  /** The last few characters of syntax. Looking at the whole command instead would flatten it again for each value. */
+  #tail = ""
   /** What encloses the end of the command so far, innermost last. */
   readonly #contexts: Context[] = ["command"]
   /** Whether the command ends in a `\` or `$` that would swallow whatever comes next. */
@@ -40,7 +43,7 @@ export class Script {
       })
     } else if (isRaw(value)) {
       this.#appendSyntax(String(value.raw))
-    } else if (isFile(value)) {
+    } else if (value instanceof BunFile && value.name !== undefined) {
       this.#appendText(value.name)
     } else if (isBinary(value) || value instanceof Blob || value instanceof ReadableStream || isResponse(value)) {
       this.#appendRedirect(value)
@@ -52,8 +55,8 @@ export class Script {
   }
 
   #appendRedirect(value: Binary | Blob | Response | ReadableStream): void {
+    const operator = this.#command.trimEnd().at(-1)
     const variable = this.#appendText("")
-    const operator = this.#command.slice(0, -reference(variable).length).trimEnd().at(-1)
     if (operator === "<") {
       this.redirects.push({ variable, from: value instanceof ReadableStream ? new Response(value) : value })
     } else if (operator === ">" && isBinary(value)) {
@@ -65,31 +68,42 @@ export class Script {
 
   /** Returns the name of the variable that holds the text. */
   #appendText(text: string): string {
-    if (text.includes("\0")) throw new TypeError("A shell argument must be a string without null bytes")
-    // In arithmetic, bash evaluates a variable's content, command substitutions included.
-    if (this.#contexts.includes("((") && !/^-?\d+$/.test(text)) {
-      throw new TypeError("Only an integer can be interpolated into shell arithmetic")
+    if (text.includes("\0")) {
+      throw Object.assign(new TypeError("A shell argument must not hold null bytes"), { code: "ERR_INVALID_ARG_VALUE" })
     }
-    if (this.#dangling) this.#command = `${this.#command.slice(0, -1)}\\${this.#command.at(-1)}`
-    this.#dangling = false
+    // In these two places, bash evaluates a variable's content, command substitutions included.
+    const evaluated = this.#contexts.includes("((") || />&\s*["']?$/.test(this.#tail)
+    if (evaluated && !/^-?\d+$/.test(text)) {
+      throw new TypeError("Only an integer can be interpolated into shell arithmetic or after >&")
+    }
+    this.#escapeDangling()
 
     const variable = `__value${this.#variables.size}`
     this.assign(variable, text)
     this.#command += this.#contexts.at(-1) === "'" ? `'${reference(variable)}'` : reference(variable)
+    this.#tail = "}"
     return variable
   }
 
   #appendSyntax(syntax: string): void {
     for (const character of syntax) {
+      // Bun gives `$[`, `$'` and `$"` no meaning.
+      if (this.#tail.endsWith("$") && `['"`.includes(character)) this.#escapeDangling()
       this.#track(character)
       this.#command += character
+      this.#tail = (this.#tail + character).slice(-32)
     }
+  }
+
+  #escapeDangling(): void {
+    if (this.#dangling) this.#command = `${this.#command.slice(0, -1)}\\${this.#command.at(-1)}`
+    this.#dangling = false
   }
 
   #track(character: string): void {
     const contexts = this.#contexts
     const context = contexts.at(-1)
-    const after = this.#dangling ? this.#command.at(-1) : undefined
+    const after = this.#dangling ? this.#tail.at(-1) : undefined
     this.#dangling = false
 
     if (context === "'" || context === "#") {
@@ -102,7 +116,7 @@ export class Script {
       if (context === character) contexts.pop()
       else contexts.push(character)
     } else if (character === "(" && (context !== '"' || after === "$")) {
-      contexts.push(context === "(" && this.#command.endsWith("(") ? "((" : "(")
+      contexts.push(context === "(" && this.#tail.endsWith("(") ? "((" : "(")
     } else if (character === ")" && (context === "(" || context === "((")) {
       contexts.pop()
     } else if (context !== '"' && (character === "'" || (character === "#" && this.#atWordStart()))) {
@@ -111,7 +125,7 @@ export class Script {
   }
 
   #atWordStart(): boolean {
-    return /(^|(?<!\\)[\s;&|(])$/.test(this.#command.slice(-2))
+    return /(^|(?<!\\)[\s;&|(])$/.test(this.#tail.slice(-2))
   }
 }
 
@@ -122,11 +136,6 @@ function reference(variable: string): string {
 
 function isRaw(value: unknown): value is { raw: unknown } {
   return typeof value === "object" && value !== null && "raw" in value
-}
-
-/** A `Bun.file` stands for its path. */
-function isFile(value: unknown): value is { name: string } {
-  return value instanceof Blob && "exists" in value && "name" in value && typeof value.name === "string"
 }
 
 /** Touching `Response` makes Node load its HTTP client, which a mere string should not pay for. */

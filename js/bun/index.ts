@@ -1,0 +1,33 @@
+// The `bun` module on Node: one export for each member of `Bun`. Importing it loads no library and changes no global.
+import { file } from "./file.ts"
+import { createShell } from "./shell/index.ts"
+
+export { fileURLToPath, pathToFileURL } from "node:url"
+export { CryptoHasher } from "./crypto-hasher.ts"
+export { file } from "./file.ts"
+export { Glob } from "./glob/index.ts"
+export { hash } from "./hash/index.ts"
+export { serve } from "./serve/server.ts"
+export { sleep, sleepSync } from "./sleep.ts"
+export { spawn } from "./spawn/subprocess.ts"
+export { spawnSync } from "./spawn/sync.ts"
+export {
+  readableStreamToArray,
+  readableStreamToArrayBuffer,
+  readableStreamToBlob,
+  readableStreamToBytes,
+  readableStreamToJSON,
+  readableStreamToText,
+} from "./streams.ts"
+export { which } from "./which.ts"
+export { write } from "./write.ts"
+
+export const $ = createShell()
+export const { argv, env } = process
+export const stdin = file(0)
+export const stdout = file(1)
+export const stderr = file(2)
+
+export function nanoseconds(): number {
+  return Math.round(performance.now() * 1e6)
+}

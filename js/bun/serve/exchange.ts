@@ -1,0 +1,69 @@
+// One HTTP exchange: Node's request as a web `Request`, and a web `Response` written to Node's.
+import type { IncomingMessage, ServerResponse } from "node:http"
+import { pipeline } from "node:stream/promises"
+import { setImmediate } from "node:timers/promises"
+import { toBuffer } from "../bytes.ts"
+
+export function toRequest(incoming: IncomingMessage, outgoing: ServerResponse, base: URL, maxBodySize: number) {
+  const { method, url = "/", headers, headersDistinct } = incoming
+  const abandoned = new AbortController()
+  outgoing.once("close", () => outgoing.writableFinished || abandoned.abort())
+  const hasBody = method !== "GET" && method !== "HEAD" && (headers["transfer-encoding"] || headers["content-length"])
+  // Joined as text, because a path such as `//a` would resolve as a host.
+  return new Request(url.startsWith("/") ? `${base.protocol}//${headers.host ?? base.host}${url}` : url, {
+    method,
+    headers: Object.entries(headersDistinct).flatMap(([name, values]) => values!.map((value) => [name, value])),
+    body: hasBody ? ReadableStream.from(limited(incoming, maxBodySize)) : null,
+    duplex: "half",
+    signal: abandoned.signal,
+  })
+}
+
+async function* limited(body: IncomingMessage, limit: number): AsyncGenerator<Uint8Array> {
+  let total = 0
+  for await (const chunk of body.iterator({ destroyOnReturn: false })) {
+    total += chunk.length
+    if (total > limit) throw new Error("Request body exceeded maxRequestBodySize")
+    yield chunk
+  }
+}
+
+/** Rejects if the body fails. If it fails at once, `outgoing` is untouched and can still carry an error page. */
+export async function send(response: Response, outgoing: ServerResponse): Promise<void> {
+  const reader = response.body?.getReader()
+  const cancel = () => void reader?.cancel().catch(() => {})
+  if (outgoing.destroyed) return cancel()
+  outgoing.once("close", cancel)
+
+  const read = async () => {
+    const next = await reader?.read()
+    return next && !next.done ? toBuffer(next.value) : undefined
+  }
+  // A body that is complete at once goes out with its length. Anything else is streamed as it comes.
+  const opening = [read(), read()] as const
+  const whole = Promise.all(opening).then(([first = Buffer.alloc(0), second]) => (second ? undefined : first))
+  const body = await Promise.race([whole, setImmediate()])
+
+  setHead(response, outgoing)
+  if (body?.length) outgoing.setHeader("content-length", body.length)
+  if (body || outgoing.req.method === "HEAD") return void outgoing.end(body)
+
+  outgoing.flushHeaders()
+  await pipeline(async function* () {
+    const waiting = [...opening]
+    for (let chunk; (chunk = await (waiting.shift() ?? read()));) yield chunk
+  }, outgoing).catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== "ERR_STREAM_PREMATURE_CLOSE") throw error
+  })
+}
+
+function setHead(response: Response, outgoing: ServerResponse): void {
+  outgoing.statusCode = response.status
+  if (response.statusText) outgoing.statusMessage = response.statusText
+  for (const [name, value] of response.headers) {
+    // Headers copied from a fetched response describe its body as it was before `fetch` decoded it.
+    if (name === "content-length" && outgoing.req.method !== "HEAD") continue
+    if (name === "transfer-encoding" || (name === "content-encoding" && response.url)) continue
+    outgoing.appendHeader(name, value)
+  }
+}

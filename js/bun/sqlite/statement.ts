@@ -1,0 +1,166 @@
+// A prepared statement that binds and returns values the way Bun's does.
+import type { SQLInputValue, SQLOutputValue, StatementSync } from "node:sqlite"
+import { translating } from "./error.ts"
+
+export interface Dialect {
+  /** A named parameter without a value is an error, instead of null. */
+  strict?: boolean
+  /** Integers are returned as bigints. */
+  safeIntegers?: boolean
+}
+
+export interface Changes {
+  changes: number
+  lastInsertRowid: number | bigint
+}
+
+export class Statement {
+  readonly #strict: boolean
+  readonly #parameters: string[]
+  #native?: StatementSync
+  #safeIntegers: boolean
+  #prototype: object = Object.prototype
+  /** A call without values uses the last ones again. */
+  #values: unknown[]
+
+  constructor(native: StatementSync, dialect: Dialect, values: unknown[]) {
+    // Node throws on a large integer unless it may return a bigint, and folds columns of the same name.
+    native.setReadBigInts(true)
+    native.setReturnArrays(true)
+    native.setAllowBareNamedParameters(false)
+    this.#native = native
+    this.#parameters = parametersOf(native.sourceSQL)
+    this.#strict = dialect.strict ?? false
+    this.#safeIntegers = dialect.safeIntegers ?? false
+    this.#values = values
+  }
+
+  get columnNames(): string[] {
+    return this.#open.columns().map((column) => column.name)
+  }
+
+  get declaredTypes(): (string | null)[] {
+    return this.#open.columns().map((column) => column.type)
+  }
+
+  get paramsCount(): number {
+    return this.#parameters.length
+  }
+
+  get isFinalized(): boolean {
+    return !this.#native
+  }
+
+  all(...values: unknown[]): object[] {
+    const names = this.columnNames
+    return this.values(...values).map((row) => this.#toObject(names, row))
+  }
+
+  get(...values: unknown[]): object | null {
+    const row = translating(() => this.#open.get(...this.#bind(values)))
+    return row ? this.#toObject(this.columnNames, this.#toArray(row)) : null
+  }
+
+  values(...values: unknown[]): unknown[][] {
+    return translating(() => this.#open.all(...this.#bind(values))).map((row) => this.#toArray(row))
+  }
+
+  *iterate(...values: unknown[]): Generator<object> {
+    const names = this.columnNames
+    const rows = translating(() => this.#open.iterate(...this.#bind(values)))
+    try {
+      for (let row; !(row = translating(() => rows.next())).done;) yield this.#toObject(names, this.#toArray(row.value))
+    } finally {
+      rows.return?.()
+    }
+  }
+
+  [Symbol.iterator](): Generator<object> {
+    return this.iterate()
+  }
+
+  run(...values: unknown[]): Changes {
+    const { changes, lastInsertRowid } = translating(() => this.#open.run(...this.#bind(values)))
+    return { changes: Number(changes), lastInsertRowid: this.#safeIntegers ? lastInsertRowid : Number(lastInsertRowid) }
+  }
+
+  as(rowClass: { prototype: object }): this {
+    this.#prototype = rowClass.prototype
+    return this
+  }
+
+  safeIntegers(enabled?: boolean): this | boolean {
+    if (enabled === undefined) return this.#safeIntegers
+    this.#safeIntegers = enabled
+    return this
+  }
+
+  finalize(): void {
+    this.#native = undefined
+  }
+
+  [Symbol.dispose](): void {
+    this.finalize()
+  }
+
+  toString(): string {
+    return this.#native?.expandedSQL ?? ""
+  }
+
+  get #open(): StatementSync {
+    if (!this.#native) throw new Error("Statement has finalized")
+    return this.#native
+  }
+
+  /** Node takes named parameters in an object and anonymous ones after it, where Bun takes either for any. */
+  #bind(given: unknown[]): [Record<string, SQLInputValue>, ...SQLInputValue[]] {
+    if (given.length > 0) this.#values = given
+    const values = this.#inOrder(this.#values).map(toSql)
+    const named = values.flatMap((value, index) => (this.#parameters[index] ? [[this.#parameters[index], value]] : []))
+    return [Object.fromEntries(named), ...values.filter((_, index) => !this.#parameters[index])]
+  }
+
+  #inOrder(given: unknown[]): unknown[] {
+    const [first] = given
+    if (typeof first === "object" && first && !Array.isArray(first) && !ArrayBuffer.isView(first)) {
+      return this.#parameters.map((name, index) => {
+        const key = name in first ? name : name ? name.slice(1) : index
+        if (this.#strict && !(key in first)) throw new Error(`Missing parameter "${key}"`)
+        return Reflect.get(first, key)
+      })
+    }
+    const values = Array.isArray(first) ? first : given
+    if (values.length > 0 && values.length !== this.paramsCount) {
+      throw new Error(`SQLite query expected ${this.paramsCount} values, received ${values.length}`)
+    }
+    return values
+  }
+
+  #toArray(row: object): unknown[] {
+    const values = row as SQLOutputValue[]
+    return this.#safeIntegers ? values : values.map((value) => (typeof value === "bigint" ? Number(value) : value))
+  }
+
+  #toObject(names: string[], row: unknown[]): object {
+    return Object.setPrototypeOf(Object.fromEntries(names.map((name, index) => [name, row[index]])), this.#prototype)
+  }
+}
+
+function toSql(value: unknown): SQLInputValue {
+  // Node binds every number as a float, which a text column would store as "1.0".
+  if (typeof value === "boolean" || Number.isSafeInteger(value)) return BigInt(value as boolean | number)
+  return (value ?? null) as SQLInputValue
+}
+
+const tokens = /'[^']*'|"[^"]*"|`[^`]*`|\[[^\]]*\]|--[^\n]*|\/\*.*?\*\/|\w[\w$]*|(\?\d*|[$:@][\w$\P{ASCII}]+)/gsu
+
+/** Each parameter's name by position, "" for an anonymous one. Node does not tell. */
+function parametersOf(sql: string): string[] {
+  const names: string[] = []
+  for (const [, name] of sql.matchAll(tokens)) {
+    if (name === "?") names.push("")
+    else if (name?.startsWith("?")) names[Number(name.slice(1)) - 1] ||= name
+    else if (name && !names.includes(name)) names.push(name)
+  }
+  return Array.from(names, (name) => name ?? "")
+}

@@ -1,0 +1,12 @@
+// Refuses, by name, what Bun offers and Node cannot, so that nothing is silently ignored.
+
+export function unsupported(feature: string): Error {
+  return Object.assign(new Error(`${feature} is not supported on Node. Run the host on Bun to use it.`), {
+    code: "ERR_BUN_UNSUPPORTED",
+  })
+}
+
+export function refuseOptions(member: string, options: object, names: string[]): void {
+  const name = names.find((candidate) => Reflect.get(options, candidate))
+  if (name) throw unsupported(`The \`${name}\` option of ${member}`)
+}
