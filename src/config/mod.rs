@@ -1,0 +1,173 @@
+//! Reads every config source in order and merges them as OpenCode does. Users' files are never written.
+
+mod jsonc;
+mod markdown;
+mod normalize;
+mod schema;
+pub mod sources;
+mod substitute;
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use schema::Shape;
+use sources::{ConfigSource, Owner};
+pub use substitute::Secrets;
+use substitute::{Expanded, Substitution};
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::files;
+use crate::place::Place;
+use crate::source::{Origin, Source};
+use crate::tree::{Node, Value};
+
+/// Something that brings plugins, in load order.
+#[derive(Debug)]
+pub enum PluginSource {
+    /// An entry of a `plugin` list, and the folder of the file that lists it. Inline config has none.
+    Listed { entry: Node, folder: Option<PathBuf> },
+    Directory(PathBuf),
+}
+
+#[derive(Debug)]
+pub struct Config {
+    /// Without `plugin`, which discovery fills in.
+    pub tree: Node,
+    pub plugin_sources: Vec<(Owner, PluginSource)>,
+    /// `watcher.ignore` of every file: OpenCode gathers these rather than using the merged value.
+    pub watcher_ignores: Vec<Node>,
+    pub secrets: Secrets,
+    /// Every file and folder that was looked for, found or not. A change to one may change the config.
+    pub inputs: Vec<PathBuf>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Config {
+    pub fn load(place: &Place, sources: &[(Owner, ConfigSource)]) -> Result<Self> {
+        let (mut config, faults) = Self::load_despite_faults(place, sources);
+        match faults.into_iter().next() {
+            Some(mut fault) => {
+                config.secrets.mask_diagnostic(&mut fault);
+                Err(fault)
+            }
+            None => {
+                config.diagnostics.extend(remote_config(place));
+                Ok(config)
+            }
+        }
+    }
+
+    /// Leaves out each source that is unusable, and says why.
+    pub fn load_despite_faults(place: &Place, sources: &[(Owner, ConfigSource)]) -> (Self, Vec<Diagnostic>) {
+        let mut config = Self {
+            tree: Node::map([], &Origin::named("the defaults")),
+            plugin_sources: Vec::new(),
+            watcher_ignores: Vec::new(),
+            secrets: Secrets::default(),
+            inputs: Vec::new(),
+            diagnostics: Vec::new(),
+        };
+        let faults = sources.iter().filter_map(|(owner, source)| config.add(place, *owner, source).err()).collect();
+        normalize::finish(&mut config.tree, place);
+        (config, faults)
+    }
+
+    /// The config directories, weakest first.
+    pub fn directories(&self) -> impl Iterator<Item = &Path> {
+        self.plugin_sources.iter().filter_map(|(_, source)| match source {
+            PluginSource::Directory(directory) => Some(directory.as_path()),
+            PluginSource::Listed { .. } => None,
+        })
+    }
+
+    fn add(&mut self, place: &Place, owner: Owner, source: &ConfigSource) -> Result<()> {
+        match source {
+            ConfigSource::Files(paths) => {
+                self.inputs.extend_from_slice(paths);
+                let folder = paths[0].parent().unwrap_or(&place.directory);
+                let mut layer = Node::map([], &self.tree.origin);
+                for path in paths {
+                    if let Some(source) = files::read(path, &mut self.diagnostics)? {
+                        layer.merge(self.parse(place, &source, folder)?);
+                    }
+                }
+                self.merge(layer, owner, Some(folder));
+            }
+            ConfigSource::Directory(directory) if directory.is_dir() => {
+                self.plugin_sources.push((owner, PluginSource::Directory(directory.clone())));
+                for layer in markdown::layers(directory, &mut self.inputs, &mut self.diagnostics)? {
+                    self.tree.merge(layer);
+                }
+            }
+            ConfigSource::Directory(absent) => self.inputs.push(absent.clone()),
+            ConfigSource::Content(variable) => {
+                let layer = self.parse(place, &Source::new(*variable, place.var(variable).unwrap_or_default()), &place.directory)?;
+                self.merge(layer, owner, None);
+            }
+            ConfigSource::Permission(variable) => match place.var(variable).map(|text| permission(&Source::new(*variable, text))) {
+                Some(Ok(permission)) => self.tree.merge(Node::map([("permission", permission)], &self.tree.origin)),
+                Some(Err(fault)) => self.diagnostics.push(Diagnostic {
+                    severity: crate::diagnostic::Severity::Warning,
+                    message: format!("{variable} is ignored: {}", fault.message),
+                    ..fault
+                }),
+                None => {}
+            },
+        }
+        Ok(())
+    }
+
+    fn parse(&mut self, place: &Place, source: &Arc<Source>, base: &Path) -> Result<Node> {
+        let (secrets, files_read, warnings) = (&mut self.secrets, &mut self.inputs, &mut self.diagnostics);
+        let expanded = Substitution { place, base, secrets, files_read, warnings }.expand(source)?;
+        let mut layer = jsonc::parse(source, &expanded)?;
+        // Passing this one through would leave rules unenforced that someone believes in.
+        if let Some(plural) = layer.get("permissions") {
+            let fault = Diagnostic::error("config-key", "`permissions` is not a config key, so these rules would not apply");
+            return Err(fault.at(&plural.origin).help("Rename it to `permission`."));
+        }
+        if let Some(plural) = layer.get("plugins") {
+            let warning = Diagnostic::warning("config-key", "`plugins` is not a config key, so these plugins are not loaded");
+            self.diagnostics.push(warning.at(&plural.origin).help("Rename it to `plugin`."));
+        }
+        schema::CONFIG.check(&layer, "")?;
+        normalize::layer(&mut layer);
+        self.watcher_ignores.extend_from_slice(layer.list_at("watcher", "ignore"));
+        Ok(layer)
+    }
+
+    /// Only `plugin` and `instructions` accumulate.
+    fn merge(&mut self, mut layer: Node, owner: Owner, folder: Option<&Path>) {
+        if let Some(Node { value: Value::List(entries), .. }) = layer.take("plugin") {
+            let listed = |entry| (owner, PluginSource::Listed { entry, folder: folder.map(Into::into) });
+            self.plugin_sources.extend(entries.into_iter().map(listed));
+        }
+        if let (Some(earlier), Some(later)) = (self.tree.get("instructions"), layer.get_mut("instructions")) {
+            let mut seen = HashSet::new();
+            let all = earlier.items().iter().chain(later.items()).filter(|item| seen.insert(item.as_str())).cloned().collect();
+            later.value = Value::List(all);
+        }
+        self.tree.merge(layer);
+    }
+}
+
+fn permission(source: &Arc<Source>) -> Result<Node> {
+    let mut permission = jsonc::parse(source, &Expanded::verbatim(&source.text))?;
+    schema::PERMISSION.check(&permission, "permission")?;
+    normalize::long_permission(&mut permission);
+    Ok(permission)
+}
+
+/// OpenCode would fetch config for these logins, and it may hold rules.
+fn remote_config(place: &Place) -> Option<Diagnostic> {
+    let logins = place.data_dir().join("auth.json");
+    let remote = files::read_json(&logins).is_some_and(|all| {
+        all.as_object().is_some_and(|all| all.values().any(|login| login["type"] == "wellknown"))
+    });
+    (remote || place.var("OPENCODE_CONSOLE_TOKEN").is_some()).then(|| {
+        Diagnostic::warning("unsupported", "remote and organisation config is not fetched, though you have a login that provides it")
+            .in_file(&logins)
+            .help("Copy the settings that you need into a config file.")
+    })
+}

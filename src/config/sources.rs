@@ -1,0 +1,58 @@
+//! Where config comes from, weakest first. This list is the only place that knows the order.
+
+use std::path::{Path, PathBuf};
+
+use crate::place::Place;
+use crate::project::Project;
+
+/// Whose files these are. A project's take effect only once it is trusted.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Owner {
+    User,
+    Project,
+}
+
+#[derive(Debug)]
+pub enum ConfigSource {
+    /// Files that merge into one layer first, so that their lists replace one another.
+    Files(Vec<PathBuf>),
+    /// A config directory's agents, commands, modes, plugins, tools and skills.
+    Directory(PathBuf),
+    /// A variable that holds a whole config.
+    Content(&'static str),
+    /// A variable that holds the `permission` key.
+    Permission(&'static str),
+}
+
+const NAMES: [&str; 2] = ["opencode.json", "opencode.jsonc"];
+
+pub fn in_order(place: &Place, project: &Project) -> Vec<(Owner, ConfigSource)> {
+    let files_in = |folder: &Path, owner| NAMES.map(|name| (owner, ConfigSource::Files(vec![folder.join(name)])));
+    let global = place.config_dir();
+    let users: Vec<_> = [Some(place.home.join(".opencode")), place.path_var("OPENCODE_CONFIG_DIR")].into_iter().flatten().collect();
+    let above = if place.flag("OPENCODE_DISABLE_PROJECT_CONFIG") { Vec::new() } else { project.folders_above(&place.directory) };
+
+    let mut sources = vec![(Owner::User, ConfigSource::Files(["config.json"].iter().chain(&NAMES).map(|name| global.join(name)).collect()))];
+    sources.extend(place.path_var("OPENCODE_CONFIG").map(|file| (Owner::User, ConfigSource::Files(vec![file]))));
+    // Of plain files the innermost wins, but of `.opencode` directories the outermost does.
+    sources.extend(above.iter().rev().flat_map(|folder| files_in(folder, Owner::Project)));
+    sources.push((Owner::User, ConfigSource::Directory(global.clone())));
+    let directories: indexmap::IndexSet<_> = above.iter().map(|folder| folder.join(".opencode")).chain(users.clone()).collect();
+    for directory in directories {
+        let owner = if users.contains(&directory) { Owner::User } else { Owner::Project };
+        sources.extend(files_in(&directory, owner));
+        sources.extend((directory != global).then_some((owner, ConfigSource::Directory(directory))));
+    }
+    sources.push((Owner::User, ConfigSource::Content("OPENCODE_CONFIG_CONTENT")));
+    sources.extend(files_in(&managed_dir(place), Owner::User));
+    sources.push((Owner::User, ConfigSource::Permission("OPENCODE_PERMISSION")));
+    sources
+}
+
+fn managed_dir(place: &Place) -> PathBuf {
+    place.path_var("OPENCODE_TEST_MANAGED_CONFIG_DIR").unwrap_or_else(|| match std::env::consts::OS {
+        "macos" => "/Library/Application Support/opencode".into(),
+        "windows" => Path::new(place.var("ProgramData").unwrap_or("C:\\ProgramData")).join("opencode"),
+        _ => "/etc/opencode".into(),
+    })
+}

@@ -1,0 +1,97 @@
+//! What went wrong, where, and what to do about it. Every failure leaves the core in this one shape.
+
+use std::path::Path;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use serde::Serialize;
+
+use crate::source::{Line, Origin};
+
+pub type Result<T> = std::result::Result<T, Diagnostic>;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    #[default]
+    Error,
+    Warning,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Diagnostic {
+    pub severity: Severity,
+    pub code: &'static str,
+    pub message: String,
+    pub file: Option<String>,
+    pub line: Option<usize>,
+    pub column: Option<usize>,
+    pub excerpt: Option<String>,
+    pub plugin: Option<String>,
+    pub stage: Option<String>,
+    pub help: Option<String>,
+}
+
+impl Diagnostic {
+    pub fn error(code: &'static str, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), ..Self::default() }
+    }
+
+    pub fn warning(code: &'static str, message: impl Into<String>) -> Self {
+        Self { severity: Severity::Warning, ..Self::error(code, message) }
+    }
+
+    pub fn at(mut self, origin: &Origin) -> Self {
+        self.file = Some(origin.source.name.clone());
+        if let Some(line) = origin.line() {
+            self.line = Some(line.number);
+            self.column = Some(line.text[..line.offset].chars().count() + 1);
+            self.excerpt = Some(excerpt(&line));
+        }
+        self
+    }
+
+    pub fn in_file(self, path: &Path) -> Self {
+        Self { file: Some(path.to_string_lossy().into_owned()), ..self }
+    }
+
+    /// Names the plugin, and the stage of loading or the hook that it was in.
+    pub fn blaming(self, plugin: &str, stage: &str) -> Self {
+        Self { plugin: Some(plugin.into()), stage: Some(stage.into()), ..self }
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+}
+
+/// The line with a caret under the position. A long line is cropped around it.
+pub fn excerpt(line: &Line) -> String {
+    const REACH: usize = 200;
+    let start = line.text.floor_char_boundary(line.offset.saturating_sub(REACH));
+    let text = &line.text[start..line.text.ceil_char_boundary(line.offset + REACH)];
+    let caret = AnnotationKind::Primary.span(line.offset - start..line.offset - start);
+    let snippet = Snippet::source(text).line_start(line.number).annotation(caret);
+    let rendered = Renderer::plain().render(&[Group::with_level(Level::ERROR).element(snippet)]);
+    rendered.lines().skip_while(|row| row.trim() == "|").collect::<Vec<_>>().join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::source::Source;
+
+    #[test]
+    fn columns_count_characters_and_the_excerpt_points_at_them() {
+        let diagnostic = Diagnostic::error("test", "").at(&Source::new("a.json", "{\r\n\"é\": x\r\n}").at(9));
+        assert_eq!((diagnostic.line, diagnostic.column), (Some(2), Some(6)));
+        assert_eq!(diagnostic.excerpt.unwrap(), "2 | \"é\": x\n  |      ^");
+    }
+
+    #[test]
+    fn every_position_can_be_cited() {
+        let source = Source::new("a.json", "é\r\n\n\t日本\n");
+        for offset in 0..source.text.len() + 2 {
+            assert!(Diagnostic::error("test", "").at(&source.at(offset)).line.is_some());
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! From a directory to a plan: the merged config, and each plugin and tool file to import, in order.
+//! Nothing here runs plugin code.
+
+pub mod entry;
+mod imports;
+mod listing;
+mod plugin;
+pub mod resolver;
+pub mod spec;
+pub mod trust;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use imports::ImportGraph;
+use listing::{Listed, PLUGIN_FOLDERS, TOOL_FOLDERS};
+pub use plugin::{Plugin, Status};
+use resolver::Resolver;
+use serde::{Deserialize, Serialize};
+use spec::Spec;
+
+use crate::config::Config;
+use crate::config::sources::{self, Owner};
+use crate::diagnostic::{Diagnostic, Result, Severity};
+use crate::files;
+use crate::install::{self, Installed, Installer, Mode, Outcome, Task};
+use crate::place::Place;
+use crate::project::Project;
+use crate::tree::{Node, Value};
+
+#[derive(Debug, Deserialize)]
+pub struct Request {
+    pub place: Place,
+    pub trusted: bool,
+    pub disable: Vec<String>,
+    pub install: install::Options,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ToolFile {
+    /// The file's name without its extension, which its tools are named after.
+    pub name: String,
+    pub entry: PathBuf,
+}
+
+pub struct Plan {
+    pub place: Place,
+    pub project: Project,
+    pub owners: Vec<Owner>,
+    pub config: Config,
+    pub plugins: Vec<Plugin>,
+    pub tool_files: Vec<ToolFile>,
+    pub installs: Vec<Outcome>,
+    /// For each local module, and each folder of installed packages, a value that changes with it.
+    pub revisions: BTreeMap<PathBuf, String>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Plan {
+    /// Fails only on unusable config. A plugin that cannot load is part of the plan, with its reason.
+    pub fn make(request: Request) -> Result<Self> {
+        let place = request.place.opened()?;
+        let project = Project::around(&place);
+        let owners = if request.trusted { vec![Owner::User, Owner::Project] } else { vec![Owner::User] };
+        let mut sources = sources::in_order(&place, &project);
+        sources.retain(|(owner, _)| owners.contains(owner));
+        let mut config = Config::load(&place, &sources)?;
+        let mut diagnostics = std::mem::take(&mut config.diagnostics);
+        let listed = listing::plugins(&config, &place, &mut diagnostics);
+        let entries = Value::List(listed.iter().map(Listed::as_config_entry).collect());
+        config.tree.set("plugin", Node::new(entries, &config.tree.origin));
+
+        let (plugins, tool_files, installs, revisions) = Default::default();
+        let mut plan = Self { place, project, owners, config, plugins, tool_files, installs, revisions, diagnostics };
+        let disabled = Disabled { names: &request.disable, listed: &listed };
+        plan.choose(&listed, &disabled);
+        let mut installed = plan.install(&listed, &request.install).into_iter();
+        let resolver = Resolver::new(false);
+        for (index, listed) in listed.iter().enumerate() {
+            plan.locate(index, listed, installed.next().flatten(), &disabled, &resolver);
+        }
+        for file in listing::tool_files(&plan.config, &mut plan.diagnostics).iter().filter(|file| !disabled.has_path(file)) {
+            let name = file.file_stem().unwrap_or_default().to_string_lossy().into();
+            plan.tool_files.extend(resolver.complete(file).map(|entry| ToolFile { name, entry }));
+        }
+        if !request.trusted {
+            let message = "the project is not trusted, so its config, plugins, tools and skills are left out";
+            plan.diagnostics.push(Diagnostic::warning("untrusted", message).help("Approve the project to use them."));
+        }
+        plan.diagnostics.iter_mut().for_each(|diagnostic| plan.config.secrets.mask_diagnostic(diagnostic));
+        Ok(plan)
+    }
+
+    /// Reads the local code, to learn what a later change to it would affect.
+    pub fn track_code(&mut self) {
+        let local = self.plugins.iter().filter(|plugin| plugin.revision.is_none()).filter_map(|plugin| plugin.entry.as_deref());
+        let graph = ImportGraph::scan(local.chain(self.tool_files.iter().map(|file| &*file.entry)), &Resolver::new(false));
+        let dependencies: String = self.revisions.iter().filter(|(folder, _)| folder.ends_with("node_modules")).map(|(_, revision)| &**revision).collect();
+        // A module holds on to the dependencies that it imported, so new ones need a new module.
+        self.revisions.extend(graph.revisions().into_iter().map(|(file, revision)| (file, revision + &dependencies)));
+        for plugin in self.plugins.iter_mut().filter(|plugin| plugin.revision.is_none()) {
+            plugin.revision = plugin.entry.as_ref().and_then(|entry| self.revisions.get(entry)).cloned();
+        }
+        let names = PLUGIN_FOLDERS.iter().chain(&TOOL_FOLDERS).chain(&["package.json"]);
+        let folders: Vec<_> = self.config.directories().flat_map(|directory| names.clone().map(|name| directory.join(name))).collect();
+        self.config.inputs.extend(folders.into_iter().chain(graph.files().chain(&graph.missing).cloned()));
+    }
+
+    fn choose(&mut self, listed: &[Listed], disabled: &Disabled) {
+        for listed in listed {
+            let shown = if matches!(listed.spec, Ok(Spec::Path(_))) { listed.text.clone() } else { self.config.secrets.mask(&listed.text) };
+            let mut plugin = Plugin::new(listed, shown);
+            if self.place.flag("OPENCODE_PURE") {
+                plugin.set_aside(Status::Skipped, "OPENCODE_PURE is set");
+            } else if disabled.has(listed) {
+                plugin.set_aside(Status::Skipped, "disabled");
+            }
+            self.plugins.push(plugin);
+        }
+    }
+
+    /// For each plugin that is a wanted package: where it is, or why it is not there.
+    fn install(&mut self, listed: &[Listed], options: &install::Options) -> Vec<Option<Result<Installed>>> {
+        let packages = listed.iter().zip(&self.plugins).map(|(listed, plugin)| match &listed.spec {
+            Ok(Spec::Package(package)) if plugin.status == Status::Ready => {
+                Some((Task::Package(package), npmrc(&listed.folder, listed.owner, &self.project)))
+            }
+            _ => None,
+        });
+        let directories = self.config.plugin_sources.iter().filter_map(|(owner, source)| match source {
+            crate::config::PluginSource::Directory(directory) => Some(Some((Task::Dependencies(directory), npmrc(directory, *owner, &self.project)))),
+            crate::config::PluginSource::Listed { .. } => None,
+        });
+        let tasks: Vec<_> = packages.chain(directories).collect();
+        let installer = Installer { place: &self.place, options, secrets: &self.config.secrets };
+        let mut found = Vec::new();
+        for (index, outcome) in installer.run_all(&tasks).into_iter().enumerate() {
+            let Some(mut outcome) = outcome else {
+                found.push(None);
+                continue;
+            };
+            self.revisions.extend(outcome.revision.clone());
+            match (outcome.installed.take(), outcome.problem.take()) {
+                (None, Some(problem)) if index < listed.len() => found.push(Some(Err(problem))),
+                (installed, problem) => {
+                    self.diagnostics.extend(problem);
+                    found.push(installed.map(Ok));
+                }
+            }
+            self.installs.push(outcome);
+        }
+        if options.mode == Mode::Inspect {
+            self.diagnostics.retain(|diagnostic| diagnostic.code != install::NOT_INSTALLED);
+            for (plugin, found) in self.plugins.iter_mut().zip(&mut found) {
+                if found.take_if(|found| found.is_err()).is_some() {
+                    plugin.set_aside(Status::Missing, "not installed yet");
+                }
+            }
+        }
+        found
+    }
+
+    fn locate(&mut self, index: usize, listed: &Listed, installed: Option<Result<Installed>>, disabled: &Disabled, resolver: &Resolver) {
+        let plugin = &mut self.plugins[index];
+        let (stage, located) = match (&listed.spec, installed) {
+            _ if plugin.status != Status::Ready => return,
+            (_, Some(Ok(installed))) if disabled.names.contains(&installed.name) => return plugin.set_aside(Status::Skipped, "disabled"),
+            (_, Some(Ok(installed))) => ("resolve", plugin.locate_installed(&installed, resolver)),
+            (_, Some(Err(problem))) => ("install", Err(problem)),
+            (Ok(Spec::Path(path)), None) => {
+                self.config.inputs.push(if path.is_dir() { path.join("package.json") } else { path.clone() });
+                ("resolve", plugin.locate_path(path, resolver))
+            }
+            (spec, None) => {
+                let message = format!("cannot use \"{}\": {}", plugin.spec, spec.as_ref().err().unwrap_or(&"it was not installed"));
+                let help = "Write a package such as \"name@1.0.0\", or a path such as \"./plugin.ts\".";
+                ("resolve", Err(Diagnostic::error("plugin-spec", message).help(help)))
+            }
+        };
+        if let Err(problem) = located {
+            let status = if problem.severity == Severity::Warning { Status::Skipped } else { Status::Failed };
+            plugin.set_aside(status, self.config.secrets.mask(&problem.message));
+            self.diagnostics.push(problem.at(&listed.origin).blaming(&plugin.spec, stage));
+        }
+    }
+}
+
+/// The `.npmrc` that an installer run by hand in `folder` would use. A user's own plugins never see the project's.
+fn npmrc(folder: &Path, owner: Owner, project: &Project) -> Option<PathBuf> {
+    let folders = match owner {
+        Owner::User => Vec::new(),
+        Owner::Project if project.git_dir.is_some() => project.folders_above(folder),
+        Owner::Project => folder.parent().filter(|_| folder.ends_with(".opencode")).into_iter().collect(),
+    };
+    [folder].into_iter().chain(folders).map(|folder| folder.join(".npmrc")).find(|file| file.is_file())
+}
+
+struct Disabled<'a> {
+    names: &'a [String],
+    listed: &'a [Listed],
+}
+
+impl Disabled<'_> {
+    fn has(&self, listed: &Listed) -> bool {
+        self.names.contains(&listed.text)
+            || match &listed.spec {
+                Ok(Spec::Path(path)) => self.has_path(path),
+                Ok(Spec::Package(package)) => self.names.iter().any(|name| name == package.short_name()),
+                Err(_) => false,
+            }
+    }
+
+    /// The extension may be left out, unless that would be the name of a listed package.
+    fn has_path(&self, path: &Path) -> bool {
+        let is_package = |name| self.listed.iter().any(|listed| matches!(&listed.spec, Ok(Spec::Package(p)) if p.short_name() == name));
+        self.names.iter().any(|name| {
+            !name.is_empty() && path.ends_with(name.trim_start_matches("./")) || files::file_name(&path.with_extension("")) == *name && !is_package(name)
+        })
+    }
+}

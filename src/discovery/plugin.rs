@@ -1,0 +1,103 @@
+//! One plugin of the plan: from its spec to the file to import, or the reason why there is none.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::entry::{self, OPENCODE_VERSION};
+use super::listing::Listed;
+use super::resolver::Resolver;
+use super::spec::Spec;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::files;
+use crate::install::Installed;
+use crate::source::Citation;
+use crate::tree::Node;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Ready,
+    /// A package that is not installed yet.
+    Missing,
+    Skipped,
+    Failed,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Plugin {
+    pub spec: String,
+    /// The package's or the file's name, for messages.
+    pub name: String,
+    pub origin: Citation,
+    pub status: Status,
+    pub reason: Option<String>,
+    pub entry: Option<PathBuf>,
+    pub version: Option<String>,
+    pub options: Option<Node>,
+    /// Changes when the plugin's code does.
+    pub revision: Option<String>,
+}
+
+impl Plugin {
+    pub fn new(listed: &Listed, shown_spec: String) -> Self {
+        let name = match &listed.spec {
+            Ok(Spec::Path(path)) => files::file_name(path),
+            Ok(Spec::Package(package)) => package.short_name().into(),
+            Err(_) => shown_spec.clone(),
+        };
+        let (origin, options) = (listed.origin.cite(), listed.options.clone());
+        Self { spec: shown_spec, name, origin, status: Status::Ready, reason: None, entry: None, version: None, options, revision: None }
+    }
+
+    pub fn set_aside(&mut self, status: Status, reason: impl Into<String>) {
+        self.status = status;
+        self.reason = Some(reason.into());
+    }
+
+    /// A listed file is the file that loads, whatever `package.json` lies beside it.
+    pub fn locate_path(&mut self, path: &Path, resolver: &Resolver) -> Result<()> {
+        if path.is_dir() {
+            return self.locate_in(path, false, resolver);
+        }
+        self.entry = Some(resolver.complete(path).ok_or_else(|| {
+            let cause = if path.exists() { "is not a regular file" } else { "does not exist" };
+            Diagnostic::error("plugin-not-found", format!("{} {cause}", path.display()))
+                .help("Correct the path. It is relative to the config file that lists it.")
+        })?);
+        Ok(())
+    }
+
+    pub fn locate_installed(&mut self, installed: &Installed, resolver: &Resolver) -> Result<()> {
+        self.name.clone_from(&installed.name);
+        self.revision = Some(installed.revision());
+        self.locate_in(&installed.folder(), true, resolver)
+    }
+
+    /// A warning means that the plugin is sound but not meant for this host.
+    fn locate_in(&mut self, folder: &Path, is_package: bool, resolver: &Resolver) -> Result<()> {
+        let path = folder.join("package.json");
+        let manifest = match files::read(&path, &mut Vec::new())?.map(|source| serde_json::from_str(&source.text)) {
+            Some(Ok(manifest)) => manifest,
+            Some(Err(error)) => {
+                let message = format!("{} is not valid JSON: {error}", path.display());
+                return Err(Diagnostic::error("plugin-no-entry", message).help("Correct that file."));
+            }
+            None => serde_json::Value::Null,
+        };
+        self.version = manifest["version"].as_str().map(Into::into);
+        if let Some(range) = entry::unmet_engine(&manifest).filter(|_| is_package) {
+            let message = format!("{} needs OpenCode {range}, and this host stands in for {OPENCODE_VERSION}", self.name);
+            return Err(Diagnostic::warning("plugin-engine", message).help("List a version of the plugin that supports it."));
+        }
+        if entry::is_tui_only(&manifest) {
+            let message = format!("{} is a TUI plugin, and this host has no terminal interface", self.name);
+            return Err(Diagnostic::warning("unsupported", message).help("Remove it from `plugin`, or disable it."));
+        }
+        self.entry = Some(entry::find(folder, &manifest, resolver).map_err(|cause| {
+            Diagnostic::error("plugin-no-entry", format!("{} cannot be loaded: {cause}", self.name))
+                .help("Point `main` in its package.json at the plugin's file, and build the package if it needs that.")
+        })?);
+        Ok(())
+    }
+}

@@ -1,0 +1,80 @@
+//! Where an import in plugin code leads, by Bun's rules: TypeScript, optional extensions, folders, tsconfig paths.
+
+use std::path::{Path, PathBuf};
+
+use oxc_resolver::{ResolveError, ResolveOptions, TsconfigDiscovery};
+use serde::Serialize;
+
+/// OpenCode installs its SDK into every config directory, so plugins there import it and its dependencies undeclared.
+pub const SUPPLIED: [&str; 4] = ["@opencode-ai/plugin", "@opencode-ai/sdk", "zod", "effect"];
+
+#[derive(Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Resolution {
+    File(PathBuf),
+    /// Not in reach of the importer; the host has a copy.
+    Supplied(String),
+    Missing(String),
+}
+
+/// Remembers what it has seen on disk, so make a new one after files change.
+pub struct Resolver {
+    import: oxc_resolver::Resolver,
+    require: oxc_resolver::Resolver,
+}
+
+impl Resolver {
+    pub fn new(on_bun: bool) -> Self {
+        let list = |items: &[&str]| items.iter().map(ToString::to_string).collect::<Vec<_>>();
+        let options = |condition| ResolveOptions {
+            condition_names: list(&[condition, "node", if on_bun { "bun" } else { "module-sync" }]),
+            extensions: list(&[".tsx", ".jsx", ".mts", ".ts", ".mjs", ".js", ".cts", ".cjs", ".json", ".node"]),
+            extension_alias: vec![
+                (".js".into(), list(&[".js", ".ts", ".tsx"])),
+                (".mjs".into(), list(&[".mjs", ".mts"])),
+                (".cjs".into(), list(&[".cjs", ".cts"])),
+            ],
+            main_fields: list(&["main", "module"]),
+            tsconfig: Some(TsconfigDiscovery::Auto),
+            ..ResolveOptions::default()
+        };
+        let import = oxc_resolver::Resolver::new(options("import"));
+        // Packages ship sources and ES builds beside their CommonJS, and `require` must find the last.
+        let extensions = list(&[".js", ".cjs", ".json", ".node", ".ts", ".tsx", ".cts", ".jsx", ".mjs", ".mts"]);
+        let require = import.clone_with_options(ResolveOptions { extensions, ..options("require") });
+        Self { import, require }
+    }
+
+    pub fn resolve(&self, specifier: &str, importer: &Path, by_require: bool) -> Resolution {
+        let (asked, other) = if by_require { (&self.require, &self.import) } else { (&self.import, &self.require) };
+        let folder = importer.parent().unwrap_or(importer);
+        let in_package = is_dependency(importer);
+        let by_tsconfig = (!in_package && !specifier.starts_with('.')).then(|| asked.resolve_file(importer, specifier).ok());
+        let first = if in_package && specifier.starts_with('.') { &self.require } else { asked };
+        match by_tsconfig.flatten().map_or_else(|| first.resolve(folder, specifier), Ok) {
+            Ok(found) => Resolution::File(found.into_path_buf()),
+            // Bun's `require` can load a package that only exports to `import`.
+            Err(error @ ResolveError::PackagePathNotExported { .. }) => other
+                .resolve(folder, specifier)
+                .map_or_else(|_| Resolution::Missing(error.to_string()), |found| Resolution::File(found.into_path_buf())),
+            Err(_) if SUPPLIED.iter().any(|name| specifier.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))) => {
+                Resolution::Supplied(specifier.into())
+            }
+            Err(ResolveError::NotFound(_) | ResolveError::ExtensionAlias(..)) => Resolution::Missing(format!("Cannot find module '{specifier}'")),
+            Err(error) => Resolution::Missing(format!("Cannot resolve '{specifier}': {error}")),
+        }
+    }
+
+    /// The file that `path` names, which may lack its extension or be a folder.
+    pub fn complete(&self, path: &Path) -> Option<PathBuf> {
+        if path.is_file() {
+            return dunce::canonicalize(path).ok();
+        }
+        let found = self.import.resolve(path.parent()?, &format!("./{}", path.file_name()?.to_str()?));
+        found.ok().map(oxc_resolver::Resolution::into_path_buf)
+    }
+}
+
+pub fn is_dependency(path: &Path) -> bool {
+    path.components().any(|part| part.as_os_str() == "node_modules")
+}

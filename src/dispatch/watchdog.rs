@@ -1,0 +1,247 @@
+//! Deadlines and timings for calls that run on the JavaScript thread, at no cost to that thread but two stores.
+//!
+//! Each call in flight has a slot of two words in shared memory: a ticket that changes with every call, and the site
+//! being called. A tokio task samples the slots, so it also sees a call that never yields. It parks while none is busy.
+
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::time::{Duration, Instant};
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use tokio::runtime::{Builder, Handle};
+use tokio::sync::{Notify, oneshot};
+use tokio::task::JoinHandle;
+
+use super::Timeouts;
+use crate::diagnostic::Diagnostic;
+
+pub const SLOTS_PER_PAGE: usize = 256;
+const TICK: Duration = Duration::from_millis(10);
+const SLOW: Duration = Duration::from_secs(2);
+
+/// One plugin's subscription to one hook, or one stage of its loading.
+#[derive(Clone, Debug, Deserialize, PartialEq, Eq, Hash)]
+pub struct Site {
+    pub plugin: String,
+    pub name: String,
+    pub file: Option<String>,
+    pub stage: String,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+pub enum Alarm {
+    Slow {
+        diagnostic: Diagnostic,
+    },
+    Expired {
+        slot: usize,
+        ticket: u32,
+        /// No call has started since. If this one turns out to have ended, it was the one that held the thread.
+        newest: bool,
+        diagnostic: Diagnostic,
+    },
+}
+
+#[derive(Default)]
+struct Record {
+    deadline: Option<(Duration, &'static str)>,
+    sampled: Duration,
+    called_slow: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Sighting {
+    ticket: u32,
+    since: Instant,
+    expired: bool,
+}
+
+#[derive(Default)]
+struct Board {
+    pages: Vec<Arc<[AtomicU32]>>,
+    sightings: Vec<Option<Sighting>>,
+    sites: IndexMap<Site, Record>,
+}
+
+#[derive(Default)]
+struct Shared {
+    board: Mutex<Board>,
+    awake: AtomicBool,
+    woken: Notify,
+}
+
+impl Shared {
+    fn board(&self) -> MutexGuard<'_, Board> {
+        self.board.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub struct Watchdog {
+    timeouts: Timeouts,
+    shared: Arc<Shared>,
+    running: Option<(JoinHandle<()>, Arc<Runtime>)>,
+}
+
+impl Watchdog {
+    pub fn start(timeouts: Timeouts, raise: impl Fn(Vec<Alarm>) + Send + 'static) -> std::io::Result<Self> {
+        let (shared, runtime) = (Arc::<Shared>::default(), Runtime::shared()?);
+        let watched = Arc::clone(&shared);
+        let task = runtime.handle.spawn(async move {
+            loop {
+                watched.woken.notified().await;
+                while watched.awake.load(Relaxed) {
+                    let before = Instant::now();
+                    tokio::time::sleep(TICK).await;
+                    let alarms = watched.board().sample(Instant::now(), before.elapsed());
+                    if !alarms.is_empty() {
+                        raise(alarms);
+                    }
+                }
+            }
+        });
+        Ok(Self { timeouts, shared, running: Some((task, runtime)) })
+    }
+
+    pub fn timeouts(&self) -> Timeouts {
+        self.timeouts
+    }
+
+    /// The site's number, the same each time, and whether it has a deadline.
+    pub fn site(&self, site: Site) -> (u32, bool) {
+        let deadline = self.timeouts.deadline(&site.stage);
+        let mut board = self.shared.board();
+        let entry = board.sites.entry(site);
+        let number = entry.index() as u32;
+        entry.or_insert(Record { deadline, ..Record::default() });
+        (number, deadline.is_some())
+    }
+
+    pub fn add_page(&self) -> Arc<[AtomicU32]> {
+        let page: Arc<[AtomicU32]> = std::iter::repeat_with(AtomicU32::default).take(2 * SLOTS_PER_PAGE).collect();
+        let mut board = self.shared.board();
+        board.pages.push(Arc::clone(&page));
+        board.sightings.extend([None; SLOTS_PER_PAGE]);
+        page
+    }
+
+    pub fn set_awake(&self, awake: bool) {
+        self.shared.awake.store(awake, Relaxed);
+        self.shared.woken.notify_one();
+    }
+
+    /// How long calls to the site have been seen in flight.
+    pub fn sampled(&self, site: u32) -> Duration {
+        self.shared.board().sites[site as usize].sampled
+    }
+
+    /// Timings stay readable.
+    pub fn stop(&mut self) {
+        if let Some((task, _runtime)) = self.running.take() {
+            task.abort();
+        }
+    }
+}
+
+impl Drop for Watchdog {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+impl Board {
+    /// A call's age counts from its first sighting, so a deadline never fires early.
+    fn sample(&mut self, now: Instant, elapsed: Duration) -> Vec<Alarm> {
+        let slots = self.pages.iter().flat_map(|page| page.chunks_exact(2)).map(|slot| (slot[0].load(Relaxed), slot[1].load(Relaxed)));
+        let (mut alarms, mut newest_ticket) = (Vec::new(), 0);
+        for (slot, ((ticket, site), sighting)) in slots.zip(&mut self.sightings).enumerate() {
+            newest_ticket = newest_ticket.max(ticket);
+            let Some((site, record)) = self.sites.get_index_mut(site as usize).filter(|_| ticket != 0) else { continue };
+            sighting.take_if(|seen| seen.ticket != ticket);
+            let seen = sighting.get_or_insert(Sighting { ticket, since: now, expired: false });
+            record.sampled += elapsed;
+            match record.deadline {
+                Some((deadline, option)) if !seen.expired && now - seen.since >= deadline => {
+                    seen.expired = true;
+                    alarms.push(Alarm::Expired { slot, ticket, newest: false, diagnostic: site.expired(deadline, option) });
+                }
+                _ if !record.called_slow && now - seen.since >= SLOW => {
+                    record.called_slow = true;
+                    alarms.push(Alarm::Slow { diagnostic: site.slow() });
+                }
+                _ => {}
+            }
+        }
+        for alarm in &mut alarms {
+            if let Alarm::Expired { ticket, newest, .. } = alarm {
+                *newest = *ticket == newest_ticket;
+            }
+        }
+        alarms
+    }
+}
+
+impl Site {
+    fn expired(&self, deadline: Duration, option: &str) -> Diagnostic {
+        let message = format!("{} timed out after {} ms in {}", self.name, deadline.as_millis(), self.activity());
+        self.sign(Diagnostic::error("timeout", message).help(format!("Find what it waits for, or raise `{option}`.")))
+    }
+
+    fn slow(&self) -> Diagnostic {
+        let message = format!("{} is slow: it has spent over {} s in {}", self.name, SLOW.as_secs(), self.activity());
+        self.sign(Diagnostic::warning("slow", message).help("Unless it is waiting for a person, find what holds it up."))
+    }
+
+    fn activity(&self) -> String {
+        match self.stage.as_str() {
+            stage @ ("import" | "factory") => format!("its {stage}"),
+            hook => format!("its \"{hook}\" hook"),
+        }
+    }
+
+    fn sign(&self, diagnostic: Diagnostic) -> Diagnostic {
+        Diagnostic { file: self.file.clone(), ..diagnostic.blaming(&self.plugin, &self.stage) }
+    }
+}
+
+/// One thread serves every host in the process, and ends with the last of them.
+struct Runtime {
+    handle: Handle,
+    _stop_on_drop: oneshot::Sender<()>,
+}
+
+impl Runtime {
+    fn shared() -> std::io::Result<Arc<Self>> {
+        static CURRENT: Mutex<Weak<Runtime>> = Mutex::new(Weak::new());
+        let mut current = CURRENT.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(runtime) = current.upgrade() {
+            return Ok(runtime);
+        }
+        let tokio = Builder::new_current_thread().enable_time().build()?;
+        let (stop, stopped) = oneshot::channel();
+        let runtime = Arc::new(Self { handle: tokio.handle().clone(), _stop_on_drop: stop });
+        std::thread::Builder::new().name("host-watchdog".into()).spawn(move || tokio.block_on(stopped))?;
+        *current = Arc::downgrade(&runtime);
+        Ok(runtime)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_call_expires_once_and_only_while_its_ticket_stays() {
+        let watchdog = Watchdog::start(Timeouts { hook: Some(100.0), ..Timeouts::default() }, |_| {}).unwrap();
+        let page = watchdog.add_page();
+        watchdog.site(Site { plugin: "a".into(), name: "a".into(), file: None, stage: "shell.env".into() });
+        let start = Instant::now();
+        let alarms = [(1, 0), (1, 99), (2, 150), (2, 249), (2, 250), (2, 400), (0, 900)].map(|(ticket, ms)| {
+            page[0].store(ticket, Relaxed);
+            watchdog.shared.board().sample(start + Duration::from_millis(ms), TICK).len()
+        });
+        assert_eq!(alarms, [0, 0, 0, 0, 1, 0, 0]);
+        assert_eq!(watchdog.sampled(0), 6 * TICK);
+    }
+}

@@ -1,0 +1,147 @@
+//! Installs what a plan needs and does not have. What is already there costs no process and no request.
+
+mod command;
+mod dependencies;
+mod package;
+mod staging;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+pub use dependencies::INSTALL_INPUTS;
+pub use package::Installed;
+use serde::{Deserialize, Serialize};
+use staging::Claim;
+
+use crate::config::Secrets;
+use crate::diagnostic::Diagnostic;
+use crate::discovery::spec::Package;
+use crate::place::Place;
+use crate::{files, parallel};
+
+pub const NOT_INSTALLED: &str = "not-installed";
+
+const DEFAULT_TIMEOUT_MS: f64 = 120_000.0;
+const AT_ONCE: usize = 4;
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    /// Only look. A missing package is no fault.
+    Inspect,
+    Offline,
+    Missing,
+    /// Also ask again for tags, ranges and addresses.
+    Update,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Options {
+    pub mode: Mode,
+    /// The running Bun, which is then the installer.
+    pub bun: Option<PathBuf>,
+    /// For each install, in milliseconds.
+    pub timeout: Option<f64>,
+}
+
+pub enum Task<'a> {
+    Package(&'a Package),
+    Dependencies(&'a Path),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Progress {
+    Cached,
+    Installed,
+    Updated,
+    Failed,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Outcome {
+    /// The package, or the path of the `package.json`.
+    pub spec: String,
+    pub status: Progress,
+    pub version: Option<String>,
+    pub previous: Option<String>,
+    /// What can be loaded, which after a failed update is the older version.
+    #[serde(skip)]
+    pub installed: Option<Installed>,
+    /// The folder of modules, and a value that changes when it is replaced.
+    #[serde(skip)]
+    pub revision: Option<(PathBuf, String)>,
+    #[serde(skip)]
+    pub problem: Option<Diagnostic>,
+}
+
+impl Outcome {
+    fn new(spec: &str, status: Progress) -> Self {
+        Self { spec: spec.into(), status, version: None, previous: None, installed: None, revision: None, problem: None }
+    }
+}
+
+pub struct Installer<'a> {
+    pub place: &'a Place,
+    pub options: &'a Options,
+    pub secrets: &'a Secrets,
+}
+
+impl Installer<'_> {
+    /// Each task comes with the `.npmrc` that applies to it, and its outcome has the same position.
+    pub fn run_all(&self, tasks: &[Option<(Task, Option<PathBuf>)>]) -> Vec<Option<Outcome>> {
+        let packages = tasks.iter().flatten().filter(|(task, _)| matches!(task, Task::Package(_))).count();
+        let threads = if self.may_install() { AT_ONCE.min(packages + 1) } else { 1 };
+        parallel::map(tasks, threads, |task| match task.as_ref()? {
+            (Task::Package(package), npmrc) => Some(self.package(package, npmrc.as_deref())),
+            (Task::Dependencies(directory), npmrc) => self.dependencies(directory, npmrc.as_deref()),
+        })
+    }
+
+    fn may_install(&self) -> bool {
+        matches!(self.options.mode, Mode::Missing | Mode::Update)
+    }
+
+    /// Runs `install` if it is needed and allowed. It is given a function that announces the start of real work.
+    fn attempt(&self, spec: &str, present: bool, refresh: bool, install: impl FnOnce(&dyn Fn()) -> io::Result<Progress>) -> Outcome {
+        let spec = self.secrets.mask(spec);
+        let failed = |problem| Outcome { problem: Some(problem), ..Outcome::new(&spec, Progress::Failed) };
+        if present && !refresh {
+            return Outcome::new(&spec, Progress::Cached);
+        }
+        if !self.may_install() {
+            return failed(
+                Diagnostic::error(NOT_INSTALLED, format!("{spec} is not installed, and the host is offline"))
+                    .help("Run `opencode-plugin-host install`, or start once without `offline`."),
+            );
+        }
+        let started = Instant::now();
+        match install(&|| tracing::info!("installing {spec}")) {
+            Ok(status) => {
+                let done = if status == Progress::Cached { "up to date" } else { "installed" };
+                tracing::info!("{spec} is {done} ({:.1} s)", started.elapsed().as_secs_f64());
+                Outcome::new(&spec, status)
+            }
+            Err(cause) => {
+                let kept = if present { ", so the installed version stays" } else { "" };
+                failed(Diagnostic::error("install-failed", format!("cannot install {spec}{kept}: {cause}")).help(format!(
+                    "Check the name and version, the registry and token in .npmrc, and that {} is writable and has room.",
+                    self.place.cache_dir().display()
+                )))
+            }
+        }
+    }
+
+    /// The deadline covers the wait for the lock and the install together.
+    fn claim(&self, target: &Path, workshop: &Path) -> io::Result<(Claim, Instant)> {
+        const A_YEAR_MS: f64 = 365.0 * 86_400_000.0;
+        let timeout = self.options.timeout.unwrap_or(DEFAULT_TIMEOUT_MS).clamp(0.0, A_YEAR_MS);
+        let deadline = Instant::now() + Duration::from_secs_f64(timeout / 1000.0);
+        Ok((Claim::acquire(target, workshop, &self.place.own_cache_dir().join("locks"), deadline)?, deadline))
+    }
+}
+
+fn folder_revision(path: &Path) -> String {
+    files::short_hash(format!("{:?}", std::fs::metadata(path).and_then(|metadata| metadata.modified()).ok()))
+}

@@ -1,0 +1,80 @@
+//! Replacing a folder so that no reader, rival process or crash ever sees half of it.
+//!
+//! The new content is built in a folder of its own and renamed into place, under a lock that dies with its process.
+
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use tempfile::TempDir;
+
+use crate::files;
+
+pub const POLL: Duration = Duration::from_millis(10);
+
+/// The sole right to replace `target`.
+pub struct Claim {
+    target: PathBuf,
+    /// A folder on the target's file system, for staging and for the version being replaced.
+    workshop: PathBuf,
+    _lock: File,
+}
+
+impl Claim {
+    pub fn acquire(target: &Path, workshop: &Path, locks: &Path, deadline: Instant) -> io::Result<Self> {
+        fs::create_dir_all(locks)?;
+        let lock = File::create(locks.join(files::short_hash(target.as_os_str().as_encoded_bytes())))?;
+        loop {
+            match lock.try_lock() {
+                Ok(()) => break,
+                Err(TryLockError::WouldBlock) if Instant::now() < deadline => std::thread::sleep(POLL),
+                Err(TryLockError::WouldBlock) => return Err(io::Error::other("timed out waiting for another process that is installing it")),
+                Err(TryLockError::Error(error)) => return Err(error),
+            }
+        }
+        // Whatever is in the workshop now was left by a process that was killed.
+        restore(target, workshop);
+        _ = fs::remove_dir_all(workshop);
+        Ok(Self { target: target.into(), workshop: workshop.into(), _lock: lock })
+    }
+
+    /// Its name is unique, because a killed process's installer may still be writing to an older one.
+    pub fn stage(&self) -> io::Result<TempDir> {
+        fs::create_dir_all(&self.workshop)?;
+        tempfile::Builder::new().prefix("staged-").tempdir_in(&self.workshop)
+    }
+
+    /// Gives the folder where the replaced version lies until the claim is dropped.
+    pub fn publish(&self, staged: &Path) -> io::Result<PathBuf> {
+        let previous = previous(&self.workshop);
+        self.target.parent().map(fs::create_dir_all).transpose()?;
+        if self.target.symlink_metadata().is_ok() {
+            fs::rename(&self.target, &previous)?;
+        }
+        fs::rename(staged, &self.target)?;
+        Ok(previous)
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        restore(&self.target, &self.workshop);
+        _ = fs::remove_dir_all(&self.workshop);
+    }
+}
+
+/// Whether a replacement is between its two renames, or was cut off there. Acquiring the claim settles it.
+pub fn is_interrupted(target: &Path, workshop: &Path) -> bool {
+    !target.exists() && previous(workshop).exists()
+}
+
+fn restore(target: &Path, workshop: &Path) {
+    if is_interrupted(target, workshop) {
+        _ = fs::rename(previous(workshop), target);
+    }
+}
+
+fn previous(workshop: &Path) -> PathBuf {
+    workshop.join("previous")
+}

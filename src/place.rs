@@ -1,0 +1,94 @@
+//! Where a host stands: its directory, home and variables. The core reads none of these from the process.
+
+use std::collections::HashMap;
+use std::path::{Component, Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde::Deserialize;
+
+use crate::diagnostic::{Diagnostic, Result};
+
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct Place {
+    pub directory: PathBuf,
+    pub home: PathBuf,
+    pub temp: PathBuf,
+    pub env: HashMap<String, String>,
+}
+
+impl Place {
+    /// Resolves links in the directory, as a shell's `cd` into it would for OpenCode.
+    pub fn opened(self) -> Result<Self> {
+        match dunce::canonicalize(&self.directory) {
+            Ok(directory) if directory.is_dir() => Ok(Self { directory, ..self }),
+            _ => Err(Diagnostic::error("directory-missing", format!("{} is not a directory", self.directory.display()))
+                .help("Pass the project's folder as `directory`.")),
+        }
+    }
+
+    /// An empty variable counts as unset.
+    pub fn var(&self, name: &str) -> Option<&str> {
+        self.env.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    pub fn flag(&self, name: &str) -> bool {
+        self.var(name).is_some_and(|value| value == "1" || value.eq_ignore_ascii_case("true"))
+    }
+
+    pub fn path_var(&self, name: &str) -> Option<PathBuf> {
+        self.var(name).map(|path| absolute(&self.directory, path))
+    }
+
+    pub fn config_dir(&self) -> PathBuf {
+        self.xdg("XDG_CONFIG_HOME", ".config")
+    }
+
+    pub fn cache_dir(&self) -> PathBuf {
+        self.xdg("XDG_CACHE_HOME", ".cache")
+    }
+
+    pub fn data_dir(&self) -> PathBuf {
+        self.xdg("XDG_DATA_HOME", ".local/share")
+    }
+
+    pub fn state_dir(&self) -> PathBuf {
+        self.xdg("XDG_STATE_HOME", ".local/state")
+    }
+
+    /// The part of OpenCode's cache that only this library uses.
+    pub fn own_cache_dir(&self) -> PathBuf {
+        self.cache_dir().join("plugin-host")
+    }
+
+    fn xdg(&self, variable: &str, default: &str) -> PathBuf {
+        self.path_var(variable).unwrap_or_else(|| absolute(&self.home, default)).join("opencode")
+    }
+
+    /// A path as people write it in config: absolute, under `~/`, or relative to `base`.
+    pub fn expand(&self, base: &Path, written: &str) -> PathBuf {
+        match written.strip_prefix("~/") {
+            Some(rest) => absolute(&self.home, rest),
+            None => absolute(base, written),
+        }
+    }
+
+    /// A child process that sees this place's variables and nothing else.
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(&self.env).stdin(Stdio::null());
+        command
+    }
+}
+
+/// Joins and removes `.` and `..` without asking the disk, as Node's `path.resolve` does.
+pub fn absolute(base: &Path, path: impl AsRef<Path>) -> PathBuf {
+    let mut result = PathBuf::new();
+    for component in base.join(path).components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => _ = result.pop(),
+            other => result.push(other),
+        }
+    }
+    result
+}

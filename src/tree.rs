@@ -1,0 +1,137 @@
+//! JSON-like data in which every value knows the file and line that it came from.
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use crate::source::Origin;
+
+pub type Map = IndexMap<String, Node>;
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(transparent)]
+pub struct Node {
+    pub value: Value,
+    #[serde(skip)]
+    pub origin: Origin,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
+pub enum Value {
+    Null,
+    Bool(bool),
+    Number(serde_json::Number),
+    Text(String),
+    List(Vec<Node>),
+    Map(Map),
+}
+
+impl Node {
+    pub fn new(value: Value, origin: &Origin) -> Self {
+        Self { value, origin: origin.clone() }
+    }
+
+    pub fn text(text: impl Into<String>, origin: &Origin) -> Self {
+        Self::new(Value::Text(text.into()), origin)
+    }
+
+    pub fn map<'a>(entries: impl IntoIterator<Item = (&'a str, Node)>, origin: &Origin) -> Self {
+        Self::new(Value::Map(entries.into_iter().map(|(key, node)| (key.into(), node)).collect()), origin)
+    }
+
+    pub fn from_json(json: serde_json::Value, origin: &Origin) -> Self {
+        use serde_json::Value as Json;
+        let convert = |json| Self::from_json(json, origin);
+        let value = match json {
+            Json::Null => Value::Null,
+            Json::Bool(flag) => Value::Bool(flag),
+            Json::Number(number) => Value::Number(number),
+            Json::String(text) => Value::Text(text),
+            Json::Array(items) => Value::List(items.into_iter().map(convert).collect()),
+            Json::Object(entries) => Value::Map(entries.into_iter().map(|(key, json)| (key, convert(json))).collect()),
+        };
+        Self::new(value, origin)
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        if let Value::Text(text) = &self.value { Some(text) } else { None }
+    }
+
+    pub fn as_u64(&self) -> Option<u64> {
+        if let Value::Number(number) = &self.value { number.as_u64() } else { None }
+    }
+
+    pub fn is_true(&self) -> bool {
+        matches!(self.value, Value::Bool(true))
+    }
+
+    pub fn as_map(&self) -> Option<&Map> {
+        if let Value::Map(map) = &self.value { Some(map) } else { None }
+    }
+
+    pub fn as_map_mut(&mut self) -> Option<&mut Map> {
+        if let Value::Map(map) = &mut self.value { Some(map) } else { None }
+    }
+
+    /// Empty unless this is a list.
+    pub fn items(&self) -> &[Node] {
+        if let Value::List(items) = &self.value { items } else { &[] }
+    }
+
+    /// Empty unless this is a map.
+    pub fn entries(&self) -> impl Iterator<Item = (&str, &Node)> {
+        self.as_map().into_iter().flatten().map(|(key, node)| (key.as_str(), node))
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Node> {
+        self.as_map()?.get(key)
+    }
+
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut Node> {
+        self.as_map_mut()?.get_mut(key)
+    }
+
+    /// The items of the list at `section.key`.
+    pub fn list_at(&self, section: &str, key: &str) -> &[Node] {
+        self.get(section).and_then(|section| section.get(key)).map_or(&[], Node::items)
+    }
+
+    pub fn set(&mut self, key: &str, node: Node) {
+        self.as_map_mut().map(|map| map.insert(key.into(), node));
+    }
+
+    pub fn take(&mut self, key: &str) -> Option<Node> {
+        self.as_map_mut()?.shift_remove(key)
+    }
+
+    /// Maps merge and anything else replaces. An overridden key keeps its position, which permissions depend on.
+    pub fn merge(&mut self, over: Node) {
+        match (&mut self.value, over.value) {
+            (Value::Map(mine), Value::Map(theirs)) => {
+                for (key, node) in theirs {
+                    match mine.get_mut(&key) {
+                        Some(existing) => existing.merge(node),
+                        None => _ = mine.insert(key, node),
+                    }
+                }
+            }
+            (_, value) => *self = Node { value, origin: over.origin },
+        }
+    }
+
+    /// Gives each value that is the same in `earlier` the origin that it had there.
+    pub fn inherit_origins(&mut self, earlier: &Node) {
+        match (&mut self.value, &earlier.value) {
+            (Value::Map(mine), Value::Map(theirs)) => {
+                mine.iter_mut().filter_map(|(key, node)| Some((node, theirs.get(key)?))).for_each(|(a, b)| a.inherit_origins(b));
+            }
+            (Value::List(mine), Value::List(theirs)) => mine.iter_mut().zip(theirs).for_each(|(a, b)| a.inherit_origins(b)),
+            (Value::Null, Value::Null) => {}
+            (Value::Bool(a), Value::Bool(b)) if a == b => {}
+            (Value::Number(a), Value::Number(b)) if a.as_f64() == b.as_f64() => {}
+            (Value::Text(a), Value::Text(b)) if a == b => {}
+            _ => return,
+        }
+        self.origin = earlier.origin.clone();
+    }
+}
