@@ -1,0 +1,44 @@
+//! Skills as a model reads them, in OpenCode's markup. Names, descriptions and paths stay text.
+
+use walkdir::WalkDir;
+
+use super::Skill;
+
+const MAX_LISTED_FILES: usize = 10;
+
+/// The block for a system prompt. Empty if no skill has a description.
+pub fn available<'a>(skills: impl Iterator<Item = &'a Skill>) -> String {
+    let entry = |skill: &Skill| {
+        let [name, description, location] =
+            [&skill.name, skill.description.as_ref()?, &skill.location].map(|text| escape(text));
+        Some(format!(
+            "  <skill>\n    <name>{name}</name>\n    <description>{description}</description>\n    <location>{location}</location>\n  </skill>\n"
+        ))
+    };
+    let entries: String = skills.filter_map(entry).collect();
+    if entries.is_empty() { entries } else { format!("<available_skills>\n{entries}</available_skills>") }
+}
+
+/// What the `skill` tool gives. The body is the author's instructions, and goes as written.
+pub fn content(skill: &Skill) -> String {
+    let name = escape(&skill.name);
+    let walk = WalkDir::new(skill.folder()).sort_by_file_name().into_iter();
+    let beside =
+        walk.filter_entry(|entry| entry.file_name() != ".git" && entry.file_name() != "node_modules").flatten();
+    let files =
+        beside.filter(|entry| !entry.file_type().is_dir() && entry.file_name() != "SKILL.md").take(MAX_LISTED_FILES);
+    let files: String =
+        files.map(|entry| format!("<file>{}</file>\n", escape(&entry.path().to_string_lossy()))).collect();
+    format!(
+        "<skill_content name=\"{}\">\n# Skill: {name}\n\n{}\n\nBase directory for this skill: {}\n\
+         Paths in the skill are relative to that directory. At most {MAX_LISTED_FILES} of its files are listed.\n\n\
+         <skill_files>\n{files}</skill_files>\n</skill_content>",
+        name.replace('"', "&quot;"),
+        skill.body.replace("\r\n", "\n"),
+        escape(&skill.folder().to_string_lossy()),
+    )
+}
+
+fn escape(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}

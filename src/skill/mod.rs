@@ -1,0 +1,130 @@
+//! Skills: `SKILL.md` files, found, read and keyed by name. A file that cannot be used is reported and skipped.
+
+pub mod markup;
+mod roots;
+
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+
+pub use roots::{Root, find, roots};
+use serde::Serialize;
+
+use crate::diagnostic::{Diagnostic, Result, Severity};
+use crate::source::Origin;
+use crate::tree::{Node, Value};
+use crate::{files, frontmatter, parallel};
+
+#[derive(Debug, Serialize)]
+pub struct Skill {
+    pub name: String,
+    pub description: Option<String>,
+    /// As it was reached: links are not resolved.
+    pub location: String,
+    pub license: Option<String>,
+    pub compatibility: Option<String>,
+    pub metadata: Option<Node>,
+    #[serde(skip)]
+    body: String,
+    /// Of the name.
+    #[serde(skip)]
+    origin: Origin,
+}
+
+impl Skill {
+    fn read(path: &Path, warnings: &mut Vec<Diagnostic>) -> Result<Option<Self>> {
+        let Some(source) = files::read(path, warnings)? else { return Ok(None) };
+        let frontmatter::Document { mut fields, body } = frontmatter::parse(&source)?;
+        let invalid = |cause: &str, node: &Node| Diagnostic::error("skill-invalid", cause).at(&node.origin);
+        let required_text = |key: &str| match fields.get(key) {
+            None => Ok(None),
+            Some(Node { value: Value::Text(text), origin }) => Ok(Some((text.clone(), origin.clone()))),
+            Some(node) => Err(invalid(&format!("its `{key}` is not text"), node).help("Write the value in quotes.")),
+        };
+        let (name, origin) = required_text("name")?.ok_or_else(|| {
+            invalid("it has no `name`", &fields)
+                .help("Open the file with `---`, `name: ...`, `description: ...` and `---`, each on its own line.")
+        })?;
+        let description = required_text("description")?.map(|(text, _)| text);
+        if description.is_none() {
+            let warning = Diagnostic::warning(
+                "skill-undescribed",
+                format!("the skill \"{name}\" has no description, so no model is told of it"),
+            );
+            warnings.push(warning.at(&origin).help("Add `description: ...` to its frontmatter."));
+        }
+        let text = |key| match &fields.get(key)?.value {
+            Value::Text(text) => Some(text.clone()),
+            Value::Null => None,
+            other => serde_json::to_string(other).ok(),
+        };
+        let (license, compatibility) = (text("license"), text("compatibility"));
+        let metadata = fields.take("metadata").filter(|node| node.as_map().is_some());
+        Ok(Some(Self {
+            name,
+            description,
+            location: source.name.clone(),
+            license,
+            compatibility,
+            metadata,
+            body,
+            origin,
+        }))
+    }
+
+    pub fn folder(&self) -> &Path {
+        Path::new(&self.location).parent().unwrap_or(Path::new(""))
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Catalog {
+    pub skills: BTreeMap<String, Skill>,
+    /// Every root, folder and file, found or not. A change to one may change the skills.
+    pub inputs: Vec<PathBuf>,
+}
+
+impl Catalog {
+    /// Of two skills with one name, the one scanned last wins.
+    pub fn scan(roots: &[Root], warnings: &mut Vec<Diagnostic>) -> Self {
+        let listing = find(roots, warnings);
+        let read = parallel::map(&listing.files, parallel::threads_for(listing.files.len()), |path| {
+            let mut warnings = Vec::new();
+            let skill = Skill::read(path, &mut warnings).unwrap_or_else(|fault| {
+                let message = format!("the skill is skipped: {}", fault.message);
+                warnings.push(Diagnostic { severity: Severity::Warning, message, ..fault });
+                None
+            });
+            (skill, warnings)
+        });
+        let mut skills = BTreeMap::new();
+        for (skill, own_warnings) in read {
+            warnings.extend(own_warnings);
+            let Some(skill) = skill else { continue };
+            warnings.extend(skills.get(&skill.name).and_then(|earlier| replaced(earlier, &skill)));
+            skills.insert(skill.name.clone(), skill);
+        }
+        let inputs = roots.iter().map(|root| root.path.clone()).chain(listing.folders).chain(listing.files).collect();
+        Self { skills, inputs }
+    }
+
+    /// Changes when any skill does.
+    pub fn revision(&self) -> String {
+        let mut hasher = DefaultHasher::new();
+        self.skills.values().for_each(|skill| (&skill.location, &skill.origin.source.text).hash(&mut hasher));
+        format!("{:016x}", hasher.finish())
+    }
+}
+
+/// People link one folder of skills into several places, which is no clash.
+fn replaced(earlier: &Skill, later: &Skill) -> Option<Diagnostic> {
+    let real = |skill: &Skill| std::fs::canonicalize(&skill.location).ok();
+    (real(earlier) != real(later)).then(|| {
+        Diagnostic::warning(
+            "skill-duplicate",
+            format!("the skill \"{}\" is replaced by the one in {}", earlier.name, later.location),
+        )
+        .at(&earlier.origin)
+        .help("Rename or remove one of them.")
+    })
+}
