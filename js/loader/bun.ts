@@ -1,0 +1,99 @@
+// Bun runs plugin code natively. One resolver, which acts only for that code, supplies the SDK and refuses a missing
+// import, which Bun would otherwise fetch from the registry.
+import { createRequire } from "node:module"
+import { sep } from "node:path"
+import { type Bundle, renewResolver, resolveImport } from "./resolve.ts"
+import type { Exports, Runtime } from "./runtime.ts"
+
+interface Resolved {
+  path: string
+  namespace?: string
+}
+
+interface Builder {
+  onResolve(
+    where: { filter: RegExp },
+    resolve: (request: { path: string; importer: string; kind: string }) => Resolved | undefined,
+  ): void
+  onLoad(
+    where: { filter: RegExp; namespace: string },
+    load: (request: { path: string }) => { loader: "object"; exports: object } | Promise<object>,
+  ): void
+}
+
+declare const Bun: { main: string; plugin(plugin: { name: string; setup(builder: Builder): void }): void }
+
+const NAMESPACE = "opencode-plugin-host"
+
+const bundles: Record<Bundle, () => Promise<object>> = {
+  plugin: () => import("./supplied/plugin.ts"),
+  zod: () => import("./supplied/zod.ts"),
+}
+
+export function bunRuntime(): Runtime {
+  const owned = new Set<string>()
+  const { cache } = createRequire(import.meta.url)
+  // Built from text, so that a test runner which rewrites our `import()` leaves this one to Bun.
+  const importNatively = new Function("file", "return import(file)") as (file: string) => Promise<Exports>
+
+  Bun.plugin({
+    name: NAMESPACE,
+    setup(builder) {
+      builder.onResolve({ filter: /.*/ }, ({ path, importer, kind }) => {
+        if (!owned.has(importer)) return undefined
+        const target = resolveImport(path, withoutQuery(importer), kind.startsWith("require"))
+        if ("native" in target) return undefined
+        if ("bundle" in target) return { path: target.bundle, namespace: NAMESPACE }
+        if ("hostFile" in target) return { path: target.hostFile }
+        owned.add(target.file + target.suffix)
+        return { path: target.file + target.suffix }
+      })
+      builder.onLoad({ filter: /.*/, namespace: NAMESPACE }, async ({ path }) => ({
+        loader: "object",
+        exports: { ...(await bundles[path as Bundle]()) },
+      }))
+    },
+  })
+
+  return {
+    invalidate(paths) {
+      renewResolver()
+      for (const file of owned) {
+        // A native addon cannot be loaded twice.
+        if (file.endsWith(".node")) continue
+        if (paths.some((path) => withoutQuery(file) === path || file.startsWith(path + sep))) delete cache[file]
+      }
+    },
+    async import(file) {
+      owned.add(file)
+      try {
+        return withoutFunctionKeys(await importNatively(file))
+      } catch (error) {
+        throw explainCompiled(error)
+      }
+    },
+    trace: (frame) => (owned.has(frame.file) ? frame : undefined),
+  }
+}
+
+function withoutQuery(file: string): string {
+  return file.replace(/\?[^/]*$/, "")
+}
+
+/** Bun lists `length` and `name` among the exports of `module.exports = function`. */
+function withoutFunctionKeys(exports: Exports): Exports {
+  const main = exports.default
+  const isHidden = (key: string): boolean =>
+    typeof main === "function" &&
+    Object.getOwnPropertyDescriptor(main, key)?.enumerable === false &&
+    Reflect.get(main, key) === exports[key]
+  return Object.fromEntries(Object.entries(exports).filter(([key]) => key !== "__esModule" && !isHidden(key)))
+}
+
+function explainCompiled(error: unknown): unknown {
+  const isCompiled = /^\/\$bunfs\/|~BUN/.test(Bun.main)
+  const { name, message } = Object(error) as Partial<Error>
+  if (!isCompiled || name !== "ResolveMessage") return error
+  const remedy = "A compiled agent finds a plugin's dependencies only if built with --compile-autoload-package-json."
+  return new Error(`${message}. ${remedy}`, { cause: error })
+}

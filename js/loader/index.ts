@@ -1,0 +1,49 @@
+// Imports plugin code on either runtime. Like modules themselves, all state here belongs to the process.
+import { createRequire } from "node:module"
+import { resolve } from "node:path"
+import { bunRuntime } from "./bun.ts"
+import { describeFailure, type Failure } from "./failure.ts"
+import type { Exports, Runtime } from "./runtime.ts"
+
+const seen = new Map<string, string>()
+let started: Runtime | undefined
+
+function runtime(): Runtime {
+  // Required, so that a test runner or bundler which rewrites our `import()` never gets hold of the loader's.
+  return (started ??= process.versions.bun
+    ? bunRuntime()
+    : (createRequire(import.meta.url)("./node-loader.js") as { runtime: Runtime }).runtime)
+}
+
+/**
+ * Takes files and folders, each with a value that changes with its content and with what it imports. Those that
+ * changed are evaluated afresh at their next import. Compiled code is kept under `cacheDir`.
+ */
+export function refresh(revisions: Record<string, string>, cacheDir?: string): void {
+  const changed: string[] = []
+  for (const [given, revision] of Object.entries(revisions)) {
+    const path = resolve(given)
+    if (seen.get(path) !== revision) changed.push(path)
+    seen.set(path, revision)
+  }
+  if (started || changed.length > 0) runtime().invalidate(changed, cacheDir)
+}
+
+/** Has these files, and all under these folders, evaluated afresh although they did not change. */
+export function forget(paths: string[]): void {
+  started?.invalidate(paths.map((path) => resolve(path)))
+}
+
+/** Of CommonJS, `default` is `module.exports` (or its `default`, under `__esModule`), beside its enumerable keys. */
+export async function importModule(file: string): Promise<Exports> {
+  return runtime().import(file)
+}
+
+/** The cause of a failure and its place in the source as written; failing that, in `entry`. Never throws. */
+export function locate(error: unknown, entry?: string): Failure {
+  try {
+    return { ...(entry && { file: entry }), ...describeFailure(error, (frame) => started?.trace(frame)) }
+  } catch {
+    return { ...(entry && { file: entry }), message: "A value was thrown that cannot be read" }
+  }
+}

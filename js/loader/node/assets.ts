@@ -1,0 +1,36 @@
+// Files that are not code, which Bun imports by their extension or a `type` attribute.
+import { readFileSync } from "node:fs"
+import { extname } from "node:path"
+import { runInThisContext } from "node:vm"
+import { unsupported } from "../../bun/unsupported.ts"
+import { readSource } from "./compile.ts"
+
+const TYPES = new Map([
+  [".json", "json"],
+  [".jsonc", "jsonc"],
+  [".txt", "text"],
+  [".text", "text"],
+  [".toml", "toml"],
+  [".yaml", "yaml"],
+  [".yml", "yaml"],
+])
+
+/** Undefined for code. */
+export function assetType(file: string): string | undefined {
+  const extension = extname(file)
+  if (/^$|^\.(?:[cm]?[jt]s|[jt]sx|node)$/.test(extension)) return undefined
+  return /[\\/][jt]sconfig\.json$/.test(file) ? "jsonc" : (TYPES.get(extension) ?? "file")
+}
+
+export function readAsset(file: string, type: string): unknown {
+  if (type === "file") return file
+  if (type === "text") return readFileSync(file, "utf8")
+  if (type !== "json" && type !== "jsonc") throw unsupported(`Importing ${file} as ${type}`)
+  const text = readSource(file)
+  try {
+    // JSON with comments and trailing commas is a JavaScript expression, and its importer may run code anyway.
+    return type === "json" ? JSON.parse(text) : runInThisContext(`(${text}\n)`)
+  } catch (cause) {
+    throw Object.assign(new SyntaxError((cause as Error).message), { position: { file } })
+  }
+}

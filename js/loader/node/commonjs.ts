@@ -1,0 +1,117 @@
+// CommonJS for plugin code, with a cache of its own, so that nothing of Node's `require` is patched or shared.
+import { createRequire, Module } from "node:module"
+import { basename, dirname } from "node:path"
+import { pathToFileURL } from "node:url"
+import { resolveImport } from "../resolve.ts"
+import { assetType, readAsset } from "./assets.ts"
+import { compile, readSource, SCOPE } from "./compile.ts"
+import { generationOf, pluginUrl } from "./generations.ts"
+import { Bun, bunModule, demandingBun, pluginGlobal } from "./globals.ts"
+
+interface PluginModule extends Module {
+  generation: number
+  _compile(code: string, filename: string, format: string): (...scope: unknown[]) => Function
+}
+
+// Two functions, so that a module may declare these names itself; one line, so that its line numbers hold.
+export const WRAPPER =
+  "return (Bun, $lookup_Bun, $demand_Bun, globalThis, global, require, __filename, __dirname) => function (exports, module) {"
+
+const load = createRequire(import.meta.url)
+export const modules: Record<string, PluginModule> = Object.create(null)
+/** Outlives a module's place in `modules`, so that a failed one can still be traced. */
+export const evaluated = new Set<string>()
+
+export function requireFile(file: string, parent?: Module): unknown {
+  if (file.endsWith(".node")) return load(file)
+  const generation = generationOf(file)
+  if (modules[file]?.generation === generation) return modules[file].exports
+
+  const module = Object.assign(new Module(file, parent), { filename: file, generation }) as PluginModule
+  modules[file] = module
+  try {
+    const type = assetType(file)
+    if (type) module.exports = readAsset(file, type)
+    else evaluate(module)
+  } catch (error) {
+    delete modules[file]
+    throw error
+  }
+  module.loaded = true
+  return module.exports
+}
+
+function evaluate(module: PluginModule): void {
+  const file = module.filename
+  const source = readSource(file)
+  const { format, code = source } = compile(file, source)
+  const body = (format === "module" ? toCommonJs(code) : code).replace(/^#!/, "//")
+  const require = requireFrom(file, module)
+  Object.assign(module, { require, paths: require.resolve.paths("package") })
+  evaluated.add(file)
+  // Node gives the hooks this name as the parent of an `import()`.
+  const name = /\bimport\s*\(/.test(body) ? pluginUrl(file) : file
+  const bind = module._compile(`${WRAPPER}${body}\n}`, name, "commonjs")
+  const run = bind(Bun, Bun, demandingBun(file), pluginGlobal, pluginGlobal, require, file, dirname(file))
+  run.call(module.exports, module.exports, module)
+}
+
+/** Node's own `require` of an ES module would load its imports past the hooks. Lines stay where they are. */
+function toCommonJs(code: string): string {
+  const { transform } = load("sucrase") as typeof import("sucrase")
+  const options = { preserveDynamicImport: true, disableESTransforms: true, keepUnusedImports: true }
+  // The wrapper binds `require`, and the rewritten imports need that name, which the module may have taken.
+  const renamed = code.replace(/^import \{ require \} from .*$/m, "")
+  const declares = /^(?:const|let|var) require\b/m.test(renamed)
+  const body = declares ? renamed.replace(/(?<![.\w$"'])require\b(?![-"':])/g, "$equire") : renamed
+  return transform(body, { transforms: ["imports"], ...options }).code
+}
+
+export function requireSpecifier(specifier: string, importer: string, parent?: Module): unknown {
+  if (specifier === SCOPE) return scopeOf(importer)
+  if (/^bun(?::|$)/.test(specifier)) return bunModule(specifier, importer)
+  const target = resolveImport(specifier, importer, true)
+  if ("file" in target) return requireFile(target.file, parent)
+  if ("bundle" in target) return load(`./supplied-${target.bundle}.js`)
+  return load("native" in target ? target.native : target.hostFile)
+}
+
+function resolvePath(specifier: string, importer: string, byRequire: boolean): string {
+  const target = resolveImport(specifier, importer, byRequire)
+  if ("bundle" in target) return load.resolve(`./supplied-${target.bundle}.js`)
+  return "file" in target ? target.file : "native" in target ? target.native : target.hostFile
+}
+
+export function requireFrom(file: string, parent?: Module): NodeJS.Require {
+  const native = createRequire(file)
+  const resolve = (specifier: string, options?: { paths?: string[] }): string =>
+    options?.paths ? native.resolve(specifier, options) : resolvePath(specifier, file, true)
+  return Object.assign((specifier: string) => requireSpecifier(specifier, file, parent), native, {
+    resolve: Object.assign(resolve, { paths: native.resolve.paths }),
+    cache: modules,
+  })
+}
+
+/** What an ES module has in scope on Bun and lacks on Node. */
+export function scopeOf(file: string) {
+  const [require, dir] = [requireFrom(file), dirname(file)]
+  const meta = {
+    url: pathToFileURL(file).href,
+    path: file,
+    filename: file,
+    file: basename(file),
+    dir,
+    dirname: dir,
+    env: process.env,
+    main: false,
+    require,
+    resolveSync: (specifier: string): string => resolvePath(specifier, file, false),
+    resolve(specifier: string): string {
+      if (/^\.{0,2}\//.test(specifier)) return new URL(specifier, meta.url).href
+      const path = meta.resolveSync(specifier)
+      return /^[a-z]{2,}(?::|$)/.test(path) ? path : pathToFileURL(path).href
+    },
+  }
+  const globals = { Bun, $demand_Bun: demandingBun(file), globalThis: pluginGlobal, global: pluginGlobal }
+  return { ...globals, meta, require, __dirname: dir, __filename: file }
+}

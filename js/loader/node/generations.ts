@@ -1,0 +1,37 @@
+// Node never evaluates a URL twice, so plugin code is imported under a query that counts its generation. The query is
+// also what tells plugin code from the agent's own.
+import { dirname } from "node:path"
+import { pathToFileURL } from "node:url"
+import { renewResolver } from "../resolve.ts"
+import { keepCompiledIn } from "./cache.ts"
+
+export interface Invalidation {
+  paths: string[]
+  cacheDir?: string
+}
+
+// Two copies of this package in one process each answer for their own modules.
+const MARK = `plugin-${[...import.meta.url].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 46_656, 0).toString(36)}`
+
+const invalidated = new Map<string, number>()
+let latest = 0
+
+export function invalidate({ paths, cacheDir }: Invalidation): void {
+  latest += 1
+  for (const path of paths) invalidated.set(path, latest)
+  renewResolver()
+  if (cacheDir) keepCompiledIn(cacheDir)
+}
+
+export function generationOf(path: string): number {
+  const parent = dirname(path)
+  return Math.max(invalidated.get(path) ?? 0, parent === path ? 0 : generationOf(parent))
+}
+
+export function pluginUrl(file: string, suffix = ""): string {
+  return `${pathToFileURL(file).href}?${MARK}=${generationOf(file)}${suffix.replace("?", "&")}`
+}
+
+export function isPluginUrl(url: string | undefined): url is string {
+  return url !== undefined && url.startsWith("file:") && url.includes(`?${MARK}=`)
+}

@@ -1,0 +1,37 @@
+// The module hooks, the same on the main thread and on Node's hooks thread. They act only for plugin code.
+import type { ResolveFnOutput, ResolveHookContext } from "node:module"
+import { fileURLToPath, pathToFileURL } from "node:url"
+import { resolveImport } from "../resolve.ts"
+import { assetType } from "./assets.ts"
+import { compile, readSource, SCOPE } from "./compile.ts"
+import { isPluginUrl, pluginUrl } from "./generations.ts"
+import { withoutTypeExports } from "./type-exports.ts"
+
+/** Undefined leaves the import to Node. */
+export function resolvePlugin(specifier: string, context: ResolveHookContext): ResolveFnOutput | undefined {
+  const found = (url: string): ResolveFnOutput => ({ url, shortCircuit: true, importAttributes: {} })
+  if (isPluginUrl(specifier)) return found(specifier)
+  // A facade's own import is the host's business.
+  if (!isPluginUrl(context.parentURL) || specifier === new URL("node-scope.js", import.meta.url).href) return undefined
+
+  const importer = fileURLToPath(context.parentURL)
+  if (specifier === SCOPE || /^bun(?::|$)/.test(specifier)) {
+    return found(pluginUrl(importer, `?$provide=${encodeURIComponent(specifier)}`))
+  }
+  const target = resolveImport(specifier, importer, false)
+  if ("native" in target) return undefined
+  if ("bundle" in target) return found(new URL(`supplied-${target.bundle}.js`, import.meta.url).href)
+  if ("hostFile" in target) return found(pathToFileURL(target.hostFile).href)
+  const type = context.importAttributes?.type
+  const asOther = type && type !== assetType(target.file) ? `&$type=${encodeURIComponent(type)}` : ""
+  return found(pluginUrl(target.file, target.suffix) + asOther)
+}
+
+/** The code of an ES module. Undefined for anything else, which needs a facade. */
+export function moduleSource(url: string): string | undefined {
+  const file = fileURLToPath(url)
+  if (/&\$(?:provide|type)=/.test(url) || assetType(file) || file.endsWith(".node")) return undefined
+  const source = readSource(file)
+  const { format, code = source } = compile(file, source)
+  return format === "module" ? withoutTypeExports(file, code) : undefined
+}

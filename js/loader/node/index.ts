@@ -1,0 +1,62 @@
+// Node runs plugin code through module hooks, which importing this file registers.
+import Module from "node:module"
+import { fileURLToPath } from "node:url"
+import { MessageChannel, type MessagePort } from "node:worker_threads"
+import { describeFailure } from "../failure.ts"
+import type { Exports, Position, Runtime } from "../runtime.ts"
+import { evaluated, WRAPPER } from "./commonjs.ts"
+import { originalPosition } from "./compile.ts"
+import { invalidate, isPluginUrl, pluginUrl } from "./generations.ts"
+import type { FacadeReply, FacadeRequest } from "./hooks-thread.ts"
+import { moduleSource, resolvePlugin } from "./hooks.ts"
+import { facade } from "./scope.ts"
+
+function hookThisThread(): undefined {
+  Module.registerHooks({
+    resolve: (specifier, context, next) => resolvePlugin(specifier, context) ?? next(specifier, context),
+    load: (url, context, next) =>
+      isPluginUrl(url)
+        ? { format: "module", source: moduleSource(url) ?? facade(url), shortCircuit: true }
+        : next(url, context),
+  })
+}
+
+function startHooksThread(): MessagePort {
+  const { port1, port2 } = new MessageChannel()
+  Module.register(new URL("node-hooks-thread.js", import.meta.url), { data: port2, transferList: [port2] })
+  port1.on("message", ({ url, reply }: FacadeRequest) => reply.postMessage(answer(url))).unref()
+  return port1
+}
+
+function answer(url: string): FacadeReply {
+  try {
+    return { source: facade(url) }
+  } catch (error) {
+    // Not everything that can be thrown can cross to another thread.
+    const { message, ...position } = describeFailure(error, trace)
+    const { code, stack } = Object(error) as NodeJS.ErrnoException
+    return { failure: { message, position, ...(typeof code === "string" && { code }), stack: String(stack) } }
+  }
+}
+
+function trace({ file: name, line, column }: Position): Position | undefined {
+  const file = isPluginUrl(name) ? fileURLToPath(name) : name
+  if (file === name && !evaluated.has(file)) return undefined
+  const isWrapped = line === 1 && evaluated.has(file) && column !== undefined && column > WRAPPER.length
+  try {
+    return originalPosition({ file, line, column: isWrapped ? column - WRAPPER.length : column })
+  } catch {
+    return { file }
+  }
+}
+
+const hooksThread = typeof Module.registerHooks === "function" ? hookThisThread() : startHooksThread()
+
+export const runtime: Runtime = {
+  invalidate(paths, cacheDir) {
+    invalidate({ paths, cacheDir })
+    hooksThread?.postMessage({ paths, cacheDir })
+  },
+  import: async (file) => ({ ...((await import(pluginUrl(file))) as Exports) }),
+  trace,
+}

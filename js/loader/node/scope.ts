@@ -1,0 +1,44 @@
+// The main thread's half of a facade: an ES module whose exports are the keys of a value made here, be that a
+// CommonJS module, an asset, one of Bun's modules or a file's scope.
+import { fileURLToPath } from "node:url"
+import { assetType, readAsset } from "./assets.ts"
+import { requireFile, requireSpecifier } from "./commonjs.ts"
+
+const values = new Map<string, object>()
+
+function valueOf(url: string): unknown {
+  const file = fileURLToPath(url)
+  const query = new URL(url).searchParams
+  const [provided, type] = [query.get("$provide"), query.get("$type")]
+  if (provided) return requireSpecifier(provided, file)
+  return type && type !== assetType(file) ? readAsset(file, type) : requireFile(file)
+}
+
+/** Evaluates what is behind `url`, since only that shows its true export names, and gives the facade's source. */
+export function facade(url: string): string {
+  const value = valueOf(url)
+  const holder = (typeof value === "string" || Array.isArray(value) ? {} : Object(value)) as Record<string, unknown>
+  const names = Object.keys(holder).filter((name) => !["default", "__esModule"].includes(name) && name.isWellFormed())
+  const main = holder.__esModule && "default" in holder ? holder.default : value
+  values.set(url, [main, ...names.map((name) => readExport(holder, name))])
+
+  const locals = ["default", ...names].map((name, index) => ({ local: `$${index}`, name: JSON.stringify(name) }))
+  return `import { take } from ${JSON.stringify(new URL("node-scope.js", import.meta.url).href)}
+const [${locals.map(({ local }) => local).join()}] = take(${JSON.stringify(url)})
+export { ${locals.map(({ local, name }) => `${local} as ${name}`).join()} }`
+}
+
+/** A getter that throws, as for an absent optional dependency, must not fail importers that never read it. */
+function readExport(holder: Record<string, unknown>, name: string): unknown {
+  try {
+    return holder[name]
+  } catch {
+    return undefined
+  }
+}
+
+export function take(url: string): object | undefined {
+  const exports = values.get(url)
+  values.delete(url)
+  return exports
+}
