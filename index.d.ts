@@ -104,13 +104,24 @@ export interface Host extends AsyncDisposable {
   /** The sessions that plugins see through their client. */
   readonly sessions: Sessions
   /** Runs a hook's subscribers in turn on one output, and gives that output. Rejects with a plugin's own error. */
-  trigger<Name extends HookName, Output extends HookOutput<Name>>(hook: Name, input: HookInput<Name>, output: Output): Promise<Output & HookOutput<Name>>
+  trigger<Name extends HookName, Output extends HookOutput<Name>>(
+    hook: Name,
+    input: HookInput<Name>,
+    output: Output,
+  ): Promise<Output & HookOutput<Name>>
   /** Runs a hook of the agent's own. */
-  trigger<Name extends string, Output>(hook: Exclude<Name, keyof Hooks>, input: unknown, output: Output): Promise<Output>
+  trigger<Name extends string, Output>(
+    hook: Exclude<Name, keyof Hooks>,
+    input: unknown,
+    output: Output,
+  ): Promise<Output>
   /** Hands an event to the `event` hooks and the listeners, without waiting for them. */
   emit(event: { type: string; properties: object; id?: string }): void
   /** Listens to one type of event, or to "*". Gives the function that stops it. */
-  on<Type extends Event["type"] | "*" | (string & {})>(type: Type, listener: (event: EventOf<Type>) => unknown): () => void
+  on<Type extends Event["type"] | "*" | (string & {})>(
+    type: Type,
+    listener: (event: EventOf<Type>) => unknown,
+  ): () => void
   /** Resolves once no event handler is running. */
   settled(): Promise<void>
   /** After the `tool.definition` hooks. With an agent, only what it may see. */
@@ -147,7 +158,14 @@ export interface ReloadedEvent {
   id: string
   type: "host.reloaded"
   /** The specs of the plugins concerned, and whether the rest may differ. */
-  properties: { added: string[]; changed: string[]; removed: string[]; config: boolean; tools: boolean; skills: boolean }
+  properties: {
+    added: string[]
+    changed: string[]
+    removed: string[]
+    config: boolean
+    tools: boolean
+    skills: boolean
+  }
 }
 /** OpenCode's events, and the host's own. */
 export type Event = SdkEvent | (EventLspClientDiagnostics & { id: string }) | ReloadedEvent
@@ -368,7 +386,12 @@ export interface InstallOptions extends Place, Pick<HostOptions, "onLog"> {
 /** What {@link install} did. */
 export interface InstallReport {
   /** Each listed package, then each config directory's `package.json`. */
-  packages: { spec: string; status: "cached" | "installed" | "updated" | "failed"; version?: string; previous?: string }[]
+  packages: {
+    spec: string
+    status: "cached" | "installed" | "updated" | "failed"
+    version?: string
+    previous?: string
+  }[]
   diagnostics: Diagnostic[]
 }
 

@@ -27,7 +27,10 @@ const entries = {
 export default defineConfig({
   input: Object.fromEntries(Object.entries(entries).filter(([, path]) => existsSync(path))),
   platform: "node",
-  external: [/^bun(:|$)/, ...installed.filter((name) => !bundled.includes(name)).map((name) => new RegExp(`^${name}(/|$)`))],
+  external: [
+    /^bun(:|$)/,
+    ...installed.filter((name) => !bundled.includes(name)).map((name) => new RegExp(`^${name}(/|$)`)),
+  ],
   transform: { target: "node20.19" },
   output: { dir: "dist", chunkFileNames: "chunk-[name].js", keepNames: false },
 })

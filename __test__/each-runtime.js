@@ -7,5 +7,6 @@ const vitest = fileURLToPath(new URL("../node_modules/vitest/vitest.mjs", import
 
 for (const [name, binary] of Object.entries(runtimes)) {
   console.log(`\n=== ${name} ===`)
-  if (spawnSync(binary, [vitest, "run", ...process.argv.slice(2)], { stdio: "inherit" }).status !== 0) process.exitCode = 1
+  if (spawnSync(binary, [vitest, "run", ...process.argv.slice(2)], { stdio: "inherit" }).status !== 0)
+    process.exitCode = 1
 }

@@ -21,7 +21,8 @@ pub fn read(path: &Path, warnings: &mut Vec<Diagnostic>) -> Result<Option<Arc<So
     let refuse = |code, cause: String, help| {
         Diagnostic::error(code, format!("cannot read {}: {cause}", path.display())).in_file(path).help(help)
     };
-    let unreadable = |error: std::io::Error| refuse("file-unreadable", error.to_string(), "Check the file's permissions.");
+    let unreadable =
+        |error: std::io::Error| refuse("file-unreadable", error.to_string(), "Check the file's permissions.");
     let metadata = match fs::metadata(path) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
         other => other.map_err(unreadable)?,
@@ -31,7 +32,11 @@ pub fn read(path: &Path, warnings: &mut Vec<Diagnostic>) -> Result<Option<Arc<So
         return Err(refuse("file-unreadable", "it is not a regular file".into(), "Replace it with a text file."));
     }
     if metadata.len() > MAX_TEXT_MIB << 20 {
-        return Err(refuse("file-too-large", format!("it is over the limit of {MAX_TEXT_MIB} MiB"), "Make it smaller."));
+        return Err(refuse(
+            "file-too-large",
+            format!("it is over the limit of {MAX_TEXT_MIB} MiB"),
+            "Make it smaller.",
+        ));
     }
     let bytes = fs::read(path).map_err(unreadable)?;
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
@@ -65,7 +70,8 @@ pub fn list(root: &Path, depth: usize, skip: impl Fn(&str) -> bool, warnings: &m
         entry.depth() == 0
             || !skip(&entry.file_name().to_string_lossy())
                 && (!entry.path_is_symlink() || !entry.file_type().is_dir() || {
-                    fs::canonicalize(entry.path()).is_ok_and(|target| !leads_back(&target, root) && entered.insert(target))
+                    fs::canonicalize(entry.path())
+                        .is_ok_and(|target| !leads_back(&target, root) && entered.insert(target))
                 })
     };
     let mut warn = |path: &Path, cause: String, help| {
@@ -86,7 +92,11 @@ pub fn list(root: &Path, depth: usize, skip: impl Fn(&str) -> bool, warnings: &m
             Ok(entry) => listing.folders.push(entry.into_path()),
             Err(error) => match error.io_error() {
                 Some(cause) if error.depth() > 0 || cause.kind() == ErrorKind::PermissionDenied => {
-                    warn(error.path().unwrap_or(root), cause.to_string(), "Check its permissions, or where the link points.");
+                    warn(
+                        error.path().unwrap_or(root),
+                        cause.to_string(),
+                        "Check its permissions, or where the link points.",
+                    );
                 }
                 _ => {}
             },

@@ -32,7 +32,9 @@ pub fn parse(source: &Arc<Source>) -> Result<Document> {
     let locate = |at: Location| source.at_line(lines_before + at.line() as usize, at.column() as usize);
     let invalid = |cause: String| Diagnostic::error("frontmatter-invalid", format!("the frontmatter {cause}"));
     if yaml.len() > MAX_YAML_KIB << 10 {
-        return Err(invalid(format!("is over the limit of {MAX_YAML_KIB} KiB")).at(&empty.origin).help("Close it with a `---` line."));
+        return Err(invalid(format!("is over the limit of {MAX_YAML_KIB} KiB"))
+            .at(&empty.origin)
+            .help("Close it with a `---` line."));
     }
     let fields = read_yaml(yaml).or_else(|_| read_yaml(&quote_rejected_values(yaml))).map_err(|error| {
         let cause = error.without_snippet().render_with_formatter(&serde_saphyr::UserMessageFormatter);
@@ -46,7 +48,9 @@ pub fn parse(source: &Arc<Source>) -> Result<Document> {
     match fields.value {
         Value::Map(_) => fields.origin = empty.origin,
         Value::Null => fields = empty,
-        _ => return Err(invalid("has no fields".into()).at(&fields.origin).help("Write one `key: value` on each line.")),
+        _ => {
+            return Err(invalid("has no fields".into()).at(&fields.origin).help("Write one `key: value` on each line."));
+        }
     }
     Ok(Document { fields, body: body.trim().into() })
 }
@@ -81,18 +85,26 @@ fn read_yaml(yaml: &str) -> std::result::Result<Located, serde_saphyr::Error> {
 /// Quotes each value that YAML rejects by itself, and indents with spaces. Every line keeps its number.
 fn quote_rejected_values(yaml: &str) -> String {
     let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
-    let mut lines = yaml.lines().map(|line| line[..indent(line)].replace('\t', "  ") + &line[indent(line)..]).peekable();
+    let mut lines =
+        yaml.lines().map(|line| line[..indent(line)].replace('\t', "  ") + &line[indent(line)..]).peekable();
     let mut repaired = String::new();
     while let Some(line) = lines.next() {
         let Some((key, value)) = key_and_value(&line) else {
             repaired += &(line + "\n");
             continue;
         };
-        let continues = |next: &String| next.trim().is_empty() || indent(next) > key.len() - key.trim_start_matches([' ', '-']).len();
+        let continues = |next: &String| {
+            next.trim().is_empty() || indent(next) > key.len() - key.trim_start_matches([' ', '-']).len()
+        };
         let rest: Vec<_> = std::iter::from_fn(|| lines.next_if(continues)).collect();
         let entry = rest.iter().fold(format!("{line}\n"), |entry, next| entry + next + "\n");
-        let text = rest.iter().map(|next| next.trim()).filter(|next| !next.is_empty()).fold(value.to_owned(), |a, b| a + " " + b);
-        let is_alias = value.strip_prefix('*').is_some_and(|anchor| !anchor.is_empty() && yaml.contains(&format!("&{anchor}")));
+        let text = rest
+            .iter()
+            .map(|next| next.trim())
+            .filter(|next| !next.is_empty())
+            .fold(value.to_owned(), |a, b| a + " " + b);
+        let is_alias =
+            value.strip_prefix('*').is_some_and(|anchor| !anchor.is_empty() && yaml.contains(&format!("&{anchor}")));
         if is_alias || is_marked_up(&text) || read_yaml(&entry).is_ok() {
             repaired += &entry;
         } else {
@@ -110,7 +122,9 @@ fn key_and_value(line: &str) -> Option<(&str, &str)> {
 
 /// An unclosed quote, or a faulty value that is quoted from end to end, is a mistake and not prose.
 fn is_marked_up(value: &str) -> bool {
-    ['"', '\''].iter().any(|&quote| value.strip_prefix(quote).is_some_and(|rest| !rest.contains(quote) || rest.ends_with(quote)))
+    ['"', '\'']
+        .iter()
+        .any(|&quote| value.strip_prefix(quote).is_some_and(|rest| !rest.contains(quote) || rest.ends_with(quote)))
 }
 
 #[derive(serde::Deserialize)]
@@ -128,7 +142,9 @@ impl Located {
         let value = match self.0.value {
             Yaml::Scalar(value) => value,
             Yaml::List(items) => Value::List(items.into_iter().map(|item| item.into_node(locate)).collect()),
-            Yaml::Map(entries) => Value::Map(entries.into_iter().map(|(key, item)| (key, item.into_node(locate))).collect()),
+            Yaml::Map(entries) => {
+                Value::Map(entries.into_iter().map(|(key, item)| (key, item.into_node(locate))).collect())
+            }
         };
         Node { value, origin: locate(self.0.referenced) }
     }
@@ -199,7 +215,10 @@ mod tests {
     fn reads_values_as_people_mean_them() {
         for (yaml, expected) in [
             ("", json!({})),
-            ("a: yes\nb: 2024-01-02\nc: true\nd: 0.5\n42: x", json!({"a": "yes", "b": "2024-01-02", "c": true, "d": 0.5, "42": "x"})),
+            (
+                "a: yes\nb: 2024-01-02\nc: true\nd: 0.5\n42: x",
+                json!({"a": "yes", "b": "2024-01-02", "c": true, "d": 0.5, "42": "x"}),
+            ),
             ("a: Use when: asked # kept\nb: x # dropped", json!({"a": "Use when: asked # kept", "b": "x"})),
             ("a: one: two\n  three\nb: 1", json!({"a": "one: two three", "b": 1})),
             ("a: [file] [flags]\nb: [1]", json!({"a": "[file] [flags]", "b": [1]})),

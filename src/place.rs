@@ -21,8 +21,10 @@ impl Place {
     pub fn opened(self) -> Result<Self> {
         match dunce::canonicalize(&self.directory) {
             Ok(directory) if directory.is_dir() => Ok(Self { directory, ..self }),
-            _ => Err(Diagnostic::error("directory-missing", format!("{} is not a directory", self.directory.display()))
-                .help("Pass the project's folder as `directory`.")),
+            _ => {
+                Err(Diagnostic::error("directory-missing", format!("{} is not a directory", self.directory.display()))
+                    .help("Pass the project's folder as `directory`."))
+            }
         }
     }
 

@@ -48,7 +48,11 @@ impl Project {
 /// In a linked worktree or a submodule, `.git` is a file that points at the real directory.
 fn git_dir(folder: &Path) -> Option<PathBuf> {
     let dot_git = folder.join(".git");
-    if dot_git.is_dir() { Some(dot_git) } else { Some(absolute(folder, one_line(&dot_git)?.strip_prefix("gitdir:")?.trim())) }
+    if dot_git.is_dir() {
+        Some(dot_git)
+    } else {
+        Some(absolute(folder, one_line(&dot_git)?.strip_prefix("gitdir:")?.trim()))
+    }
 }
 
 fn one_line(path: &Path) -> Option<String> {
@@ -58,9 +62,13 @@ fn one_line(path: &Path) -> Option<String> {
 fn identify(place: &Place, git_dir: &Path) -> Option<String> {
     let common = one_line(&git_dir.join("commondir")).map_or_else(|| git_dir.into(), |path| absolute(git_dir, path));
     let ask = |question, evidence| remembered_git(place, git_dir, &common, question, evidence);
-    remote_id(&ask(&["remote", "get-url", "origin"], &["config"]))
-        .or_else(|| one_line(&common.join("opencode")))
-        .or_else(|| ask(&["rev-list", "--max-parents=0", "HEAD"], &["config", "refs/heads", "reftable"]).lines().min().map(Into::into))
+    let origin = common.join("config").is_file().then(|| ask(&["remote", "get-url", "origin"], &["config"]));
+    origin.and_then(|address| remote_id(&address)).or_else(|| one_line(&common.join("opencode"))).or_else(|| {
+        ask(&["rev-list", "--max-parents=0", "HEAD"], &["config", "refs/heads", "reftable"])
+            .lines()
+            .min()
+            .map(Into::into)
+    })
 }
 
 /// Git's answer, kept in the user's cache so that a warm start spawns nothing. It is asked again once git's config
@@ -68,7 +76,8 @@ fn identify(place: &Place, git_dir: &Path) -> Option<String> {
 fn remembered_git(place: &Place, git_dir: &Path, common: &Path, question: &[&str], evidence: &[&str]) -> String {
     let stamp = |answer: &str| {
         let relevant = if answer.is_empty() { evidence } else { &evidence[..1] };
-        let times: Vec<_> = relevant.iter().map(|name| fs::metadata(common.join(name)).and_then(|m| m.modified()).ok()).collect();
+        let times: Vec<_> =
+            relevant.iter().map(|name| fs::metadata(common.join(name)).and_then(|m| m.modified()).ok()).collect();
         files::short_hash(format!("{times:?}"))
     };
     let memo = place.own_cache_dir().join("projects").join(files::short_hash(format!("{common:?}{question:?}")));
@@ -90,7 +99,8 @@ fn remembered_git(place: &Place, git_dir: &Path, common: &Path, question: &[&str
 }
 
 fn without_credentials(answer: &str) -> String {
-    let bare = Url::parse(answer).ok().and_then(|mut url| url.set_password(None).and(url.set_username("")).ok().map(|()| url));
+    let bare =
+        Url::parse(answer).ok().and_then(|mut url| url.set_password(None).and(url.set_username("")).ok().map(|()| url));
     bare.map_or_else(|| answer.into(), Into::into)
 }
 

@@ -123,9 +123,13 @@ impl Node {
     pub fn inherit_origins(&mut self, earlier: &Node) {
         match (&mut self.value, &earlier.value) {
             (Value::Map(mine), Value::Map(theirs)) => {
-                mine.iter_mut().filter_map(|(key, node)| Some((node, theirs.get(key)?))).for_each(|(a, b)| a.inherit_origins(b));
+                mine.iter_mut()
+                    .filter_map(|(key, node)| Some((node, theirs.get(key)?)))
+                    .for_each(|(a, b)| a.inherit_origins(b));
             }
-            (Value::List(mine), Value::List(theirs)) => mine.iter_mut().zip(theirs).for_each(|(a, b)| a.inherit_origins(b)),
+            (Value::List(mine), Value::List(theirs)) => {
+                mine.iter_mut().zip(theirs).for_each(|(a, b)| a.inherit_origins(b))
+            }
             (Value::Null, Value::Null) => {}
             (Value::Bool(a), Value::Bool(b)) if a == b => {}
             (Value::Number(a), Value::Number(b)) if a.as_f64() == b.as_f64() => {}

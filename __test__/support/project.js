@@ -18,11 +18,20 @@ export function project(files = {}, { git = true, env: extra } = {}) {
   const write = (more) => {
     for (const [name, content] of Object.entries(more)) {
       mkdirSync(dirname(path(name)), { recursive: true })
-      writeFileSync(path(name), typeof content === "string" || ArrayBuffer.isView(content) ? content : JSON.stringify(content, null, 2))
+      writeFileSync(
+        path(name),
+        typeof content === "string" || ArrayBuffer.isView(content) ? content : JSON.stringify(content, null, 2),
+      )
     }
   }
   const runGit = (...args) =>
-    execFileSync("git", ["-c", "user.name=test", "-c", "user.email=test@example.invalid", ...args], { cwd: directory, env, stdio: "pipe" }).toString().trim()
+    execFileSync("git", ["-c", "user.name=test", "-c", "user.email=test@example.invalid", ...args], {
+      cwd: directory,
+      env,
+      stdio: "pipe",
+    })
+      .toString()
+      .trim()
   for (const folder of [directory, home]) mkdirSync(folder)
   if (git) runGit("init", "--quiet", "--initial-branch=main")
   write(files)
@@ -47,8 +56,14 @@ export function project(files = {}, { git = true, env: extra } = {}) {
       const file = join(mkdtempSync(join(root, "script-")), "main.mjs")
       writeFileSync(file, `import * as api from ${JSON.stringify(entryUrl)}\n${script}`)
       return new Promise((resolve) => {
-        const done = (error, stdout, stderr) => resolve({ code: error ? (error.code ?? error.signal) : 0, stdout, stderr })
-        execFile(command[0], [...command.slice(1), file], { cwd: directory, env, timeout: 50_000, killSignal: "SIGKILL", ...options }, done)
+        const done = (error, stdout, stderr) =>
+          resolve({ code: error ? (error.code ?? error.signal) : 0, stdout, stderr })
+        execFile(
+          command[0],
+          [...command.slice(1), file],
+          { cwd: directory, env, timeout: 50_000, killSignal: "SIGKILL", ...options },
+          done,
+        )
       })
     },
   }

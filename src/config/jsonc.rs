@@ -34,12 +34,24 @@ pub fn parse(source: &Arc<Source>, expanded: &Expanded) -> Result<Node> {
         let origin = source.at(offset);
         let (cause, help) = match error.kind() {
             ParseErrorKind::NestingDepthExceeded => return too_deep(&origin),
-            _ if substituted => ("a placeholder outside quotes is unset, or its value is not JSON".into(), "Put quotes around the placeholder."),
-            kind if source.text[offset..].starts_with(['“', '”', '‘', '’']) => (kind.to_string(), "Replace the curly quotes with straight ones."),
-            kind @ ParseErrorKind::String(_) => (kind.to_string(), "Close the string on its line, and write a backslash as `\\\\`."),
-            kind => (kind.to_string(), "Correct the JSON here. Keys and strings take double quotes; comments and trailing commas are fine."),
+            _ if substituted => (
+                "a placeholder outside quotes is unset, or its value is not JSON".into(),
+                "Put quotes around the placeholder.",
+            ),
+            kind if source.text[offset..].starts_with(['“', '”', '‘', '’']) => {
+                (kind.to_string(), "Replace the curly quotes with straight ones.")
+            }
+            kind @ ParseErrorKind::String(_) => {
+                (kind.to_string(), "Close the string on its line, and write a backslash as `\\\\`.")
+            }
+            kind => (
+                kind.to_string(),
+                "Correct the JSON here. Keys and strings take double quotes; comments and trailing commas are fine.",
+            ),
         };
-        Diagnostic::error("config-syntax", format!("invalid JSON: {}", cause.to_lowercase().replace("json", "JSON"))).at(&origin).help(help)
+        Diagnostic::error("config-syntax", format!("invalid JSON: {}", cause.to_lowercase().replace("json", "JSON")))
+            .at(&origin)
+            .help(help)
     })?;
     let locate = |offset| source.at(expanded.written_offset(offset).0);
     parsed.value.map_or_else(|| Ok(Node::map([], &source.at(0))), |ast| convert(ast, &locate, 0))
@@ -58,7 +70,8 @@ fn convert(ast: Ast, locate: &impl Fn(usize) -> Origin, depth: usize) -> Result<
         Ast::StringLit(text) => Value::Text(text.value.into()),
         Ast::Array(array) => Value::List(array.elements.into_iter().map(child).collect::<Result<_>>()?),
         Ast::Object(object) => {
-            let entries = object.properties.into_iter().map(|entry| Ok((entry.name.into_string(), child(entry.value)?)));
+            let entries =
+                object.properties.into_iter().map(|entry| Ok((entry.name.into_string(), child(entry.value)?)));
             Value::Map(entries.collect::<Result<_>>()?)
         }
     };

@@ -35,8 +35,10 @@ pub fn layers(directory: &Path, inputs: &mut Vec<PathBuf>, diagnostics: &mut Vec
         inputs.extend(listing.folders.into_iter().chain([folder.clone()]));
         for file in listing.files.into_iter().filter(|file| files::has_extension(file, &["md"])) {
             inputs.push(file.clone());
-            let document = files::read(&file, diagnostics).and_then(|source| source.as_ref().map(frontmatter::parse).transpose());
-            let name = file.strip_prefix(&folder).unwrap_or(&file).with_extension("").to_string_lossy().replace('\\', "/");
+            let document =
+                files::read(&file, diagnostics).and_then(|source| source.as_ref().map(frontmatter::parse).transpose());
+            let name =
+                file.strip_prefix(&folder).unwrap_or(&file).with_extension("").to_string_lossy().replace('\\', "/");
             match document.map(|document| document.map(|document| layer(kind, &name, document))) {
                 Ok(None) => {}
                 Ok(Some(Ok(layer))) => layers.push(layer),

@@ -26,7 +26,10 @@ use crate::tree::{Node, Value};
 #[derive(Debug)]
 pub enum PluginSource {
     /// An entry of a `plugin` list, and the folder of the file that lists it. Inline config has none.
-    Listed { entry: Node, folder: Option<PathBuf> },
+    Listed {
+        entry: Node,
+        folder: Option<PathBuf>,
+    },
     Directory(PathBuf),
 }
 
@@ -102,18 +105,24 @@ impl Config {
             }
             ConfigSource::Directory(absent) => self.inputs.push(absent.clone()),
             ConfigSource::Content(variable) => {
-                let layer = self.parse(place, &Source::new(*variable, place.var(variable).unwrap_or_default()), &place.directory)?;
+                let layer = self.parse(
+                    place,
+                    &Source::new(*variable, place.var(variable).unwrap_or_default()),
+                    &place.directory,
+                )?;
                 self.merge(layer, owner, None);
             }
-            ConfigSource::Permission(variable) => match place.var(variable).map(|text| permission(&Source::new(*variable, text))) {
-                Some(Ok(permission)) => self.tree.merge(Node::map([("permission", permission)], &self.tree.origin)),
-                Some(Err(fault)) => self.diagnostics.push(Diagnostic {
-                    severity: crate::diagnostic::Severity::Warning,
-                    message: format!("{variable} is ignored: {}", fault.message),
-                    ..fault
-                }),
-                None => {}
-            },
+            ConfigSource::Permission(variable) => {
+                match place.var(variable).map(|text| permission(&Source::new(*variable, text))) {
+                    Some(Ok(permission)) => self.tree.merge(Node::map([("permission", permission)], &self.tree.origin)),
+                    Some(Err(fault)) => self.diagnostics.push(Diagnostic {
+                        severity: crate::diagnostic::Severity::Warning,
+                        message: format!("{variable} is ignored: {}", fault.message),
+                        ..fault
+                    }),
+                    None => {}
+                }
+            }
         }
         Ok(())
     }
@@ -124,11 +133,13 @@ impl Config {
         let mut layer = jsonc::parse(source, &expanded)?;
         // Passing this one through would leave rules unenforced that someone believes in.
         if let Some(plural) = layer.get("permissions") {
-            let fault = Diagnostic::error("config-key", "`permissions` is not a config key, so these rules would not apply");
+            let fault =
+                Diagnostic::error("config-key", "`permissions` is not a config key, so these rules would not apply");
             return Err(fault.at(&plural.origin).help("Rename it to `permission`."));
         }
         if let Some(plural) = layer.get("plugins") {
-            let warning = Diagnostic::warning("config-key", "`plugins` is not a config key, so these plugins are not loaded");
+            let warning =
+                Diagnostic::warning("config-key", "`plugins` is not a config key, so these plugins are not loaded");
             self.diagnostics.push(warning.at(&plural.origin).help("Rename it to `plugin`."));
         }
         schema::CONFIG.check(&layer, "")?;
@@ -145,7 +156,13 @@ impl Config {
         }
         if let (Some(earlier), Some(later)) = (self.tree.get("instructions"), layer.get_mut("instructions")) {
             let mut seen = HashSet::new();
-            let all = earlier.items().iter().chain(later.items()).filter(|item| seen.insert(item.as_str())).cloned().collect();
+            let all = earlier
+                .items()
+                .iter()
+                .chain(later.items())
+                .filter(|item| seen.insert(item.as_str()))
+                .cloned()
+                .collect();
             later.value = Value::List(all);
         }
         self.tree.merge(layer);
@@ -162,12 +179,14 @@ fn permission(source: &Arc<Source>) -> Result<Node> {
 /// OpenCode would fetch config for these logins, and it may hold rules.
 fn remote_config(place: &Place) -> Option<Diagnostic> {
     let logins = place.data_dir().join("auth.json");
-    let remote = files::read_json(&logins).is_some_and(|all| {
-        all.as_object().is_some_and(|all| all.values().any(|login| login["type"] == "wellknown"))
-    });
+    let remote = files::read_json(&logins)
+        .is_some_and(|all| all.as_object().is_some_and(|all| all.values().any(|login| login["type"] == "wellknown")));
     (remote || place.var("OPENCODE_CONSOLE_TOKEN").is_some()).then(|| {
-        Diagnostic::warning("unsupported", "remote and organisation config is not fetched, though you have a login that provides it")
-            .in_file(&logins)
-            .help("Copy the settings that you need into a config file.")
+        Diagnostic::warning(
+            "unsupported",
+            "remote and organisation config is not fetched, though you have a login that provides it",
+        )
+        .in_file(&logins)
+        .help("Copy the settings that you need into a config file.")
     })
 }

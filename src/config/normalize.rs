@@ -14,7 +14,8 @@ pub fn layer(config: &mut Node) {
         config.get_mut(section).and_then(Node::as_map_mut).into_iter().flatten().for_each(|(_, node)| agent(node));
     }
     if let Some(skills) = config.get_mut("skills").filter(|skills| matches!(skills.value, Value::List(_))) {
-        let is_url = |item: &Node| item.as_str().is_some_and(|text| text.starts_with("http://") || text.starts_with("https://"));
+        let is_url =
+            |item: &Node| item.as_str().is_some_and(|text| text.starts_with("http://") || text.starts_with("https://"));
         let (urls, paths) = skills.items().iter().cloned().partition(is_url);
         let list = |items| Node::new(Value::List(items), &skills.origin);
         *skills = Node::map([("paths", list(paths)), ("urls", list(urls))], &skills.origin);

@@ -44,8 +44,14 @@ pub const AGENT_FIELDS: &[(&str, Shape)] = &[
 
 pub const AGENT: Shape = Fields(AGENT_FIELDS);
 
-pub const COMMAND: Shape =
-    Fields(&[("name", Text), ("template", Text), ("description", Text), ("agent", Text), ("model", Text), ("subtask", Bool)]);
+pub const COMMAND: Shape = Fields(&[
+    ("name", Text),
+    ("template", Text),
+    ("description", Text),
+    ("agent", Text),
+    ("model", Text),
+    ("subtask", Bool),
+]);
 
 pub const CONFIG: Shape = Fields(&[
     ("plugin", List(&Either(&Text, &Pair(&Text, &Record(&Any))))),
@@ -73,12 +79,18 @@ impl Shape {
         let under = |key| if path.is_empty() { String::from(key) } else { format!("{path}.{key}") };
         match self {
             Either(first, second) => if first.admits(node) { first } else { second }.check(node, path),
-            List(item) => node.items().iter().enumerate().try_for_each(|(at, node)| item.check(node, &format!("{path}[{at}]"))),
-            Pair(first, second) => {
-                [first, second].iter().zip(node.items()).enumerate().try_for_each(|(at, (shape, node))| shape.check(node, &format!("{path}[{at}]")))
+            List(item) => {
+                node.items().iter().enumerate().try_for_each(|(at, node)| item.check(node, &format!("{path}[{at}]")))
             }
+            Pair(first, second) => [first, second]
+                .iter()
+                .zip(node.items())
+                .enumerate()
+                .try_for_each(|(at, (shape, node))| shape.check(node, &format!("{path}[{at}]"))),
             Record(item) => node.entries().try_for_each(|(key, node)| item.check(node, &under(key))),
-            Fields(fields) => fields.iter().try_for_each(|(key, shape)| node.get(key).map_or(Ok(()), |node| shape.check(node, &under(key)))),
+            Fields(fields) => fields
+                .iter()
+                .try_for_each(|(key, shape)| node.get(key).map_or(Ok(()), |node| shape.check(node, &under(key)))),
             _ => Ok(()),
         }
     }

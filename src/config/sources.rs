@@ -29,15 +29,24 @@ const NAMES: [&str; 2] = ["opencode.json", "opencode.jsonc"];
 pub fn in_order(place: &Place, project: &Project) -> Vec<(Owner, ConfigSource)> {
     let files_in = |folder: &Path, owner| NAMES.map(|name| (owner, ConfigSource::Files(vec![folder.join(name)])));
     let global = place.config_dir();
-    let users: Vec<_> = [Some(place.home.join(".opencode")), place.path_var("OPENCODE_CONFIG_DIR")].into_iter().flatten().collect();
-    let above = if place.flag("OPENCODE_DISABLE_PROJECT_CONFIG") { Vec::new() } else { project.folders_above(&place.directory) };
+    let users: Vec<_> =
+        [Some(place.home.join(".opencode")), place.path_var("OPENCODE_CONFIG_DIR")].into_iter().flatten().collect();
+    let above = if place.flag("OPENCODE_DISABLE_PROJECT_CONFIG") {
+        Vec::new()
+    } else {
+        project.folders_above(&place.directory)
+    };
 
-    let mut sources = vec![(Owner::User, ConfigSource::Files(["config.json"].iter().chain(&NAMES).map(|name| global.join(name)).collect()))];
+    let mut sources = vec![(
+        Owner::User,
+        ConfigSource::Files(["config.json"].iter().chain(&NAMES).map(|name| global.join(name)).collect()),
+    )];
     sources.extend(place.path_var("OPENCODE_CONFIG").map(|file| (Owner::User, ConfigSource::Files(vec![file]))));
     // Of plain files the innermost wins, but of `.opencode` directories the outermost does.
     sources.extend(above.iter().rev().flat_map(|folder| files_in(folder, Owner::Project)));
     sources.push((Owner::User, ConfigSource::Directory(global.clone())));
-    let directories: indexmap::IndexSet<_> = above.iter().map(|folder| folder.join(".opencode")).chain(users.clone()).collect();
+    let directories: indexmap::IndexSet<_> =
+        above.iter().map(|folder| folder.join(".opencode")).chain(users.clone()).collect();
     for directory in directories {
         let owner = if users.contains(&directory) { Owner::User } else { Owner::Project };
         sources.extend(files_in(&directory, owner));

@@ -25,7 +25,9 @@ impl Secrets {
     }
 
     pub fn mask_diagnostic(&self, diagnostic: &mut Diagnostic) {
-        for text in [&mut diagnostic.help, &mut diagnostic.plugin].into_iter().flatten().chain([&mut diagnostic.message]) {
+        for text in
+            [&mut diagnostic.help, &mut diagnostic.plugin].into_iter().flatten().chain([&mut diagnostic.message])
+        {
             *text = self.mask(text);
         }
     }
@@ -49,7 +51,9 @@ impl Expanded {
         match self.splices[..self.splices.partition_point(|(value, _)| value.start <= offset)].last() {
             None => (offset, false),
             Some((value, placeholder)) if offset < value.end => (placeholder.start, true),
-            Some((value, placeholder)) => (placeholder.end + offset - value.end, value.is_empty() && offset == value.end),
+            Some((value, placeholder)) => {
+                (placeholder.end + offset - value.end, value.is_empty() && offset == value.end)
+            }
         }
     }
 }
@@ -100,7 +104,9 @@ impl Substitution<'_> {
             return Ok(self.variable(placeholder).into());
         };
         let mut written = String::new();
-        while let Some((before, inner)) = rest.find("{env:").and_then(|at| Some((&rest[..at], self::placeholder(&rest[at..])?))) {
+        while let Some((before, inner)) =
+            rest.find("{env:").and_then(|at| Some((&rest[..at], self::placeholder(&rest[at..])?)))
+        {
             written = written + before + self.variable(inner);
             rest = &rest[before.len() + inner.len()..];
         }
@@ -111,8 +117,9 @@ impl Substitution<'_> {
             Ok(_) => "there is no such file",
             Err(error) => error.message.rsplit(": ").next().unwrap_or_default(),
         };
-        let missing = Diagnostic::error("config-file-reference", format!("cannot read {placeholder}: {cause}"))
-            .help("Create the file or correct the path. It is relative to the config file, or to the home folder after `~/`.");
+        let missing = Diagnostic::error("config-file-reference", format!("cannot read {placeholder}: {cause}")).help(
+            "Create the file or correct the path. It is relative to the config file, or to the home folder after `~/`.",
+        );
         self.files_read.push(path);
         content.ok().flatten().map(|source| source.text.trim().into()).ok_or(missing)
     }
@@ -156,7 +163,8 @@ mod tests {
     fn expand(text: &str, value: &str) -> Result<Expanded> {
         let place = Place { env: [("X".into(), value.into())].into(), ..Place::default() };
         let (secrets, files_read, warnings) = (&mut Secrets::default(), &mut Vec::new(), &mut Vec::new());
-        Substitution { place: &place, base: Path::new("/nowhere"), secrets, files_read, warnings }.expand(&Source::new("a", text))
+        Substitution { place: &place, base: Path::new("/nowhere"), secrets, files_read, warnings }
+            .expand(&Source::new("a", text))
     }
 
     #[test]

@@ -32,7 +32,8 @@ pub fn find(folder: &Path, manifest: &Json, resolver: &Resolver) -> Result<PathB
 /// A package that only extends OpenCode's terminal interface.
 pub fn is_tui_only(manifest: &Json) -> bool {
     let exports = &manifest["exports"];
-    exports.get("./tui").is_some() && [exports.get("./server"), exports.get("."), manifest.get("main")].iter().all(Option::is_none)
+    exports.get("./tui").is_some()
+        && [exports.get("./server"), exports.get("."), manifest.get("main")].iter().all(Option::is_none)
 }
 
 /// The package's `engines.opencode`, if it rules this host out.
@@ -44,6 +45,8 @@ fn target(export: &Json) -> Option<&str> {
     match export {
         Json::String(path) => Some(path),
         Json::Array(choices) => choices.iter().find_map(target),
-        _ => ["import", "default", "node", "bun", "require"].iter().find_map(|condition| target(export.get(condition)?)),
+        _ => {
+            ["import", "default", "node", "bun", "require"].iter().find_map(|condition| target(export.get(condition)?))
+        }
     }
 }

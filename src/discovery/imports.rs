@@ -21,7 +21,8 @@ const MODULES: &[&str] = &["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx"]
 const SCRIPTS: &[&str] = &["py", "sh", "bash", "rb", "ps1", "wasm", "node"];
 
 static LITERAL: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?-u)(?:from|import|require)\s*\(?\s*["'`][^"'`\n]+["'`]|["'`]\.\.?/[^"'`\n]+["'`]"#).expect("a valid pattern")
+    Regex::new(r#"(?-u)(?:from|import|require)\s*\(?\s*["'`][^"'`\n]+["'`]|["'`]\.\.?/[^"'`\n]+["'`]"#)
+        .expect("a valid pattern")
 });
 
 struct Module {
@@ -45,14 +46,19 @@ impl ImportGraph {
             let mut imports = Vec::new();
             for literal in LITERAL.find_iter(if has_extension(&file, MODULES) { &code } else { &[] }) {
                 let literal = String::from_utf8_lossy(literal.as_bytes());
-                let Some((keyword, specifier)) = literal[..literal.len() - 1].split_once(['"', '\'', '`']) else { continue };
+                let Some((keyword, specifier)) = literal[..literal.len() - 1].split_once(['"', '\'', '`']) else {
+                    continue;
+                };
                 // The SDK and the runtime's own modules are never local, and most imports are of those.
-                if specifier.contains(':') && !specifier.starts_with("file:") || specifier.starts_with("@opencode-ai/") {
+                if specifier.contains(':') && !specifier.starts_with("file:") || specifier.starts_with("@opencode-ai/")
+                {
                     continue;
                 }
                 match resolver.resolve(specifier, &file, keyword.starts_with("require")) {
                     Resolution::File(path) if is_dependency(&path) && !specifier.starts_with('.') => {}
-                    Resolution::File(path) if !keyword.is_empty() || has_extension(&path, MODULES) || has_extension(&path, SCRIPTS) => {
+                    Resolution::File(path)
+                        if !keyword.is_empty() || has_extension(&path, MODULES) || has_extension(&path, SCRIPTS) =>
+                    {
                         imports.push(found.insert_full(path).0);
                     }
                     Resolution::Missing(_) if !keyword.is_empty() && specifier.starts_with('.') => {
@@ -75,7 +81,7 @@ impl ImportGraph {
     /// For each file, a value that changes when it does, or anything that it imports.
     pub fn revisions(&self) -> BTreeMap<PathBuf, String> {
         let mut last_reached_from = vec![usize::MAX; self.modules.len()];
-        let mut revision = |start| {
+        let mut revision = |start: usize| {
             let (mut sum, mut pending) = (0u64, vec![start]);
             while let Some(index) = pending.pop() {
                 if std::mem::replace(&mut last_reached_from[index], start) != start {

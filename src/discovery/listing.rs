@@ -66,14 +66,25 @@ pub fn plugins(config: &Config, place: &Place, diagnostics: &mut Vec<Diagnostic>
             PluginSource::Directory(directory) => {
                 for file in modules_in(directory, PLUGIN_FOLDERS, diagnostics) {
                     let (text, origin) = (file_url(&file), Origin::named(file.to_string_lossy()));
-                    add(Listed { text, spec: Ok(Spec::Path(file)), options: None, origin, owner: *owner, folder: directory.clone() }, true);
+                    add(
+                        Listed {
+                            text,
+                            spec: Ok(Spec::Path(file)),
+                            options: None,
+                            origin,
+                            owner: *owner,
+                            folder: directory.clone(),
+                        },
+                        true,
+                    );
                 }
             }
         }
     }
     // A file that is also listed does load.
     let is_listed = |file: &String| latest.contains_key(&Spec::Path(file.into()).identity());
-    diagnostics.retain(|diagnostic| diagnostic.code != "file-not-loaded" || !diagnostic.file.as_ref().is_some_and(is_listed));
+    diagnostics
+        .retain(|diagnostic| diagnostic.code != "file-not-loaded" || !diagnostic.file.as_ref().is_some_and(is_listed));
     latest.sort_unstable_by_key(|_, (position, _)| *position);
     latest.into_values().map(|(_, listed)| listed).collect()
 }
@@ -83,10 +94,16 @@ pub fn tool_files(config: &Config, diagnostics: &mut Vec<Diagnostic>) -> Vec<Pat
 }
 
 fn modules_in(directory: &Path, folders: [&str; 2], diagnostics: &mut Vec<Diagnostic>) -> Vec<PathBuf> {
-    let found: Vec<_> = folders.iter().flat_map(|folder| files::list(&directory.join(folder), 1, |_| false, diagnostics).files).collect();
+    let found: Vec<_> = folders
+        .iter()
+        .flat_map(|folder| files::list(&directory.join(folder), 1, |_| false, diagnostics).files)
+        .collect();
     for file in found.iter().filter(|file| has_extension(file, &["mjs", "mts", "tsx", "cjs", "cts", "jsx"])) {
-        let message = format!("{} is not loaded: only .js and .ts files in a {} folder are", files::file_name(file), folders[1]);
-        diagnostics.push(Diagnostic::warning("file-not-loaded", message).in_file(file).help("Rename it to end in .js or .ts."));
+        let message =
+            format!("{} is not loaded: only .js and .ts files in a {} folder are", files::file_name(file), folders[1]);
+        diagnostics.push(
+            Diagnostic::warning("file-not-loaded", message).in_file(file).help("Rename it to end in .js or .ts."),
+        );
     }
     found.into_iter().filter(|file| has_extension(file, &["js", "ts"])).collect()
 }

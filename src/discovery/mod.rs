@@ -79,7 +79,9 @@ impl Plan {
         for (index, listed) in listed.iter().enumerate() {
             plan.locate(index, listed, installed.next().flatten(), &disabled, &resolver);
         }
-        for file in listing::tool_files(&plan.config, &mut plan.diagnostics).iter().filter(|file| !disabled.has_path(file)) {
+        for file in
+            listing::tool_files(&plan.config, &mut plan.diagnostics).iter().filter(|file| !disabled.has_path(file))
+        {
             let name = file.file_stem().unwrap_or_default().to_string_lossy().into();
             plan.tool_files.extend(resolver.complete(file).map(|entry| ToolFile { name, entry }));
         }
@@ -93,22 +95,34 @@ impl Plan {
 
     /// Reads the local code, to learn what a later change to it would affect.
     pub fn track_code(&mut self) {
-        let local = self.plugins.iter().filter(|plugin| plugin.revision.is_none()).filter_map(|plugin| plugin.entry.as_deref());
-        let graph = ImportGraph::scan(local.chain(self.tool_files.iter().map(|file| &*file.entry)), &Resolver::new(false));
-        let dependencies: String = self.revisions.iter().filter(|(folder, _)| folder.ends_with("node_modules")).map(|(_, revision)| &**revision).collect();
+        let local =
+            self.plugins.iter().filter(|plugin| plugin.revision.is_none()).filter_map(|plugin| plugin.entry.as_deref());
+        let graph =
+            ImportGraph::scan(local.chain(self.tool_files.iter().map(|file| &*file.entry)), &Resolver::new(false));
+        let dependencies: String = self
+            .revisions
+            .iter()
+            .filter(|(folder, _)| folder.ends_with("node_modules"))
+            .map(|(_, revision)| &**revision)
+            .collect();
         // A module holds on to the dependencies that it imported, so new ones need a new module.
         self.revisions.extend(graph.revisions().into_iter().map(|(file, revision)| (file, revision + &dependencies)));
         for plugin in self.plugins.iter_mut().filter(|plugin| plugin.revision.is_none()) {
             plugin.revision = plugin.entry.as_ref().and_then(|entry| self.revisions.get(entry)).cloned();
         }
         let names = PLUGIN_FOLDERS.iter().chain(&TOOL_FOLDERS).chain(&["package.json"]);
-        let folders: Vec<_> = self.config.directories().flat_map(|directory| names.clone().map(|name| directory.join(name))).collect();
+        let folders: Vec<_> =
+            self.config.directories().flat_map(|directory| names.clone().map(|name| directory.join(name))).collect();
         self.config.inputs.extend(folders.into_iter().chain(graph.files().chain(&graph.missing).cloned()));
     }
 
     fn choose(&mut self, listed: &[Listed], disabled: &Disabled) {
         for listed in listed {
-            let shown = if matches!(listed.spec, Ok(Spec::Path(_))) { listed.text.clone() } else { self.config.secrets.mask(&listed.text) };
+            let shown = if matches!(listed.spec, Ok(Spec::Path(_))) {
+                listed.text.clone()
+            } else {
+                self.config.secrets.mask(&listed.text)
+            };
             let mut plugin = Plugin::new(listed, shown);
             if self.place.flag("OPENCODE_PURE") {
                 plugin.set_aside(Status::Skipped, "OPENCODE_PURE is set");
@@ -128,7 +142,9 @@ impl Plan {
             _ => None,
         });
         let directories = self.config.plugin_sources.iter().filter_map(|(owner, source)| match source {
-            crate::config::PluginSource::Directory(directory) => Some(Some((Task::Dependencies(directory), npmrc(directory, *owner, &self.project)))),
+            crate::config::PluginSource::Directory(directory) => {
+                Some(Some((Task::Dependencies(directory), npmrc(directory, *owner, &self.project))))
+            }
             crate::config::PluginSource::Listed { .. } => None,
         });
         let tasks: Vec<_> = packages.chain(directories).collect();
@@ -160,11 +176,20 @@ impl Plan {
         found
     }
 
-    fn locate(&mut self, index: usize, listed: &Listed, installed: Option<Result<Installed>>, disabled: &Disabled, resolver: &Resolver) {
+    fn locate(
+        &mut self,
+        index: usize,
+        listed: &Listed,
+        installed: Option<Result<Installed>>,
+        disabled: &Disabled,
+        resolver: &Resolver,
+    ) {
         let plugin = &mut self.plugins[index];
         let (stage, located) = match (&listed.spec, installed) {
             _ if plugin.status != Status::Ready => return,
-            (_, Some(Ok(installed))) if disabled.names.contains(&installed.name) => return plugin.set_aside(Status::Skipped, "disabled"),
+            (_, Some(Ok(installed))) if disabled.names.contains(&installed.name) => {
+                return plugin.set_aside(Status::Skipped, "disabled");
+            }
             (_, Some(Ok(installed))) => ("resolve", plugin.locate_installed(&installed, resolver)),
             (_, Some(Err(problem))) => ("install", Err(problem)),
             (Ok(Spec::Path(path)), None) => {
@@ -172,7 +197,11 @@ impl Plan {
                 ("resolve", plugin.locate_path(path, resolver))
             }
             (spec, None) => {
-                let message = format!("cannot use \"{}\": {}", plugin.spec, spec.as_ref().err().unwrap_or(&"it was not installed"));
+                let message = format!(
+                    "cannot use \"{}\": {}",
+                    plugin.spec,
+                    spec.as_ref().err().unwrap_or(&"it was not installed")
+                );
                 let help = "Write a package such as \"name@1.0.0\", or a path such as \"./plugin.ts\".";
                 ("resolve", Err(Diagnostic::error("plugin-spec", message).help(help)))
             }
@@ -212,9 +241,12 @@ impl Disabled<'_> {
 
     /// The extension may be left out, unless that would be the name of a listed package.
     fn has_path(&self, path: &Path) -> bool {
-        let is_package = |name| self.listed.iter().any(|listed| matches!(&listed.spec, Ok(Spec::Package(p)) if p.short_name() == name));
+        let is_package = |name| {
+            self.listed.iter().any(|listed| matches!(&listed.spec, Ok(Spec::Package(p)) if p.short_name() == name))
+        };
         self.names.iter().any(|name| {
-            !name.is_empty() && path.ends_with(name.trim_start_matches("./")) || files::file_name(&path.with_extension("")) == *name && !is_package(name)
+            !name.is_empty() && path.ends_with(name.trim_start_matches("./"))
+                || files::file_name(&path.with_extension("")) == *name && !is_package(name)
         })
     }
 }

@@ -31,11 +31,16 @@ pub struct Plugin {
     pub name: String,
     pub origin: Citation,
     pub status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub entry: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub options: Option<Node>,
     /// Changes when the plugin's code does.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub revision: Option<String>,
 }
 
@@ -47,7 +52,17 @@ impl Plugin {
             Err(_) => shown_spec.clone(),
         };
         let (origin, options) = (listed.origin.cite(), listed.options.clone());
-        Self { spec: shown_spec, name, origin, status: Status::Ready, reason: None, entry: None, version: None, options, revision: None }
+        Self {
+            spec: shown_spec,
+            name,
+            origin,
+            status: Status::Ready,
+            reason: None,
+            entry: None,
+            version: None,
+            options,
+            revision: None,
+        }
     }
 
     pub fn set_aside(&mut self, status: Status, reason: impl Into<String>) {
@@ -87,8 +102,11 @@ impl Plugin {
         };
         self.version = manifest["version"].as_str().map(Into::into);
         if let Some(range) = entry::unmet_engine(&manifest).filter(|_| is_package) {
-            let message = format!("{} needs OpenCode {range}, and this host stands in for {OPENCODE_VERSION}", self.name);
-            return Err(Diagnostic::warning("plugin-engine", message).help("List a version of the plugin that supports it."));
+            let message =
+                format!("{} needs OpenCode {range}, and this host stands in for {OPENCODE_VERSION}", self.name);
+            return Err(
+                Diagnostic::warning("plugin-engine", message).help("List a version of the plugin that supports it.")
+            );
         }
         if entry::is_tui_only(&manifest) {
             let message = format!("{} is a TUI plugin, and this host has no terminal interface", self.name);

@@ -49,18 +49,26 @@ impl Resolver {
         let (asked, other) = if by_require { (&self.require, &self.import) } else { (&self.import, &self.require) };
         let folder = importer.parent().unwrap_or(importer);
         let in_package = is_dependency(importer);
-        let by_tsconfig = (!in_package && !specifier.starts_with('.')).then(|| asked.resolve_file(importer, specifier).ok());
+        let by_tsconfig =
+            (!in_package && !specifier.starts_with('.')).then(|| asked.resolve_file(importer, specifier).ok());
         let first = if in_package && specifier.starts_with('.') { &self.require } else { asked };
         match by_tsconfig.flatten().map_or_else(|| first.resolve(folder, specifier), Ok) {
             Ok(found) => Resolution::File(found.into_path_buf()),
             // Bun's `require` can load a package that only exports to `import`.
-            Err(error @ ResolveError::PackagePathNotExported { .. }) => other
-                .resolve(folder, specifier)
-                .map_or_else(|_| Resolution::Missing(error.to_string()), |found| Resolution::File(found.into_path_buf())),
-            Err(_) if SUPPLIED.iter().any(|name| specifier.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))) => {
+            Err(error @ ResolveError::PackagePathNotExported { .. }) => other.resolve(folder, specifier).map_or_else(
+                |_| Resolution::Missing(error.to_string()),
+                |found| Resolution::File(found.into_path_buf()),
+            ),
+            Err(_)
+                if SUPPLIED.iter().any(|name| {
+                    specifier.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+                }) =>
+            {
                 Resolution::Supplied(specifier.into())
             }
-            Err(ResolveError::NotFound(_) | ResolveError::ExtensionAlias(..)) => Resolution::Missing(format!("Cannot find module '{specifier}'")),
+            Err(ResolveError::NotFound(_) | ResolveError::ExtensionAlias(..)) => {
+                Resolution::Missing(format!("Cannot find module '{specifier}'"))
+            }
             Err(error) => Resolution::Missing(format!("Cannot resolve '{specifier}': {error}")),
         }
     }

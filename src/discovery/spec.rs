@@ -28,7 +28,9 @@ impl Spec {
     /// `base` is what a relative path starts from. The error says what is wrong with the text.
     pub fn parse(text: &str, base: &Path, place: &Place) -> Result<Self, &'static str> {
         let text = text.trim();
-        let tarball = |path: &Path| Self::Package(Package { request: format!("file:{}", path.display()), name: None, selector: None });
+        let tarball = |path: &Path| {
+            Self::Package(Package { request: format!("file:{}", path.display()), name: None, selector: None })
+        };
         let path = if text.starts_with("file://") {
             Url::parse(text).ok().and_then(|url| url.to_file_path().ok()).ok_or("it is not the URL of a local file")?
         } else if let Some(path) = text.strip_prefix("file:") {
@@ -61,15 +63,22 @@ impl Package {
         };
         // `git@host:path` is an address, not the package `git`.
         if !is_package_name(name) || name == "git" && selector.contains(':') {
-            let is_address = text.contains(':') || text.split('/').count() == 2 && !text.starts_with('@') && !text.contains(['\\', ' ']);
-            if !text.contains(':') && files::has_extension(Path::new(text), &["ts", "mts", "cts", "mjs", "cjs"]) || !is_address {
+            let is_address = text.contains(':')
+                || text.split('/').count() == 2 && !text.starts_with('@') && !text.contains(['\\', ' ']);
+            if !text.contains(':') && files::has_extension(Path::new(text), &["ts", "mts", "cts", "mjs", "cjs"])
+                || !is_address
+            {
                 return Err("it is not a package name, and a path must start with `./`");
             }
             return Ok(Self { request: text.into(), name: None, selector: None });
         }
         let selector = if selector.is_empty() { "latest" } else { selector };
         let from_registry = !selector.contains([':', '/', '\\']) && !selector.starts_with('.');
-        Ok(Self { request: format!("{name}@{selector}"), name: Some(name.into()), selector: from_registry.then(|| selector.into()) })
+        Ok(Self {
+            request: format!("{name}@{selector}"),
+            name: Some(name.into()),
+            selector: from_registry.then(|| selector.into()),
+        })
     }
 
     /// Without the branch or commit.
@@ -79,13 +88,16 @@ impl Package {
 
     /// The name, or the last part of the address.
     pub fn short_name(&self) -> &str {
-        let last = || self.address().split('?').next().unwrap_or_default().rsplit(['/', '\\', ':']).next().unwrap_or_default();
+        let last =
+            || self.address().split('?').next().unwrap_or_default().rsplit(['/', '\\', ':']).next().unwrap_or_default();
         self.name.as_deref().unwrap_or_else(|| last().trim_end_matches(".git"))
     }
 
     /// Whether asking again could give something newer.
     pub fn is_moving(&self) -> bool {
-        self.selector.as_deref().is_none_or(|selector| selector.split('.').count() < 3 || Version::parse(selector).is_err())
+        self.selector
+            .as_deref()
+            .is_none_or(|selector| selector.split('.').count() < 3 || Version::parse(selector).is_err())
     }
 
     /// Its folder under `packages/`. For a registry package this is OpenCode's own, so the two share installs.
@@ -95,7 +107,12 @@ impl Package {
             Some(_) if cfg!(windows) => plain(&self.request, |c| !"<>:\"|?*".contains(c)).into(),
             Some(_) => self.request.clone().into(),
             // An address may hold credentials, `..`, or characters that Windows refuses.
-            None => format!("{:.40}-{}", plain(self.short_name(), |c| c.is_ascii_alphanumeric() || c == '-'), files::short_hash(&self.request)).into(),
+            None => format!(
+                "{:.40}-{}",
+                plain(self.short_name(), |c| c.is_ascii_alphanumeric() || c == '-'),
+                files::short_hash(&self.request)
+            )
+            .into(),
         }
     }
 }
@@ -107,7 +124,11 @@ pub fn satisfies(version: &str, range: &str) -> Option<bool> {
 }
 
 pub fn is_package_name(name: &str) -> bool {
-    let is_part = |part: &str| !part.is_empty() && !part.starts_with('.') && part.chars().all(|c| c.is_ascii_alphanumeric() || "-._~".contains(c));
+    let is_part = |part: &str| {
+        !part.is_empty()
+            && !part.starts_with('.')
+            && part.chars().all(|c| c.is_ascii_alphanumeric() || "-._~".contains(c))
+    };
     match name.strip_prefix('@') {
         Some(scoped) => scoped.split_once('/').is_some_and(|(scope, name)| is_part(scope) && is_part(name)),
         None => is_part(name),
@@ -139,7 +160,11 @@ mod tests {
             ("team/guard", None, "guard", true),
         ] {
             let package = Package::parse(text).unwrap();
-            assert_eq!((package.name.as_deref(), package.short_name(), package.is_moving()), (name, short_name, moving), "{text}");
+            assert_eq!(
+                (package.name.as_deref(), package.short_name(), package.is_moving()),
+                (name, short_name, moving),
+                "{text}"
+            );
         }
     }
 
@@ -152,7 +177,10 @@ mod tests {
 
     #[test]
     fn tags_and_addresses_are_no_ranges() {
-        assert_eq!(["^1", "2", "latest", "file:../1"].map(|range| satisfies("1.2.0", range)), [Some(true), Some(false), None, None]);
+        assert_eq!(
+            ["^1", "2", "latest", "file:../1"].map(|range| satisfies("1.2.0", range)),
+            [Some(true), Some(false), None, None]
+        );
     }
 
     proptest! {

@@ -7,11 +7,11 @@ use std::path::PathBuf;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
+use super::entry;
 use super::imports::ImportGraph;
 use super::listing::{self, PLUGIN_FOLDERS, TOOL_FOLDERS};
 use super::resolver::Resolver;
 use super::spec::Spec;
-use super::entry;
 use crate::config::Config;
 use crate::config::sources::{self, Owner};
 use crate::files::{self, MAX_DEPTH};
@@ -39,7 +39,8 @@ pub fn review(place: &Place) -> Option<Review> {
     let plugins = listing::plugins(&config, place, unheard);
 
     let mut sources: BTreeSet<_> = config.inputs.iter().cloned().collect();
-    let mut entries: Vec<_> = listing::tool_files(&config, unheard).iter().filter_map(|file| resolver.complete(file)).collect();
+    let mut entries: Vec<_> =
+        listing::tool_files(&config, unheard).iter().filter_map(|file| resolver.complete(file)).collect();
     for plugin in &plugins {
         match &plugin.spec {
             Ok(Spec::Path(folder)) if folder.is_dir() => {
@@ -63,7 +64,9 @@ pub fn review(place: &Place) -> Option<Review> {
         }
         // Tools run the scripts that lie beside them, by paths that no scan can follow.
         for folder in PLUGIN_FOLDERS.iter().chain(&TOOL_FOLDERS) {
-            let generated = |name: &str| matches!(name, "node_modules" | "__pycache__" | ".git" | ".DS_Store") || name.ends_with(".log");
+            let generated = |name: &str| {
+                matches!(name, "node_modules" | "__pycache__" | ".git" | ".DS_Store") || name.ends_with(".log")
+            };
             sources.extend(files::list(&directory.join(folder), MAX_DEPTH, generated, unheard).files);
         }
     }
@@ -79,5 +82,9 @@ pub fn review(place: &Place) -> Option<Review> {
         _ = File::open(path).and_then(|mut file| std::io::copy(&mut file, &mut content));
         hash.update(format!("{}\0{:x}\0", path.display(), content.finalize()));
     }
-    (!sources.is_empty()).then(|| Review { directory: place.directory.clone(), sources, fingerprint: format!("{:x}", hash.finalize()) })
+    (!sources.is_empty()).then(|| Review {
+        directory: place.directory.clone(),
+        sources,
+        fingerprint: format!("{:x}", hash.finalize()),
+    })
 }

@@ -58,7 +58,9 @@ pub fn correction(key: &str) -> Option<String> {
     let (distance, closest) = names.map(|name| (strsim::osa_distance(&written, &letters(name)), name)).min()?;
     (distance <= (written.len() / 4).min(2)).then(|| match role(closest) {
         Some(_) => format!("Did you mean \"{closest}\"?"),
-        None => format!("\"{closest}\" is an event. Handle it in the `event` hook, where `event.type` is \"{closest}\"."),
+        None => {
+            format!("\"{closest}\" is an event. Handle it in the `event` hook, where `event.type` is \"{closest}\".")
+        }
     })
 }
 
@@ -79,7 +81,10 @@ mod tests {
             ("my.own.hook", None),
         ] {
             let correction = correction(key);
-            assert!(expected.map_or(correction.is_none(), |text| correction.as_ref().is_some_and(|c| c.contains(text))), "{key}: {correction:?}");
+            assert!(
+                expected.map_or(correction.is_none(), |text| correction.as_ref().is_some_and(|c| c.contains(text))),
+                "{key}: {correction:?}"
+            );
         }
     }
 }

@@ -71,18 +71,33 @@ pub fn compile(registrations: &[Registration], watchdog: &Watchdog) -> Compiled 
             };
             let role = hooks::role(key);
             let expected = if role == Some(Role::Entry) { "object" } else { "function" };
-            if role.is_none() && let Some(correction) = hooks::correction(key) {
+            if role.is_none()
+                && let Some(correction) = hooks::correction(key)
+            {
                 warn("hook-unknown", "which is not a hook and is never called".into(), correction);
             }
             if kind != expected {
                 if role.is_some() {
-                    warn("hook-invalid", format!("but its type is {kind}, so it is ignored"), format!("Its type must be {expected}."));
+                    warn(
+                        "hook-invalid",
+                        format!("but its type is {kind}, so it is ignored"),
+                        format!("Its type must be {expected}."),
+                    );
                 }
                 continue;
             }
             known.extend(role.map(|_| key.clone()));
-            let (site, timed) = watchdog.site(Site { plugin: plugin.clone(), name: name.clone(), file: file.clone(), stage: key.clone() });
-            let chain = compiled.chains.entry(key.clone()).or_insert(Chain { role: role.unwrap_or(Role::Chain), timed, steps: Vec::new() });
+            let (site, timed) = watchdog.site(Site {
+                plugin: plugin.clone(),
+                name: name.clone(),
+                file: file.clone(),
+                stage: key.clone(),
+            });
+            let chain = compiled.chains.entry(key.clone()).or_insert(Chain {
+                role: role.unwrap_or(Role::Chain),
+                timed,
+                steps: Vec::new(),
+            });
             chain.steps.push((index, site));
         }
         compiled.hooks.push(known);

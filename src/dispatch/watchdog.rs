@@ -104,10 +104,6 @@ impl Watchdog {
         Ok(Self { timeouts, shared, running: Some((task, runtime)) })
     }
 
-    pub fn timeouts(&self) -> Timeouts {
-        self.timeouts
-    }
-
     /// The site's number, the same each time, and whether it has a deadline.
     pub fn site(&self, site: Site) -> (u32, bool) {
         let deadline = self.timeouts.deadline(&site.stage);
@@ -153,18 +149,29 @@ impl Drop for Watchdog {
 impl Board {
     /// A call's age counts from its first sighting, so a deadline never fires early.
     fn sample(&mut self, now: Instant, elapsed: Duration) -> Vec<Alarm> {
-        let slots = self.pages.iter().flat_map(|page| page.chunks_exact(2)).map(|slot| (slot[0].load(Relaxed), slot[1].load(Relaxed)));
+        let slots = self
+            .pages
+            .iter()
+            .flat_map(|page| page.chunks_exact(2))
+            .map(|slot| (slot[0].load(Relaxed), slot[1].load(Relaxed)));
         let (mut alarms, mut newest_ticket) = (Vec::new(), 0);
         for (slot, ((ticket, site), sighting)) in slots.zip(&mut self.sightings).enumerate() {
             newest_ticket = newest_ticket.max(ticket);
-            let Some((site, record)) = self.sites.get_index_mut(site as usize).filter(|_| ticket != 0) else { continue };
+            let Some((site, record)) = self.sites.get_index_mut(site as usize).filter(|_| ticket != 0) else {
+                continue;
+            };
             sighting.take_if(|seen| seen.ticket != ticket);
             let seen = sighting.get_or_insert(Sighting { ticket, since: now, expired: false });
             record.sampled += elapsed;
             match record.deadline {
                 Some((deadline, option)) if !seen.expired && now - seen.since >= deadline => {
                     seen.expired = true;
-                    alarms.push(Alarm::Expired { slot, ticket, newest: false, diagnostic: site.expired(deadline, option) });
+                    alarms.push(Alarm::Expired {
+                        slot,
+                        ticket,
+                        newest: false,
+                        diagnostic: site.expired(deadline, option),
+                    });
                 }
                 _ if !record.called_slow && now - seen.since >= SLOW => {
                     record.called_slow = true;
@@ -190,7 +197,9 @@ impl Site {
 
     fn slow(&self) -> Diagnostic {
         let message = format!("{} is slow: it has spent over {} s in {}", self.name, SLOW.as_secs(), self.activity());
-        self.sign(Diagnostic::warning("slow", message).help("Unless it is waiting for a person, find what holds it up."))
+        self.sign(
+            Diagnostic::warning("slow", message).help("Unless it is waiting for a person, find what holds it up."),
+        )
     }
 
     fn activity(&self) -> String {

@@ -15,7 +15,8 @@ use crate::place::absolute;
 use crate::source::Source;
 
 /// The files of a config directory that decide what gets installed.
-pub const INSTALL_INPUTS: [&str; 6] = ["package.json", "package-lock.json", "bun.lock", "bun.lockb", "bunfig.toml", ".npmrc"];
+pub const INSTALL_INPUTS: [&str; 6] =
+    ["package.json", "package-lock.json", "bun.lock", "bun.lockb", "bunfig.toml", ".npmrc"];
 
 const REQUIRED: [&str; 2] = ["dependencies", "devDependencies"];
 
@@ -31,7 +32,12 @@ impl Installer<'_> {
             Ok(manifest) => manifest,
             Err(problem) => return Some(Outcome { problem: Some(problem), ..Outcome::new(&label, Progress::Failed) }),
         };
-        let wanted: Map<_, _> = REQUIRED.iter().filter_map(|key| manifest[key].as_object()).flatten().map(|(k, v)| (k.clone(), v.clone())).collect();
+        let wanted: Map<_, _> = REQUIRED
+            .iter()
+            .filter_map(|key| manifest[key].as_object())
+            .flatten()
+            .map(|(k, v)| (k.clone(), v.clone()))
+            .collect();
         if wanted.is_empty() {
             return None;
         }
@@ -60,11 +66,16 @@ impl Installer<'_> {
         });
         outcome.problem = outcome.problem.map(|problem| Diagnostic {
             // Nothing is lost when all that lacks is what the host supplies.
-            severity: if lacking.iter().all(|name| SUPPLIED.contains(name)) { Severity::Warning } else { Severity::Error },
+            severity: if lacking.iter().all(|name| SUPPLIED.contains(name)) {
+                Severity::Warning
+            } else {
+                Severity::Error
+            },
             message: format!("{} (needed: {})", problem.message, lacking.join(", ")),
             ..problem.in_file(&path)
         });
-        outcome.revision = dunce::canonicalize(&target).ok().map(|folder| (folder, folder_revision(&target.join(RECEIPT))));
+        outcome.revision =
+            dunce::canonicalize(&target).ok().map(|folder| (folder, folder_revision(&target.join(RECEIPT))));
         Some(outcome)
     }
 }
@@ -82,7 +93,8 @@ fn unmet<'a>(modules: &Path, wanted: &'a Map<String, Json>) -> Vec<&'a str> {
     let is_met = |name: &str, asked: &Json| {
         files::read_json(&modules.join(name).join("package.json")).is_some_and(|manifest| {
             let as_recorded = receipt.as_ref().and_then(|receipt| receipt.get(name)).map(|recorded| recorded == asked);
-            let in_range = satisfies(manifest["version"].as_str().unwrap_or_default(), asked.as_str().unwrap_or_default());
+            let in_range =
+                satisfies(manifest["version"].as_str().unwrap_or_default(), asked.as_str().unwrap_or_default());
             as_recorded == Some(true) || in_range.or(as_recorded).unwrap_or(true)
         })
     };
@@ -93,7 +105,9 @@ fn unmet<'a>(modules: &Path, wanted: &'a Map<String, Json>) -> Vec<&'a str> {
 fn relocated(mut manifest: Json, directory: &Path) -> Json {
     for key in REQUIRED.iter().chain(&["optionalDependencies"]) {
         for asked in manifest.get_mut(key).and_then(Json::as_object_mut).into_iter().flat_map(Map::values_mut) {
-            if let Some(path) = asked.as_str().and_then(|text| text.strip_prefix("file:").or(text.starts_with('.').then_some(text))) {
+            if let Some(path) =
+                asked.as_str().and_then(|text| text.strip_prefix("file:").or(text.starts_with('.').then_some(text)))
+            {
                 *asked = format!("file:{}", absolute(directory, path).display()).into();
             }
         }
@@ -103,7 +117,9 @@ fn relocated(mut manifest: Json, directory: &Path) -> Json {
 
 /// The packages in a `node_modules`, relative to it.
 fn packages_in(modules: &Path) -> Vec<PathBuf> {
-    let names = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| PathBuf::from(entry.file_name()));
+    let names = |folder: PathBuf| {
+        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| PathBuf::from(entry.file_name()))
+    };
     let members = |name: PathBuf| match name.to_string_lossy().chars().next() {
         Some('.') => Vec::new(),
         Some('@') => names(modules.join(&name)).map(|member| name.join(member)).collect(),
@@ -114,7 +130,9 @@ fn packages_in(modules: &Path) -> Vec<PathBuf> {
 
 /// npm links a local folder by a relative path, which the move out of staging would break. On Windows it is absolute.
 fn anchor_links(modules: &Path) -> io::Result<()> {
-    for link in packages_in(modules).iter().map(|package| modules.join(package)).filter(|path| cfg!(unix) && path.is_symlink()) {
+    for link in
+        packages_in(modules).iter().map(|package| modules.join(package)).filter(|path| cfg!(unix) && path.is_symlink())
+    {
         let _destination = fs::canonicalize(&link)?;
         fs::remove_file(&link)?;
         #[cfg(unix)]

@@ -64,7 +64,9 @@ pub struct Outcome {
     /// The package, or the path of the `package.json`.
     pub spec: String,
     pub status: Progress,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub previous: Option<String>,
     /// What can be loaded, which after a failed update is the older version.
     #[serde(skip)]
@@ -78,7 +80,15 @@ pub struct Outcome {
 
 impl Outcome {
     fn new(spec: &str, status: Progress) -> Self {
-        Self { spec: spec.into(), status, version: None, previous: None, installed: None, revision: None, problem: None }
+        Self {
+            spec: spec.into(),
+            status,
+            version: None,
+            previous: None,
+            installed: None,
+            revision: None,
+            problem: None,
+        }
     }
 }
 
@@ -104,7 +114,13 @@ impl Installer<'_> {
     }
 
     /// Runs `install` if it is needed and allowed. It is given a function that announces the start of real work.
-    fn attempt(&self, spec: &str, present: bool, refresh: bool, install: impl FnOnce(&dyn Fn()) -> io::Result<Progress>) -> Outcome {
+    fn attempt(
+        &self,
+        spec: &str,
+        present: bool,
+        refresh: bool,
+        install: impl FnOnce(&dyn Fn()) -> io::Result<Progress>,
+    ) -> Outcome {
         let spec = self.secrets.mask(spec);
         let failed = |problem| Outcome { problem: Some(problem), ..Outcome::new(&spec, Progress::Failed) };
         if present && !refresh {

@@ -19,7 +19,8 @@ pub struct Installed {
 
 impl Installed {
     fn at(root: &Path, package: &Package) -> Option<Self> {
-        let only_dependency = || Some(files::read_json(&root.join("package.json"))?["dependencies"].as_object()?.keys().next()?.clone());
+        let only_dependency =
+            || Some(files::read_json(&root.join("package.json"))?["dependencies"].as_object()?.keys().next()?.clone());
         let name = package.name.clone().or_else(only_dependency).filter(|name| is_package_name(name))?;
         let manifest = files::read_json(&root.join("node_modules").join(&name).join("package.json"))?;
         Some(Self { root: root.into(), name, version: manifest["version"].as_str().map(Into::into) })
@@ -59,7 +60,9 @@ impl Installer<'_> {
         outcome.installed = Installed::at(&target, package).or(cached);
         outcome.version = outcome.installed.as_ref().and_then(|installed| installed.version.clone());
         outcome.previous = previous.flatten().filter(|_| outcome.status == Progress::Updated);
-        outcome.revision = outcome.installed.as_ref().and_then(|installed| Some((dunce::canonicalize(installed.root.join("node_modules")).ok()?.join(""), installed.revision())));
+        outcome.revision = outcome.installed.as_ref().and_then(|installed| {
+            Some((dunce::canonicalize(installed.root.join("node_modules")).ok()?, installed.revision()))
+        });
         outcome
     }
 
@@ -72,7 +75,8 @@ impl Installer<'_> {
 }
 
 fn publish(claim: &Claim, staged: &Path, package: &Package, cached: Option<&Installed>) -> io::Result<Progress> {
-    let fresh = Installed::at(staged, package).ok_or_else(|| io::Error::other("the installer finished without the package"))?;
+    let fresh =
+        Installed::at(staged, package).ok_or_else(|| io::Error::other("the installer finished without the package"))?;
     // A branch or a tarball can change under one version number.
     if package.selector.is_some() && cached.is_some_and(|cached| cached.version == fresh.version) {
         return Ok(Progress::Cached);

@@ -29,7 +29,9 @@ impl Claim {
             match lock.try_lock() {
                 Ok(()) => break,
                 Err(TryLockError::WouldBlock) if Instant::now() < deadline => std::thread::sleep(POLL),
-                Err(TryLockError::WouldBlock) => return Err(io::Error::other("timed out waiting for another process that is installing it")),
+                Err(TryLockError::WouldBlock) => {
+                    return Err(io::Error::other("timed out waiting for another process that is installing it"));
+                }
                 Err(TryLockError::Error(error)) => return Err(error),
             }
         }

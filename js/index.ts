@@ -1,0 +1,40 @@
+// The package's entry. Its types are the hand-written ones in index.d.ts.
+import type * as api from "../index.js"
+import { HostError as Failure, safeLogger } from "./diagnostics.ts"
+import { describeProject, openHost } from "./host.ts"
+import { makePlan, nativePlace } from "./native.ts"
+import { checkOptions } from "./options.ts"
+import { loadPolicy } from "./policy.ts"
+
+export const HostError: typeof api.HostError = Failure
+
+export const createHost: typeof api.createHost = (options = {}) => openHost(options, {})
+
+export const discover: typeof api.discover = async (options = {}) => {
+  checkOptions(options)
+  const { native, layout, config, plugins, toolFiles, diagnostics } = await makePlan({
+    place: nativePlace(options),
+    install: "inspect",
+  })
+  const policy = await loadPolicy(native, [])
+  return {
+    directory: layout.directory,
+    worktree: layout.worktree,
+    project: describeProject(layout),
+    config,
+    plugins: plugins.map(({ name: _name, revision: _revision, ...plugin }) => plugin),
+    toolFiles: toolFiles.map(({ entry }) => entry),
+    skills: policy.skills(),
+    diagnostics: [...diagnostics, ...policy.diagnostics],
+  }
+}
+
+export const install: typeof api.install = async (options = {}) => {
+  checkOptions(options)
+  const request = { place: nativePlace(options), installTimeout: options.timeouts?.install }
+  const plan = await makePlan({ ...request, install: options.update ? "update" : "missing" }, safeLogger(options.onLog))
+  return { packages: plan.installs, diagnostics: plan.diagnostics }
+}
+
+export const compactionPrompt: typeof api.compactionPrompt = (defaultPrompt, { context, prompt }) =>
+  prompt ?? [defaultPrompt, ...context].join("\n\n")

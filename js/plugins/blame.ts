@@ -1,0 +1,40 @@
+// Turns what plugin code threw into a diagnostic that names the plugin, the stage, the place and the cause.
+import type { Diagnostic } from "../../index.js"
+import { describeThrown, HostError } from "../diagnostics.ts"
+import type { Owner } from "../dispatch/watchdog.ts"
+import { locate } from "../loader/index.ts"
+import { addon } from "../native.ts"
+
+interface Addon {
+  excerptOf(file: string, line: number, column: number): string | null
+}
+
+export function blame({ plugin, name, file: entry }: Owner, stage: string, thrown: unknown): Diagnostic {
+  const timeout = timeoutOf(thrown)
+  if (timeout?.plugin === plugin && timeout.stage === stage) return timeout
+  const { message = describeThrown(thrown), file = entry, line, column } = locate(thrown, entry)
+  const loading = stage === "import" || stage === "factory"
+  const excerpt = file && line ? addon<Addon>().excerptOf(file, line, column ?? 1) : null
+  return {
+    severity: "error",
+    code: loading ? "plugin-failed" : "hook-failed",
+    message: `${name} failed in its ${loading ? stage : `"${stage}" hook`}: ${message}`,
+    plugin,
+    stage,
+    ...(file && { file }),
+    ...(line && { line, column }),
+    ...(excerpt && { excerpt }),
+    help: /^Cannot find (module|package) '[^./]/.test(message)
+      ? "Declare the package in the package.json of the plugin, or of its config directory."
+      : "Correct the plugin, or disable it.",
+  }
+}
+
+function timeoutOf(thrown: unknown): Diagnostic | undefined {
+  try {
+    return thrown instanceof HostError ? thrown.diagnostic : undefined
+  } catch {
+    // Even `instanceof` throws, on a revoked proxy.
+    return undefined
+  }
+}

@@ -1,0 +1,58 @@
+//! Hook chains, and the watchdog with its shared memory.
+
+use napi::bindgen_prelude::Uint32Array;
+use napi_derive::napi;
+
+use super::{Json, job, weak_callback};
+use crate::dispatch::hooks::HOOKS;
+use crate::dispatch::watchdog::{self, Site};
+use crate::dispatch::{self, Compiled, Registration, Timeouts};
+
+#[napi(catch_unwind)]
+pub fn hook_names() -> Json<Vec<&'static str>> {
+    Json(HOOKS.iter().map(|(name, _)| *name).collect())
+}
+
+#[napi]
+pub struct Watchdog(watchdog::Watchdog);
+
+#[napi]
+impl Watchdog {
+    #[napi(constructor, catch_unwind)]
+    pub fn new(timeouts: Json<Timeouts>, on_alarms: job::Report) -> napi::Result<Self> {
+        let raise = weak_callback(on_alarms)?;
+        Ok(Self(watchdog::Watchdog::start(timeouts.0, move |alarms| raise(Json(alarms)))?))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn compile(&self, registrations: Json<Vec<Registration>>) -> Json<Compiled> {
+        Json(dispatch::compile(&registrations.0, &self.0))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn site(&self, site: Json<Site>) -> Json<(u32, bool)> {
+        Json(self.0.site(site.0))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn add_page(&self) -> Uint32Array {
+        let page = self.0.add_page();
+        // SAFETY: an atomic has its integer's layout, and the array holds the page until JavaScript lets it go.
+        unsafe { Uint32Array::with_external_data(page.as_ptr().cast_mut().cast(), page.len(), move |_, _| drop(page)) }
+    }
+
+    #[napi(catch_unwind)]
+    pub fn set_awake(&self, awake: bool) {
+        self.0.set_awake(awake);
+    }
+
+    #[napi(catch_unwind)]
+    pub fn sampled_milliseconds(&self, site: u32) -> f64 {
+        self.0.sampled(site).as_secs_f64() * 1000.0
+    }
+
+    #[napi(catch_unwind)]
+    pub fn stop(&mut self) {
+        self.0.stop();
+    }
+}

@@ -1,0 +1,22 @@
+//! Import resolution for the module loaders.
+
+use napi_derive::napi;
+
+use super::Json;
+use crate::discovery::resolver::{self, Resolution};
+
+#[napi]
+pub struct Resolver(resolver::Resolver);
+
+#[napi]
+impl Resolver {
+    #[napi(constructor, catch_unwind)]
+    pub fn new(on_bun: bool) -> Self {
+        Self(resolver::Resolver::new(on_bun))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn resolve(&self, specifier: String, importer: String, by_require: bool) -> Json<Resolution> {
+        Json(self.0.resolve(&specifier, importer.as_ref(), by_require))
+    }
+}
