@@ -3,6 +3,7 @@ import { createRequire } from "node:module"
 import { resolve } from "node:path"
 import { bunRuntime } from "./bun.ts"
 import { describeFailure, type Failure } from "./failure.ts"
+import { markFailed, markWorking, takeCasualties } from "./graph.ts"
 import type { Exports, Runtime } from "./runtime.ts"
 
 const seen = new Map<string, string>()
@@ -17,10 +18,11 @@ function runtime(): Runtime {
 
 /**
  * Takes files and folders, each with a value that changes with its content and with what it imports. Those that
- * changed are evaluated afresh at their next import. Compiled code is kept under `cacheDir`.
+ * changed, and those whose import failed, are evaluated afresh at their next import.
+ * Compiled code is kept under `cacheDir`.
  */
 export function refresh(revisions: Record<string, string>, cacheDir?: string): void {
-  const changed: string[] = []
+  const changed = takeCasualties()
   for (const [given, revision] of Object.entries(revisions)) {
     const path = resolve(given)
     if (seen.get(path) !== revision) changed.push(path)
@@ -36,7 +38,13 @@ export function forget(paths: string[]): void {
 
 /** Of CommonJS, `default` is `module.exports` (or its `default`, under `__esModule`), beside its enumerable keys. */
 export async function importModule(file: string): Promise<Exports> {
-  return runtime().import(file)
+  markWorking(file)
+  try {
+    return await runtime().import(file)
+  } catch (error) {
+    markFailed(file)
+    throw error
+  }
 }
 
 /** The cause of a failure and its place in the source as written; failing that, in `entry`. Never throws. */

@@ -3,6 +3,7 @@ import { isBuiltin } from "node:module"
 import { fileURLToPath } from "node:url"
 import { addon } from "../addon.ts"
 import { positionOfImport } from "./failure.ts"
+import { recordLink } from "./graph.ts"
 
 type Resolution = { file: string } | { supplied: string } | { missing: string }
 
@@ -51,7 +52,10 @@ export function resolveImport(specifier: string, importer: string, byRequire: bo
   const bare = specifier.slice(0, specifier.length - suffix.length)
   const path = bare.startsWith("file:") ? fileURLToPath(bare) : bare
   const found = path.startsWith(COMPILER_HELPERS) ? { supplied: path } : ask(path, importer, byRequire)
-  if ("file" in found) return { file: found.file, suffix }
+  if ("file" in found) {
+    recordLink([importer, found.file])
+    return { file: found.file, suffix }
+  }
   if ("missing" in found) throw missingImport(found.missing, specifier, importer, byRequire)
 
   const bundle = BUNDLES.get(found.supplied)

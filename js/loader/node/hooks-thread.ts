@@ -2,6 +2,7 @@
 import { once } from "node:events"
 import type { InitializeHook, LoadHook, ResolveHook } from "node:module"
 import { MessageChannel, type MessagePort, receiveMessageOnPort } from "node:worker_threads"
+import { forwardLinks } from "../graph.ts"
 import { type Invalidation, invalidate, isPluginUrl } from "./generations.ts"
 import { moduleSource, resolvePlugin } from "./hooks.ts"
 
@@ -16,6 +17,7 @@ let main: MessagePort
 
 export const initialize: InitializeHook<MessagePort> = (port) => {
   main = port
+  forwardLinks((link) => port.postMessage(link))
 }
 
 export const resolve: ResolveHook = (specifier, context, next) => {

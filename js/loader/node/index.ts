@@ -3,6 +3,7 @@ import Module from "node:module"
 import { fileURLToPath } from "node:url"
 import { MessageChannel, type MessagePort } from "node:worker_threads"
 import { describeFailure } from "../failure.ts"
+import { type Link, recordLink } from "../graph.ts"
 import type { Exports, Position, Runtime } from "../runtime.ts"
 import { evaluated, WRAPPER } from "./commonjs.ts"
 import { originalPosition } from "./compile.ts"
@@ -24,7 +25,11 @@ function hookThisThread(): undefined {
 function startHooksThread(): MessagePort {
   const { port1, port2 } = new MessageChannel()
   Module.register(new URL("node-hooks-thread.js", import.meta.url), { data: port2, transferList: [port2] })
-  port1.on("message", ({ url, reply }: FacadeRequest) => reply.postMessage(answer(url))).unref()
+  port1.on("message", (message: Link | FacadeRequest) => {
+    if (Array.isArray(message)) recordLink(message)
+    else message.reply.postMessage(answer(message.url))
+  })
+  port1.unref()
   return port1
 }
 

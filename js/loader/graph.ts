@@ -1,0 +1,45 @@
+// Who imports whom. Runtimes remember every module on the way to a failure, even once its cause is mended, so a retry
+// has to start all of them afresh, while sparing those that a working plugin shares.
+
+export type Link = [importer: string, imported: string]
+
+const imports = new Map<string, Set<string>>()
+const working = new Set<string>()
+const failed = new Set<string>()
+let forward: ((link: Link) => void) | undefined
+
+export function recordLink(link: Link): void {
+  if (forward) return forward(link)
+  const [importer, imported] = link
+  imports.set(importer, (imports.get(importer) ?? new Set<string>()).add(imported))
+}
+
+/** For a thread that resolves imports on behalf of another. */
+export function forwardLinks(send: (link: Link) => void): void {
+  forward = send
+}
+
+/** An entry counts as working from the start of its import. */
+export function markWorking(entry: string): void {
+  working.add(entry)
+}
+
+export function markFailed(entry: string): void {
+  working.delete(entry)
+  failed.add(entry)
+}
+
+/** The files that only failed entries have reached since the last call. */
+export function takeCasualties(): string[] {
+  if (failed.size === 0) return []
+  const spared = reachedFrom(working)
+  const casualties = [...reachedFrom(failed)].filter((file) => !spared.has(file))
+  failed.clear()
+  return casualties
+}
+
+function reachedFrom(entries: Set<string>): Set<string> {
+  const reached = new Set(entries)
+  for (const file of reached) for (const imported of imports.get(file) ?? []) reached.add(imported)
+  return reached
+}

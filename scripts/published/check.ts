@@ -1,0 +1,125 @@
+// Runs published plugins on every supported runtime, and writes the tables in docs/plugins-tested.md.
+//
+//   bun scripts/published/check.ts [part of a name]     with a name, only prints
+//
+// Installing runs no plugin code. Everything else has a throwaway home and no network, which needs Linux.
+import { spawnSync } from "node:child_process"
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { dirname, join } from "node:path"
+import { fileURLToPath } from "node:url"
+import { isDeepStrictEqual } from "node:util"
+import { install } from "opencode-plugin-host"
+import { runtimes } from "../../runtimes/index.mjs"
+
+interface Trial {
+  spec: string
+  files?: Record<string, string | object>
+  /** The scenario's path. Without one, the plugin is only loaded. */
+  scenario?: string
+}
+type Outcome = { value: unknown } | { problem: string }
+interface Registered {
+  hooks: string[]
+  tools: string[]
+}
+
+const here = (path: string): string => fileURLToPath(new URL(path, import.meta.url))
+const PAGE = here("../../docs/plugins-tested.md")
+const RESULTS = "<!-- The rest of this page is written by scripts/published/check.ts. -->"
+const CACHE = process.env.PUBLISHED_CACHE ?? here("../../node_modules/.cache/published")
+// A process namespace too, so that whatever a plugin starts ends with it.
+const ISOLATE = [
+  ...(process.getuid?.() === 0 ? [] : ["--map-root-user"]),
+  ..."--net --pid --fork --kill-child --mount-proc sh -c".split(" "),
+  'ip link set lo up && "$@"',
+  "sh",
+]
+
+async function inProject<T>({ spec, files }: Trial, use: (root: string) => T): Promise<Awaited<T>> {
+  const root = realpathSync(mkdtempSync(join(tmpdir(), "published-")))
+  try {
+    mkdirSync(join(root, "home"))
+    for (const [name, content] of Object.entries({ "opencode.json": { plugin: [spec] }, ...files })) {
+      const path = name.startsWith("~/") ? join(root, "home", name.slice(2)) : join(root, "project", name)
+      mkdirSync(dirname(path), { recursive: true })
+      writeFileSync(path, typeof content === "string" ? content : JSON.stringify(content))
+    }
+    spawnSync("git", ["init", "--quiet"], { cwd: join(root, "project") })
+    return await use(root)
+  } finally {
+    rmSync(root, { recursive: true, force: true })
+  }
+}
+
+function observe(root: string, binary: string, scenario = ""): Outcome {
+  const answer = join(root, "answer.json")
+  const { status, stderr, error } = spawnSync("unshare", [...ISOLATE, binary, here("observe.mjs"), answer, scenario], {
+    cwd: join(root, "project"),
+    env: { PATH: process.env.PATH, HOME: join(root, "home"), TMPDIR: root, XDG_CACHE_HOME: CACHE },
+    encoding: "utf8",
+    stdio: ["ignore", "ignore", "pipe"],
+    timeout: 180_000,
+    killSignal: "SIGKILL",
+  })
+  if (status !== 0) return { problem: error?.message ?? `exit ${status}\n${stderr}` }
+  const value: unknown = JSON.parse(readFileSync(answer, "utf8"))
+  return value ? { value } : { problem: `the scenario gave ${value}` }
+}
+
+/** Gives what Bun, the plugins' own runtime, saw, and each runtime's verdict beside that. */
+async function check(trial: Trial): Promise<{ onBun: unknown; verdicts: string[] }> {
+  const { diagnostics } = await inProject(trial, (root) => {
+    const env = { ...process.env, XDG_CACHE_HOME: CACHE, XDG_CONFIG_HOME: join(root, "home/.config") }
+    return install({ directory: join(root, "project"), env })
+  })
+  for (const { message } of diagnostics) console.error(message)
+
+  const outcomes = new Map<string, Outcome>()
+  for (const [name, binary] of Object.entries<string>(runtimes)) {
+    outcomes.set(name, await inProject(trial, (root) => observe(root, binary, trial.scenario)))
+  }
+  const reference = outcomes.get("bun")!
+  const verdicts = [...outcomes].map(([name, outcome]) => {
+    const verdict = "problem" in outcome ? "fails" : isDeepStrictEqual(outcome, reference) ? "yes" : "differs"
+    if (verdict === "yes") return verdict
+    process.exitCode = 1
+    console.error(name, "problem" in outcome ? outcome.problem : JSON.stringify({ outcome, reference }))
+    return verdict
+  })
+  console.log(trial.spec, trial.scenario ? "works:" : "loads:", verdicts.join(" "))
+  return { onBun: "value" in reference ? reference.value : undefined, verdicts }
+}
+
+function table(headings: string[], rows: unknown[][]): string {
+  const versions = Object.entries<string>(runtimes).map(([name, binary]) => {
+    const version = spawnSync(binary, ["--version"], { encoding: "utf8" }).stdout.trim().replace("v", "")
+    return `${name === "bun" ? "Bun" : "Node"} ${version}`
+  })
+  const head = [...headings, ...versions]
+  return [head, head.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n")
+}
+
+const only = process.argv[2] ?? ""
+const [loading, work]: [unknown[][], unknown[][]] = [[], []]
+
+for (const spec of JSON.parse(readFileSync(here("plugins.json"), "utf8")) as string[]) {
+  if (!spec.includes(only)) continue
+  const { onBun, verdicts } = await check({ spec })
+  const registered = onBun as Registered | undefined
+  loading.push([`\`${spec}\``, registered?.hooks.length ?? "", registered?.tools.length ?? "", ...verdicts])
+}
+for (const name of readdirSync(here("work")).sort()) {
+  if (!name.endsWith(".mjs")) continue
+  const scenario = here(`work/${name}`)
+  const { spec, files, title = name } = (await import(scenario)).default as Trial & { title?: string }
+  if (!spec.includes(only)) continue
+  const { verdicts } = await check({ spec, files, scenario })
+  work.push([`\`${spec}\``, `[${title}](../scripts/published/work/${name})`, ...verdicts])
+}
+
+if (!only) {
+  const [introduction] = readFileSync(PAGE, "utf8").split(RESULTS)
+  const tables = [table(["Plugin", "Scenario"], work), table(["Plugin", "Hooks", "Tools"], loading)]
+  writeFileSync(PAGE, `${introduction}${RESULTS}\n\n## Work\n\n${tables[0]}\n\n## Loading\n\n${tables[1]}\n`)
+}
