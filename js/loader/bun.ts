@@ -1,7 +1,9 @@
 // Bun runs plugin code natively. One resolver, which acts only for that code, supplies the SDK and refuses a missing
 // import, which Bun would otherwise fetch from the registry.
+import { existsSync } from "node:fs"
 import { createRequire } from "node:module"
 import { sep } from "node:path"
+import { fileURLToPath } from "node:url"
 import { type Bundle, renewResolver, resolveImport } from "./resolve.ts"
 import type { Exports, Runtime } from "./runtime.ts"
 
@@ -43,7 +45,7 @@ export function bunRuntime(): Runtime {
         if (!owned.has(importer)) return undefined
         const target = resolveImport(path, withoutQuery(importer), kind.startsWith("require"))
         if ("native" in target) return undefined
-        if ("bundle" in target) return { path: target.bundle, namespace: NAMESPACE }
+        if ("bundle" in target) return supply(target.bundle)
         if ("hostFile" in target) return { path: target.hostFile }
         owned.add(target.file + target.suffix)
         return { path: target.file + target.suffix }
@@ -74,6 +76,12 @@ export function bunRuntime(): Runtime {
     },
     trace: (frame) => (owned.has(frame.file) ? frame : undefined),
   }
+}
+
+/** A file can be required too. In a bundled or compiled agent there is none, only what its bundler saw us import. */
+function supply(bundle: Bundle): Resolved {
+  const path = fileURLToPath(new URL(`supplied-${bundle}.js`, import.meta.url))
+  return existsSync(path) ? { path } : { path: bundle, namespace: NAMESPACE }
 }
 
 function withoutQuery(file: string): string {

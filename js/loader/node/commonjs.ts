@@ -2,11 +2,12 @@
 import { createRequire, Module } from "node:module"
 import { basename, dirname } from "node:path"
 import { pathToFileURL } from "node:url"
+import { unsupported } from "../../bun/unsupported.ts"
 import { resolveImport } from "../resolve.ts"
 import { assetType, readAsset } from "./assets.ts"
 import { compile, readSource, SCOPE } from "./compile.ts"
 import { generationOf, pluginUrl } from "./generations.ts"
-import { Bun, bunModule, demandingBun, pluginGlobal } from "./globals.ts"
+import { demanding, globalWith, lazyBun } from "./globals.ts"
 
 interface PluginModule extends Module {
   generation: number
@@ -15,10 +16,12 @@ interface PluginModule extends Module {
 
 // Two functions, so that a module may declare these names itself; one line, so that its line numbers hold.
 export const WRAPPER =
-  "return (Bun, $lookup_Bun, $demand_Bun, globalThis, global, require, __filename, __dirname) => function (exports, module) {"
+  "return (Bun, $lookup_Bun, $demand_Bun, globalThis, global, require, $require, __filename, __dirname) => function (exports, module) {"
 
 const load = createRequire(import.meta.url)
-export const modules: Record<string, PluginModule> = Object.create(null)
+const Bun = lazyBun(() => requireOwn("./bun.js") as object)
+const pluginGlobal = globalWith(Bun)
+const modules: Record<string, PluginModule> = Object.create(null)
 /** Outlives a module's place in `modules`, so that a failed one can still be traced. */
 export const evaluated = new Set<string>()
 
@@ -52,7 +55,7 @@ function evaluate(module: PluginModule): void {
   // Node gives the hooks this name as the parent of an `import()`.
   const name = /\bimport\s*\(/.test(body) ? pluginUrl(file) : file
   const bind = module._compile(`${WRAPPER}${body}\n}`, name, "commonjs")
-  const run = bind(Bun, Bun, demandingBun(file), pluginGlobal, pluginGlobal, require, file, dirname(file))
+  const run = bind(Bun, Bun, demanding(Bun, file), pluginGlobal, pluginGlobal, require, require, file, dirname(file))
   run.call(module.exports, module.exports, module)
 }
 
@@ -60,19 +63,32 @@ function evaluate(module: PluginModule): void {
 function toCommonJs(code: string): string {
   const { transform } = load("sucrase") as typeof import("sucrase")
   const options = { preserveDynamicImport: true, disableESTransforms: true, keepUnusedImports: true }
-  // The wrapper binds `require`, and the rewritten imports need that name, which the module may have taken.
-  const renamed = code.replace(/^import \{ require \} from .*$/m, "")
-  const declares = /^(?:const|let|var) require\b/m.test(renamed)
-  const body = declares ? renamed.replace(/(?<![.\w$"'])require\b(?![-"':])/g, "$equire") : renamed
-  return transform(body, { transforms: ["imports"], ...options }).code
+  // The module may declare a `require` of its own, so that word is set aside while the rewritten imports get another.
+  const masked = code.replaceAll("require", "$as_written$")
+  const { code: rewritten } = transform(masked, { transforms: ["imports"], ...options })
+  return rewritten.replaceAll("require(", "$require(").replaceAll("$as_written$", "require")
+}
+
+/** One of the host's own ES modules. */
+export function requireOwn(name: string): unknown {
+  const file = load.resolve(name)
+  if (evaluated.has(file)) return requireFile(file)
+  try {
+    return load(file)
+  } catch {
+    // Node refuses while an `import()` of the same code is under way. A second instance serves as well.
+    return requireFile(file)
+  }
 }
 
 export function requireSpecifier(specifier: string, importer: string, parent?: Module): unknown {
   if (specifier === SCOPE) return scopeOf(importer)
-  if (/^bun(?::|$)/.test(specifier)) return bunModule(specifier, importer)
+  if (specifier === "bun") return Bun
+  if (specifier === "bun:ffi" || specifier === "bun:sqlite") return requireOwn(`./${specifier.replace(":", "-")}.js`)
+  if (specifier.startsWith("bun:")) throw unsupported(`The module "${specifier}", which ${importer} imports,`)
   const target = resolveImport(specifier, importer, true)
   if ("file" in target) return requireFile(target.file, parent)
-  if ("bundle" in target) return load(`./supplied-${target.bundle}.js`)
+  if ("bundle" in target) return requireOwn(`./supplied-${target.bundle}.js`)
   return load("native" in target ? target.native : target.hostFile)
 }
 
@@ -82,7 +98,7 @@ function resolvePath(specifier: string, importer: string, byRequire: boolean): s
   return "file" in target ? target.file : "native" in target ? target.native : target.hostFile
 }
 
-export function requireFrom(file: string, parent?: Module): NodeJS.Require {
+function requireFrom(file: string, parent?: Module): NodeJS.Require {
   const native = createRequire(file)
   const resolve = (specifier: string, options?: { paths?: string[] }): string =>
     options?.paths ? native.resolve(specifier, options) : resolvePath(specifier, file, true)
@@ -93,7 +109,7 @@ export function requireFrom(file: string, parent?: Module): NodeJS.Require {
 }
 
 /** What an ES module has in scope on Bun and lacks on Node. */
-export function scopeOf(file: string) {
+function scopeOf(file: string): object {
   const [require, dir] = [requireFrom(file), dirname(file)]
   const meta = {
     url: pathToFileURL(file).href,
@@ -112,6 +128,6 @@ export function scopeOf(file: string) {
       return /^[a-z]{2,}(?::|$)/.test(path) ? path : pathToFileURL(path).href
     },
   }
-  const globals = { Bun, $demand_Bun: demandingBun(file), globalThis: pluginGlobal, global: pluginGlobal }
+  const globals = { Bun, $demand_Bun: demanding(Bun, file), globalThis: pluginGlobal, global: pluginGlobal }
   return { ...globals, meta, require, __dirname: dir, __filename: file }
 }

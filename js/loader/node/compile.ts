@@ -1,6 +1,6 @@
 // Turns a file written for Bun into code that Node runs. Its syntax decides between ES module and CommonJS.
 import { readFileSync } from "node:fs"
-import { createRequire, SourceMap } from "node:module"
+import { createRequire, SourceMap, type SourceMapping } from "node:module"
 import { compileFunction } from "node:vm"
 import type { TransformResult } from "oxc-transform"
 import { positionAt } from "../failure.ts"
@@ -26,7 +26,8 @@ const SCOPED_NAMES =
   /\b(?:Bun|globalThis|__dirname|__filename|import\.meta)\b|\bglobal\s*[.[;,):]|\brequire\s*[(.]|typeof require/
 const NEWER_SYNTAX = /\busing\s+[\w$]+\s*=|^\s*@[\w$]|\bassert\s*\{\s*type\b/m
 /** A member of `Bun` that is used outright, and not merely tested for. */
-const DEMANDED = /\bBun\.([\w$]+)\s*[(.`[]|\bnew\s+Bun\.([\w$]+)/g
+const DEMANDED = /\bBun\.([\w$]+)\s*[(.`[]|\bnew\s+(?:globalThis\.)?Bun\.([\w$]+)/g
+const INJECTED_MEMBER = /(new )?\$inject_(?:globalThis_)?Bun_([\w$]+)(?=([(.`[])?)/g
 
 const load = createRequire(import.meta.url)
 
@@ -58,8 +59,12 @@ export function originalPosition({ file, line = 1, column }: Position): Position
   const format = formatOf(file, source)
   if (!needsRewriting(file, source, format)) return { file, line, column }
   const { map } = transform(file, source, format, true)
-  const entry = map && new SourceMap(map as never).findEntry(line - 1, column ? column - 1 : Number.MAX_SAFE_INTEGER)
-  if (!entry || !("originalLine" in entry)) return { file }
+  const mappings = new SourceMap(map as never)
+  // An injected name has no mapping, so the end of its line may have to stand for it.
+  const entry = [(column ?? 0) - 1, Number.MAX_SAFE_INTEGER]
+    .map((offset) => mappings.findEntry(line - 1, offset))
+    .find((found): found is SourceMapping => "generatedLine" in found && found.generatedLine === line - 1)
+  if (!entry) return { file }
   return { file, line: entry.originalLine + 1, column: entry.originalColumn + 1 }
 }
 
@@ -91,8 +96,9 @@ function parsesAsScript(code: string): boolean {
 
 function transform(file: string, source: string, format: Format, sourcemap = false): TransformResult {
   const inject: Record<string, [string, string]> = {}
-  for (const [, called, constructed] of source.matchAll(DEMANDED))
-    inject[`Bun.${called ?? constructed}`] = [SCOPE, "Bun"]
+  for (const [, called, constructed] of source.matchAll(DEMANDED)) {
+    for (const route of ["Bun", "globalThis.Bun"]) inject[`${route}.${called ?? constructed}`] = [SCOPE, "Bun"]
+  }
   if (format === "module") {
     for (const name of ["Bun", "globalThis", "global", "require", "__dirname", "__filename"])
       inject[name] = [SCOPE, name]
@@ -117,15 +123,15 @@ function transform(file: string, source: string, format: Format, sourcemap = fal
  * now go through a `Bun` that refuses what it lacks. The new names are as long as the old, so source maps hold.
  */
 function bindMembers(code: string, format: Format): string {
-  if (!code.includes("$inject_Bun_")) return code
+  if (!code.includes("$inject_")) return code
   let imports = format === "module" ? `import { $demand_Bun, Bun as $lookup_Bun } from "${SCOPE}";` : ""
   return code
-    .replace(/^import \{ Bun as \$inject_Bun_.*$/gm, () => {
+    .replace(/^import \{ Bun as \$inject_.*$/gm, () => {
       const line = imports
       imports = ""
       return line
     })
-    .replace(/(new )?\$inject_Bun_([\w$]+)(?=([(.`[])?)/g, (_, constructed = "", member: string, use?: string) =>
-      constructed || use ? `${constructed}$demand_Bun.${member}` : `$lookup_Bun.${member}`,
+    .replace(INJECTED_MEMBER, (whole, constructed = "", member: string, use?: string) =>
+      `${constructed}${constructed || use ? "$demand_Bun" : "$lookup_Bun"}.${member}`.padEnd(whole.length),
     )
 }

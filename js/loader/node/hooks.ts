@@ -20,7 +20,10 @@ export function resolvePlugin(specifier: string, context: ResolveHookContext): R
   }
   const target = resolveImport(specifier, importer, false)
   if ("native" in target) return undefined
-  if ("bundle" in target) return found(new URL(`supplied-${target.bundle}.js`, import.meta.url).href)
+  if ("bundle" in target) {
+    const bundle = fileURLToPath(new URL(`supplied-${target.bundle}.js`, import.meta.url))
+    return found(pluginUrl(bundle, "?$type=bundle"))
+  }
   if ("hostFile" in target) return found(pathToFileURL(target.hostFile).href)
   const type = context.importAttributes?.type
   const asOther = type && type !== assetType(target.file) ? `&$type=${encodeURIComponent(type)}` : ""

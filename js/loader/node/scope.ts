@@ -1,8 +1,8 @@
 // The main thread's half of a facade: an ES module whose exports are the keys of a value made here, be that a
 // CommonJS module, an asset, one of Bun's modules or a file's scope.
 import { fileURLToPath } from "node:url"
-import { assetType, readAsset } from "./assets.ts"
-import { requireFile, requireSpecifier } from "./commonjs.ts"
+import { readAsset } from "./assets.ts"
+import { requireFile, requireOwn, requireSpecifier } from "./commonjs.ts"
 
 const values = new Map<string, object>()
 
@@ -11,7 +11,8 @@ function valueOf(url: string): unknown {
   const query = new URL(url).searchParams
   const [provided, type] = [query.get("$provide"), query.get("$type")]
   if (provided) return requireSpecifier(provided, file)
-  return type && type !== assetType(file) ? readAsset(file, type) : requireFile(file)
+  if (type === "bundle") return requireOwn(file)
+  return type ? readAsset(file, type) : requireFile(file)
 }
 
 /** Evaluates what is behind `url`, since only that shows its true export names, and gives the facade's source. */

@@ -46,7 +46,7 @@ export default {
   },
   options: {
     backend: {
-      session: {
+      sessions: {
         get: () => ({ id: sessionID }),
         messages: conversation,
       },
