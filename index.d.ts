@@ -247,6 +247,8 @@ export interface ToolDefinition {
   description: string
   /** Zod types, or JSON Schema, for each argument. */
   args: Record<string, unknown> | undefined
+  /** The whole schema, in place of `args`, for a tool that validates its own arguments. */
+  parameters?: JsonSchema
   // oxlint-disable-next-line typescript/no-explicit-any -- each tool has its own
   execute(args: any, context: ToolCallContext): unknown
   /** Default: OpenCode's mapping for its own tool names, else the tool's name with the pattern "*". */

@@ -1,0 +1,84 @@
+// Many hosts, and long lives. `npm run stress` runs the same cases at full size.
+import { describe, expect, test } from "vitest"
+import { project } from "./support/project.js"
+
+const long = process.env.STRESS === "long"
+const timeout = long ? 900_000 : 120_000
+
+/** Runs a script in a fresh process, where `usage()` counts what that process holds, and gives what it printed. */
+async function measured(place, script) {
+  const prelude = `
+    import { readdirSync, readFileSync } from "node:fs"
+    const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms))
+    async function usage() {
+      for (let round = 0; round < 3; round++) await pause(100).then(() => (globalThis.Bun ? Bun.gc(true) : gc()))
+      const name = (task) => { try { return readFileSync("/proc/self/task/" + task + "/comm", "utf8") } catch { return "" } }
+      const threads = readdirSync("/proc/self/task").map(name).filter((name) => /^(host-|notify)/.test(name)).length
+      return { threads, descriptors: readdirSync("/proc/self/fd").length, megabytes: process.memoryUsage().rss / 2 ** 20 }
+    }`
+  const { code, stdout, stderr } = await place.run(`${prelude}\n${script}`, {
+    command: [process.execPath, "--expose-gc"],
+    timeout,
+  })
+  expect([code, stderr]).toEqual([0, ""])
+  return JSON.parse(stdout)
+}
+
+describe.runIf(process.platform === "linux")("stress", { timeout }, () => {
+  test("200 hosts share their threads and nothing else", async () => {
+    const count = 200
+    const projects = Array.from({ length: count }, (_, id) => [
+      [`${id}/opencode.json`, { model: `model/${id}`, permission: { act: "ask" } }],
+      [`${id}/.opencode/plugins/p.js`, `export default () => ({ "shell.env": (_, seen) => seen.push(${id}) })`],
+    ])
+    const result = await measured(
+      project(Object.fromEntries(projects.flat()), { git: false }),
+      `const tools = { act: { description: "d", args: {}, execute: () => "" } }
+      const open = (id) => api.createHost({ directory: String(id), watch: true, tools, onPermission: () => "always" })
+      const hosts = [await open(0)]
+      const one = await usage()
+      hosts.push(...(await Promise.all(Array.from({ length: ${count - 1} }, (_, at) => open(at + 1)))))
+      const heard = hosts.map((host) => { const ids = []; host.on("mine", ({ properties }) => ids.push(properties.id)); return ids })
+      hosts.forEach((host, id) => host.emit({ type: "mine", properties: { id } }))
+      await hosts[0].callTool("act", {})
+      const seen = await Promise.all(hosts.map(async (host, id) =>
+        [await host.trigger("shell.env", {}, []), host.config.model, heard[id], host.permission("act", "*").action, host.diagnostics]))
+      const all = await usage()
+      await Promise.all(hosts.map((host) => host.close()))
+      console.log(JSON.stringify({ seen, one, all, after: await usage() }))`,
+    )
+    expect(result.seen).toEqual(projects.map((_, id) => [[id], `model/${id}`, [id], id === 0 ? "allow" : "ask", []]))
+    expect(result.one.threads).toBeGreaterThan(0)
+    expect([result.all.threads, result.after.threads]).toEqual([result.one.threads, 0])
+    expect(result.all.descriptors).toBeLessThan(result.one.descriptors + 10)
+  })
+
+  test("opening, triggering, emitting and closing level off", async () => {
+    const [cycles, calls] = long ? [500, 500_000] : [30, 20_000]
+    const [half, whole] = await measured(
+      project({
+        ".opencode/plugins/p.ts": `export default () => ({ "shell.env": async () => {}, event: async () => {} })`,
+      }),
+      `const usages = []
+      for (let round = 0; round < 2; round++) {
+        for (let cycle = 0; cycle < ${cycles}; cycle++) await (await api.createHost()).close()
+        const host = await api.createHost({ timeouts: { hook: 60_000 } })
+        for (let call = 0; call < ${calls}; call++) {
+          await host.trigger("shell.env", {}, {})
+          host.emit({ type: "tick", properties: {} })
+          if (call % 1000 === 0) await new Promise(setImmediate)
+        }
+        await host.close()
+        usages.push(await usage())
+      }
+      console.log(JSON.stringify(usages))`,
+    )
+    expect(whole.threads).toBe(0)
+    expect(whole.descriptors).toBeLessThanOrEqual(half.descriptors)
+    // Memory is a measurement, and belongs to the long form.
+    if (long)
+      console.log(
+        `resident memory after half and all of the work: ${half.megabytes.toFixed()} and ${whole.megabytes.toFixed()} MiB`,
+      )
+  })
+})

@@ -1,0 +1,16 @@
+// Runs the named benchmarks, or all of them, on each runtime.
+import { spawnSync } from "node:child_process"
+import { fileURLToPath } from "node:url"
+import { runtimes } from "../runtimes/index.mjs"
+
+const ON_EACH_RUNTIME = ["dispatch", "start", "discovery", "permission", "kit"]
+const asked = process.argv.slice(2)
+
+for (const name of asked.length > 0 ? asked : [...ON_EACH_RUNTIME, "watcher"]) {
+  for (const binary of ON_EACH_RUNTIME.includes(name)
+    ? Object.values(runtimes)
+    : [runtimes.node24 ?? process.execPath]) {
+    const { status } = spawnSync(binary, [fileURLToPath(new URL(`${name}.mjs`, import.meta.url))], { stdio: "inherit" })
+    if (status !== 0) process.exitCode = 1
+  }
+}
