@@ -19,6 +19,7 @@ pub mod project;
 pub mod skill;
 pub mod source;
 pub mod tree;
+pub mod watch;
 
 /// Property tests repeat exactly. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` turn them into a long search.
 #[cfg(test)]

@@ -8,6 +8,7 @@ pub mod job;
 mod json;
 pub mod plan;
 pub mod resolver;
+pub mod watch;
 
 pub use json::Json;
 use napi::bindgen_prelude::ToNapiValue;

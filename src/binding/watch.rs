@@ -1,0 +1,67 @@
+//! A host's subscription to the watcher.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::time::{Duration, SystemTime};
+
+use napi::Env;
+use napi_derive::napi;
+
+use super::job::{self, Report};
+use super::plan::Plan;
+use super::{Json, weak_callback};
+use crate::diagnostic::Diagnostic;
+use crate::watch::{self, Pending, Subscription};
+
+#[napi(catch_unwind)]
+pub fn should_watch(plan: &Plan, option: Option<bool>, wanted: bool) -> bool {
+    watch::should_watch(&plan.0, option, wanted)
+}
+
+/// Empty once closed.
+#[napi]
+pub struct Watcher(Rc<RefCell<Option<Subscription>>>);
+
+#[napi]
+impl Watcher {
+    #[napi(constructor, catch_unwind)]
+    pub fn new(env: Env, listener: Report) -> napi::Result<Self> {
+        let listener = weak_callback(listener)?;
+        let subscription = Subscription::new(move |notice| listener(Json(notice)))?;
+        let shared = Rc::new(RefCell::new(Some(subscription)));
+        // A terminated worker closes nothing. Hooks run last to first, so the listener is still alive in this one.
+        env.add_env_cleanup_hook(Rc::downgrade(&shared), |shared| drop(shared.upgrade().map(|shared| shared.take())))?;
+        Ok(Self(shared))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn watch(&self, plan: &Plan, report: Report) -> napi::Result<()> {
+        self.request(report, |subscription| subscription.watch(&plan.0))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn watch_now(&self, plan: &Plan) -> Json<Vec<Diagnostic>> {
+        Json(self.0.borrow().as_ref().map(|subscription| subscription.watch_now(&plan.0)).unwrap_or_default())
+    }
+
+    #[napi(catch_unwind)]
+    pub fn follow(&self, paths: Vec<String>, since: f64, report: Report) -> napi::Result<()> {
+        let since = SystemTime::UNIX_EPOCH + Duration::try_from_secs_f64(since / 1000.0).unwrap_or_default();
+        self.request(report, |subscription| subscription.follow(paths.into_iter().map(Into::into).collect(), since))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn acknowledge(&self) {
+        self.0.borrow().iter().for_each(Subscription::acknowledge);
+    }
+
+    #[napi(catch_unwind)]
+    pub fn close(&self) {
+        self.0.take();
+    }
+
+    fn request(&self, report: Report, ask: impl FnOnce(&Subscription) -> Pending) -> napi::Result<()> {
+        let pending = self.0.borrow().as_ref().map(ask);
+        job::spawn(report, move || Ok(Json(pending.map(Pending::wait).unwrap_or_default())))
+    }
+}

@@ -1,0 +1,60 @@
+//! The bounded queue from the system's watcher to the worker: paths that are worth a look.
+
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use notify::EventKind;
+use notify::event::ModifyKind;
+
+const CAPACITY: usize = 32_768;
+
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
+pub enum Hint {
+    /// Its content or attributes changed.
+    Edited,
+    /// It was made, removed or renamed. Watches at and below it may have ended.
+    Replaced,
+}
+
+#[derive(Default)]
+pub struct Hints {
+    pub paths: IndexMap<PathBuf, Hint>,
+    /// This queue or the system's overflowed, so anything may have changed.
+    pub lost: bool,
+}
+
+impl Hints {
+    pub fn is_empty(&self) -> bool {
+        self.paths.is_empty() && !self.lost
+    }
+
+    pub fn add(&mut self, event: notify::Result<notify::Event>) {
+        match event {
+            Ok(event) if !event.need_rescan() && self.paths.len() < CAPACITY => {
+                let hint = match event.kind {
+                    EventKind::Modify(ModifyKind::Name(_)) => Hint::Replaced,
+                    EventKind::Modify(_) => Hint::Edited,
+                    _ => Hint::Replaced,
+                };
+                for path in event.paths {
+                    self.paths.entry(path).and_modify(|earlier| *earlier = hint.max(*earlier)).or_insert(hint);
+                }
+            }
+            _ => self.lost = true,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_queue_stops_growing_and_says_so() {
+        let mut hints = Hints::default();
+        for index in 0..CAPACITY + 10 {
+            hints.add(Ok(notify::Event::new(EventKind::Any).add_path(index.to_string().into())));
+        }
+        assert_eq!((hints.paths.len(), hints.lost), (CAPACITY, true));
+    }
+}

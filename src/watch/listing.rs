@@ -1,0 +1,100 @@
+//! Reads folders for the index. Each is watched before it is read, so that no change can fall between the two.
+
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::fs::{self, FileType};
+use std::io;
+use std::path::Path;
+use std::sync::{Mutex, PoisonError};
+use std::time::SystemTime;
+
+use super::backend::{BATCH, Backend, RECURSIVE, has_vanished};
+use super::ignore::Ignore;
+use super::stamp::Identity;
+use super::warnings;
+use crate::diagnostic::Diagnostic;
+use crate::parallel;
+
+/// A link is a file, whatever it points at.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    File,
+    Folder,
+}
+
+pub type Entries = HashMap<Box<str>, Kind>;
+
+/// A folder that has vanished is empty.
+pub struct Listing {
+    pub identity: Identity,
+    pub entries: Entries,
+    pub finished: SystemTime,
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// Watches and lists each folder. While one thread waits for its watches, another lists.
+pub fn watch_and_list(folders: &[&Path], ignore: &Ignore, backend: &mut Backend) -> Vec<Result<Listing, Diagnostic>> {
+    let backend = Mutex::new(backend);
+    let batches: Vec<_> = folders.chunks(BATCH).collect();
+    let listed = parallel::map(&batches, parallel::threads_for(folders.len()), |batch| {
+        let unwatched = batch.iter().copied().filter(|folder| !RECURSIVE || *folder == ignore.root);
+        let failures = backend.lock().unwrap_or_else(PoisonError::into_inner).watch(unwatched);
+        let read = |folder: &&Path| match failures.iter().find(|(failed, _)| **failed == **folder) {
+            Some((_, warning)) => Err(warning.clone()),
+            None => list(folder, ignore).map_err(|cause| warnings::unreadable(folder, cause)),
+        };
+        batch.iter().map(read).collect::<Vec<_>>()
+    });
+    listed.into_iter().flatten().collect()
+}
+
+fn list(folder: &Path, ignore: &Ignore) -> io::Result<Listing> {
+    let (mut identity, mut entries, mut warnings) = <(Identity, Entries, Vec<_>)>::default();
+    let mut read = || {
+        let metadata = fs::symlink_metadata(folder)?;
+        if !metadata.is_dir() {
+            return Ok(());
+        }
+        identity = Identity::of(&metadata);
+        for entry in fs::read_dir(folder)? {
+            let entry = entry?;
+            let (name, Ok(file_type)) = (entry.file_name(), entry.file_type()) else { continue };
+            let admitted = admit(folder, &name, file_type, ignore, &mut warnings);
+            entries.extend(admitted.map(|(name, kind)| (name.into(), kind)));
+        }
+        Ok(())
+    };
+    match read() {
+        Err(error) if !has_vanished(&error) => Err(error),
+        _ => Ok(Listing { identity, entries, finished: SystemTime::now(), warnings }),
+    }
+}
+
+/// The name and kind under which an entry goes into the index, if it does.
+pub fn admit<'a>(
+    folder: &Path,
+    name: &'a OsStr,
+    file_type: FileType,
+    ignore: &Ignore,
+    warnings: &mut Vec<Diagnostic>,
+) -> Option<(&'a str, Kind)> {
+    let kind = if file_type.is_dir() { Kind::Folder } else { Kind::File };
+    if ignore.covers(folder, &name.to_string_lossy(), kind) {
+        return None;
+    }
+    let Some(text) = name.to_str() else {
+        warnings.push(warnings::not_unicode(&folder.join(name)));
+        return None;
+    };
+    if file_type.is_symlink() && loops(&folder.join(name)) {
+        warnings.push(warnings::link_loop(&folder.join(name)));
+    }
+    Some((text, kind))
+}
+
+fn loops(link: &Path) -> bool {
+    match fs::metadata(link) {
+        Ok(target) => target.is_dir() && dunce::canonicalize(link).is_ok_and(|target| link.starts_with(target)),
+        Err(error) => !has_vanished(&error) && error.kind() != io::ErrorKind::PermissionDenied,
+    }
+}

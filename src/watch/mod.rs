@@ -1,0 +1,111 @@
+//! Watches a host's directory, and the files that it was loaded from, without losing a change.
+//!
+//! What the system reports is only a hint at where to look: events come from comparing the disk with an index.
+//! Every host in the process shares one system watcher and one worker thread, which end with the last of them.
+
+mod backend;
+mod hints;
+mod ignore;
+mod inputs;
+mod listing;
+mod outbox;
+mod stamp;
+mod subscriber;
+mod tree;
+mod warnings;
+mod worker;
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver};
+use std::time::{Duration, SystemTime};
+
+use ignore::Ignore;
+pub use outbox::Notice;
+use subscriber::{Line, Request, Target};
+use worker::Worker;
+
+use crate::diagnostic::Diagnostic;
+use crate::discovery::Plan;
+
+/// How long a caller that cannot await is held up for the first scan.
+const PATIENCE: Duration = Duration::from_millis(100);
+
+/// `option` is the host's `watch`, and `wanted` says whether anyone would hear the events.
+pub fn should_watch(plan: &Plan, option: Option<bool>, wanted: bool) -> bool {
+    let disabled = plan.place.flag("OPENCODE_EXPERIMENTAL_DISABLE_FILEWATCHER");
+    option.unwrap_or(wanted && plan.project.git_dir.is_some() && !disabled)
+}
+
+/// One host's share of the watcher. Once it is dropped, its listener has been dropped too.
+pub struct Subscription {
+    line: Arc<Line>,
+    worker: Arc<Worker>,
+}
+
+/// A request that the worker has yet to carry out.
+pub struct Pending(Receiver<Vec<Diagnostic>>);
+
+impl Pending {
+    /// Blocks until no change can be missed, and gives the warnings so far.
+    pub fn wait(self) -> Vec<Diagnostic> {
+        self.0.recv().unwrap_or_default()
+    }
+}
+
+impl Subscription {
+    /// `listener` runs on the worker's thread, and must not block.
+    pub fn new(listener: impl Fn(Notice) + Send + 'static) -> io::Result<Self> {
+        Ok(Self { line: Arc::new(Line::new(listener)), worker: Worker::shared()? })
+    }
+
+    /// Watches the plan's directory and branch. A later call changes only what is ignored.
+    pub fn watch(&self, plan: &Plan) -> Pending {
+        self.ask(Request::Watch(Target::of(plan, None)))
+    }
+
+    /// Like `watch`, but blocks, briefly. Folders that are listed after it has returned are caught up by their times.
+    pub fn watch_now(&self, plan: &Plan) -> Vec<Diagnostic> {
+        let pending = self.ask(Request::Watch(Target::of(plan, Some(SystemTime::now() + PATIENCE))));
+        pending.0.recv_timeout(PATIENCE).unwrap_or_default()
+    }
+
+    /// Replaces the files and folders whose change, from `since` on, gives [`Notice::Inputs`].
+    pub fn follow(&self, paths: Vec<PathBuf>, since: SystemTime) -> Pending {
+        self.ask(Request::Follow { paths, since })
+    }
+
+    /// Lets the next batch come. Until then, changes to one path are merged.
+    pub fn acknowledge(&self) {
+        self.ask(Request::Acknowledge);
+    }
+
+    fn ask(&self, request: Request) -> Pending {
+        // With no buffer, warnings that nobody is waiting for stay with the worker, and come in a batch.
+        let (reply, pending) = mpsc::sync_channel(0);
+        self.worker.send(Arc::clone(&self.line), request, reply);
+        Pending(pending)
+    }
+}
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        self.line.close();
+        self.worker.wake();
+    }
+}
+
+impl Target {
+    fn of(plan: &Plan, live_from: Option<SystemTime>) -> Box<Self> {
+        let root = &plan.place.directory;
+        let mut warnings = Vec::new();
+        let mut ignore = Ignore::new(root, &plan.config.watcher_ignores, &mut warnings);
+        if root.parent().is_none() || dunce::canonicalize(&plan.place.home).is_ok_and(|home| home == *root) {
+            ignore.folders = true;
+            warnings.push(warnings::too_broad(root));
+        }
+        warnings.iter_mut().for_each(|warning| plan.config.secrets.mask_diagnostic(warning));
+        Box::new(Self { ignore, project: plan.project.clone(), branch: plan.project.branch(), live_from, warnings })
+    }
+}

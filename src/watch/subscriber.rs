@@ -1,0 +1,170 @@
+//! All that the worker keeps for one host: its tree, its branch, its inputs, and what it has yet to be told.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant, SystemTime};
+
+use super::backend::Backend;
+use super::hints::Hints;
+use super::ignore::Ignore;
+use super::inputs::Inputs;
+use super::listing::Kind;
+use super::outbox::{Head, Notice, Outbox};
+use super::tree::{Context, Tree};
+use crate::diagnostic::Diagnostic;
+use crate::project::Project;
+
+/// A save or a checkout is several changes, and one reload should see them all.
+const INPUTS_QUIET: Duration = Duration::from_millis(50);
+const INPUTS_AT_LATEST: Duration = Duration::from_millis(500);
+
+type Listener = Box<dyn Fn(Notice) + Send>;
+
+/// The way to a host's listener, which the host can cut from its own thread.
+pub struct Line(Mutex<Option<Listener>>);
+
+impl Line {
+    pub fn new(listener: impl Fn(Notice) + Send + 'static) -> Self {
+        Self(Mutex::new(Some(Box::new(listener))))
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.listener().is_some()
+    }
+
+    pub fn close(&self) {
+        self.listener().take();
+    }
+
+    fn tell(&self, notice: Notice) {
+        if let Some(listener) = &*self.listener() {
+            listener(notice);
+        }
+    }
+
+    fn listener(&self) -> MutexGuard<'_, Option<Listener>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub enum Request {
+    Watch(Box<Target>),
+    Follow { paths: Vec<PathBuf>, since: SystemTime },
+    Acknowledge,
+}
+
+pub struct Target {
+    pub ignore: Ignore,
+    pub project: Project,
+    pub branch: Option<String>,
+    /// When the host will take itself to be watching, if it does not wait for the scan.
+    pub live_from: Option<SystemTime>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+struct Watched {
+    tree: Tree,
+    project: Project,
+    branch: Option<String>,
+    head: Inputs,
+}
+
+pub struct Subscriber {
+    pub line: Arc<Line>,
+    pub outbox: Outbox,
+    watched: Option<Watched>,
+    inputs: Inputs,
+    /// The first and the last change to the inputs that the host has not been told of.
+    inputs_changed: Option<(Instant, Instant)>,
+    /// Nothing before this can be news.
+    started: SystemTime,
+}
+
+impl Subscriber {
+    pub fn new(line: Arc<Line>) -> Self {
+        let (outbox, inputs) = Default::default();
+        Self { line, outbox, watched: None, inputs, inputs_changed: None, started: SystemTime::now() }
+    }
+
+    pub fn serve(&mut self, request: Request, backend: &mut Backend) {
+        let context = &mut Context { backend, outbox: &mut self.outbox, line: &self.line };
+        match request {
+            Request::Watch(target) => {
+                let Target { ignore, project, branch, live_from, warnings } = *target;
+                context.outbox.warn(warnings);
+                if let Some(watched) = &mut self.watched {
+                    return watched.tree.set_ignore(ignore, context);
+                }
+                let mut head = Inputs::default();
+                head.replace(project.git_dir.iter().map(|folder| folder.join("HEAD")).collect(), self.started, context);
+                let tree = Tree::new(ignore, live_from, context);
+                self.watched.insert(Watched { tree, project, branch, head }).read_head(context.outbox);
+            }
+            Request::Follow { paths, since } => {
+                if self.inputs.replace(paths, since, context) {
+                    self.note_inputs();
+                }
+            }
+            Request::Acknowledge => self.outbox.in_flight = false,
+        }
+    }
+
+    /// `since` is a time up to which no hint was lost.
+    pub fn update(&mut self, hints: &Hints, since: SystemTime, backend: &mut Backend) {
+        let since = since.max(self.started);
+        let context = &mut Context { backend, outbox: &mut self.outbox, line: &self.line };
+        if let Some(watched) = &mut self.watched {
+            watched.tree.update(hints, since, context);
+            if watched.head.update(hints, since, context) {
+                watched.read_head(context.outbox);
+            }
+        }
+        if self.inputs.update(hints, since, context) {
+            self.note_inputs();
+        }
+    }
+
+    /// When `deliver` has something to do without being prompted.
+    pub fn due(&self) -> Option<Instant> {
+        self.inputs_changed.map(|(first, last)| (last + INPUTS_QUIET).min(first + INPUTS_AT_LATEST))
+    }
+
+    pub fn deliver(&mut self) {
+        if let Some(batch) = self.outbox.next_batch() {
+            self.line.tell(batch);
+        }
+        if self.due().is_some_and(|due| due <= Instant::now()) {
+            self.inputs_changed = None;
+            self.line.tell(Notice::Inputs);
+        }
+    }
+
+    pub fn close(self, backend: &mut Backend) {
+        self.inputs.close(backend);
+        if let Some(watched) = self.watched {
+            watched.tree.close(backend);
+            watched.head.close(backend);
+        }
+    }
+
+    fn note_inputs(&mut self) {
+        let now = Instant::now();
+        self.inputs_changed.get_or_insert((now, now)).1 = now;
+    }
+}
+
+impl Watched {
+    fn read_head(&mut self, outbox: &mut Outbox) {
+        let (Some(git_dir), branch) = (&self.project.git_dir, self.project.branch()) else { return };
+        let file = git_dir.join("HEAD");
+        if branch == self.branch || !file.exists() {
+            return;
+        }
+        // Git renames a new HEAD into place, which OpenCode reports as `add`.
+        if !self.tree.ignore().lists(git_dir) {
+            outbox.note(file, None, Some(Kind::File));
+        }
+        self.branch.clone_from(&branch);
+        outbox.head = Some(Head { branch });
+    }
+}

@@ -1,0 +1,145 @@
+//! The one thread that serves every host in the process. It sleeps without a timer while nothing changes.
+
+use std::io;
+use std::mem::take;
+use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant, SystemTime};
+
+use super::backend::Backend;
+use super::hints::Hints;
+use super::subscriber::{Line, Request, Subscriber};
+use crate::diagnostic::Diagnostic;
+
+/// Long enough for a file's creation and its first write to be one event.
+const COALESCE: Duration = Duration::from_micros(1500);
+/// How long after a change the worker makes sure that no hint was lost.
+const CHECKPOINT: Duration = Duration::from_millis(100);
+
+type Reply = SyncSender<Vec<Diagnostic>>;
+
+enum Message {
+    Request(Arc<Line>, Request, Reply),
+    Wake,
+    Stop,
+}
+
+pub struct Worker {
+    messages: Sender<Message>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Worker {
+    pub fn shared() -> io::Result<Arc<Self>> {
+        static SHARED: Mutex<Weak<Worker>> = Mutex::new(Weak::new());
+        let mut shared = lock(&SHARED);
+        if let Some(worker) = shared.upgrade() {
+            return Ok(worker);
+        }
+        let (messages, inbox) = mpsc::channel();
+        let state = State::new(messages.clone());
+        let thread = thread::Builder::new().name("host-watcher".into()).spawn(move || state.run(&inbox))?;
+        let worker = Arc::new(Self { messages, thread: Some(thread) });
+        *shared = Arc::downgrade(&worker);
+        Ok(worker)
+    }
+
+    pub fn send(&self, line: Arc<Line>, request: Request, reply: Reply) {
+        _ = self.messages.send(Message::Request(line, request, reply));
+    }
+
+    pub fn wake(&self) {
+        _ = self.messages.send(Message::Wake);
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        _ = self.messages.send(Message::Stop);
+        self.thread.take().map(JoinHandle::join);
+    }
+}
+
+struct State {
+    backend: Backend,
+    hints: Arc<Mutex<Hints>>,
+    subscribers: Vec<Subscriber>,
+    /// Every change before this has been seen. After an overflow, files that are newer count as edited.
+    whole_until: SystemTime,
+    checkpoint: Option<Instant>,
+}
+
+impl State {
+    fn new(messages: Sender<Message>) -> Self {
+        let hints = Arc::new(Mutex::new(Hints::default()));
+        let queue = Arc::clone(&hints);
+        let backend = Backend::new(move |event| {
+            let mut queue = lock(&queue);
+            if queue.is_empty() {
+                _ = messages.send(Message::Wake);
+            }
+            queue.add(event);
+        });
+        Self { backend, hints, subscribers: Vec::new(), whole_until: SystemTime::now(), checkpoint: None }
+    }
+
+    fn run(mut self, inbox: &Receiver<Message>) {
+        loop {
+            let first = match self.subscribers.iter().filter_map(Subscriber::due).chain(self.checkpoint).min() {
+                Some(due) => inbox.recv_timeout(due.saturating_duration_since(Instant::now())).ok(),
+                None => inbox.recv().ok(),
+            };
+            for message in first.into_iter().chain(inbox.try_iter()) {
+                match message {
+                    Message::Request(line, request, reply) => self.serve(line, request, &reply),
+                    Message::Wake => {}
+                    Message::Stop => return,
+                }
+            }
+            self.take_hints();
+            self.subscribers.iter_mut().for_each(Subscriber::deliver);
+            for closed in self.subscribers.extract_if(.., |subscriber| !subscriber.line.is_open()) {
+                closed.close(&mut self.backend);
+            }
+            // With the last host gone, closing the system's watcher removes every watch at once.
+            if !self.subscribers.is_empty() {
+                self.backend.sweep();
+            }
+        }
+    }
+
+    fn serve(&mut self, line: Arc<Line>, request: Request, reply: &Reply) {
+        let known = self.subscribers.iter().position(|subscriber| Arc::ptr_eq(&subscriber.line, &line));
+        let index = known.unwrap_or_else(|| {
+            // What happened before a host came is no news to it.
+            self.backend.flush();
+            self.take_hints();
+            self.subscribers.push(Subscriber::new(line));
+            self.subscribers.len() - 1
+        });
+        let subscriber = &mut self.subscribers[index];
+        subscriber.serve(request, &mut self.backend);
+        if let Err(unheard) = reply.send(take(&mut subscriber.outbox.warnings)) {
+            subscriber.outbox.warnings = unheard.0;
+        }
+    }
+
+    fn take_hints(&mut self) {
+        let is_checkpoint = self.checkpoint.take_if(|due| *due <= Instant::now()).is_some();
+        let flushed = is_checkpoint.then(|| SystemTime::now() - self.backend.flush());
+        if !lock(&self.hints).is_empty() {
+            thread::sleep(COALESCE);
+            let hints = take(&mut *lock(&self.hints));
+            for subscriber in &mut self.subscribers {
+                subscriber.update(&hints, self.whole_until, &mut self.backend);
+            }
+            self.checkpoint.get_or_insert_with(|| Instant::now() + CHECKPOINT);
+        }
+        self.whole_until = flushed.unwrap_or(self.whole_until);
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
