@@ -13,6 +13,7 @@ import { Planner } from "./planner.ts"
 import { createContext } from "./plugins/context.ts"
 import { Modules } from "./plugins/modules.ts"
 import { loadPolicy, type Policy } from "./policy.ts"
+import { Reloads } from "./reloads.ts"
 import { Server } from "./server/index.ts"
 import { Watcher } from "./watch.ts"
 
@@ -74,9 +75,7 @@ class Host implements api.Host {
   readonly #watcher: Watcher
   #current: Generation
   #trusted: boolean
-  #reloading: Promise<void> = Promise.resolve()
-  #nextReload: Promise<void> | undefined
-  readonly #retiring = new Set<Promise<void>>()
+  readonly #reloads = new Reloads()
   readonly #calls = new Set<Promise<unknown>>()
   #closing: Promise<void> | undefined
   #closed = false
@@ -219,10 +218,8 @@ class Host implements api.Host {
     return this.#current.chains.entries<Entry>(key).map(([, entry]) => entry)
   }
 
-  /** Reloads run one at a time, and all who ask meanwhile share the next. */
   #queueReload(asked: boolean): Promise<void> {
-    this.#nextReload ??= this.#reloading = this.#reloading.then(async () => {
-      this.#nextReload = undefined
+    return this.#reloads.queue(async () => {
       const startedAt = Date.now()
       this.#journal.retract("reload-failed")
       try {
@@ -234,7 +231,6 @@ class Host implements api.Host {
         await this.#watchInputs(startedAt, "file" in cause && cause.file ? [cause.file] : [])
       }
     })
-    return this.#nextReload
   }
 
   async #reload(asked: boolean, startedAt: number): Promise<void> {
@@ -249,11 +245,7 @@ class Host implements api.Host {
     this.#trusted = trusted
     const adopted = this.#adopt(next, previous.diagnostics, startedAt)
     const inFlight = [...this.#calls, this.#events.finished(), this.#workshop.watchdog.finished()]
-    const retired = Promise.allSettled(inFlight).then(() => previous.dispose(next))
-    this.#retiring.add(retired)
-    void retired.then(() => this.#retiring.delete(retired))
-    // A call in flight may itself be waiting for this reload, so the old plugins' end is awaited only if there is none.
-    await Promise.all([adopted, this.#calls.size === 0 && this.#workshop.watchdog.isIdle() && retired])
+    await Promise.all([adopted, this.#reloads.retire(inFlight, () => previous.dispose(next))])
     const properties = next.changesSince(previous)
     if (properties) this.emit({ type: "host.reloaded", properties })
   }
@@ -279,11 +271,12 @@ class Host implements api.Host {
     const { watchdog, permissions } = this.#workshop
     this.#watcher.close()
     permissions.close()
-    const winding = () => Promise.all([this.#events.settled(), this.#reloading.then(() => Promise.all(this.#retiring))])
+    const winding = () => Promise.all([this.#events.settled(), this.#reloads.settled()])
     // A handler that overstays has been reported by the watchdog.
     await watchdog.guard(HANDLERS, "close", winding).catch(() => {})
     this.#events.close()
     this.#closed = true
+    await this.#reloads.retireAll()
     await this.#current.dispose()
     await this.#server.close()
     watchdog.stop()

@@ -97,10 +97,6 @@ export class Watchdog {
     this.#idle.push(walk)
   }
 
-  isIdle(): boolean {
-    return this.#idle.length === this.#walks.length
-  }
-
   /** Waits for the walks that are in flight now. */
   finished(): Promise<unknown> {
     return Promise.allSettled(this.#walks.flatMap((walk) => walk.outcome ?? []))
@@ -139,7 +135,7 @@ export class Watchdog {
 
   #rest(): void {
     this.#linger = undefined
-    if (!this.isIdle()) this.#wake(this.#walks.some((walk) => walk.isTimed))
+    if (this.#idle.length < this.#walks.length) this.#wake(this.#walks.some((walk) => walk.isTimed))
     else this.#native.setAwake(false)
   }
 

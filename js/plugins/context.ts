@@ -7,8 +7,14 @@ type Shell = PluginInput["$"]
 
 declare const Bun: { $: Shell & { Shell: new () => Shell } }
 
-export function createContext({ host, env, report }: Core, server: Server, plugin: string): PluginInput {
+export function createContext(
+  { host, options, env: given, report }: Core,
+  server: Server,
+  plugin: string,
+): PluginInput {
   const { directory, worktree, project } = host
+  // Left to the process's variables, the shell also sees those that a plugin sets later.
+  const env = options.env && given
   const register = (type: string): void =>
     report({
       severity: "warning",
@@ -29,14 +35,14 @@ export function createContext({ host, env, report }: Core, server: Server, plugi
   }
 }
 
-function bunShell(cwd: string, env: Record<string, string>): Shell {
+function bunShell(cwd: string, env?: Record<string, string>): Shell {
   // A shell of one's own lacks the helpers that `Bun.$` has.
   const { escape, braces, Shell, ShellError } = Bun.$ as typeof Bun.$ & { ShellError: unknown }
-  return Object.assign(new Shell().cwd(cwd).env(env), { escape, braces, Shell, ShellError })
+  return Object.assign(new Shell().cwd(cwd).env(env ?? process.env), { escape, braces, Shell, ShellError })
 }
 
 /** Most plugins never run a command, so the shell's code is evaluated at its first use. */
-function nodeShell(cwd: string, env: Record<string, string>): Shell {
+function nodeShell(cwd: string, env?: Record<string, string>): Shell {
   let shell: Shell | undefined
   const real = (): Shell =>
     (shell ??= (require("../bun/shell/index.ts") as typeof import("../bun/shell/index.ts")).createShell({ cwd, env }))
