@@ -111,18 +111,6 @@ describe("syntax and resolution", () => {
       ["decorated", "disposed"],
     ],
     [
-      "types re-exported without the type keyword",
-      `import { value } from "../barrel"`,
-      "value",
-      {
-        "barrel.ts": `export { Shape, value, Deep } from "./middle"`,
-        "middle.ts": `import { Shape } from "./shapes"\nexport { Shape }\nexport { value } from "./shapes"\nexport * from "./deep"`,
-        "shapes.ts": "export interface Shape {}\nexport type value = 1\nexport const value = 1",
-        "deep.ts": "export type Deep = 1",
-      },
-      1,
-    ],
-    [
       "tsconfig paths",
       `import a from "@lib/a"`,
       "a",
@@ -293,6 +281,12 @@ describe("failures", () => {
   ])("%s is blamed on the plugin", async (code, cause) => {
     const { open, path } = project({ [ENTRY]: code })
     expect((await open()).diagnostics).toMatchObject([{ message: expect.stringMatching(cause), file: path(ENTRY) }])
+  })
+
+  test("a type that is re-exported as a value is refused by name, as in OpenCode", async () => {
+    const files = { "barrel.ts": `export { Shape } from "./shapes"`, "shapes.ts": "export interface Shape {}" }
+    const host = await setUp(`import "../barrel"`, "1", files).open()
+    expect(host.diagnostics).toMatchObject([{ message: expect.stringContaining("'Shape'") }])
   })
 
   test("a failure deep in the imports is retried once its cause is mended", async () => {

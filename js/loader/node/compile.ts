@@ -17,7 +17,6 @@ export interface Compiled {
 
 /** Compiled ES modules import Bun's globals from here; each file gets its own. */
 export const SCOPE = "opencode-plugin-host:scope"
-export const TYPESCRIPT = /\.(?:[cm]?ts|tsx)$/
 
 const NOT_JAVASCRIPT = /\.(?:[cm]?ts|[jt]sx)$/
 const DEPENDENCY = /[\\/]node_modules[\\/]/

@@ -5,7 +5,6 @@ import { resolveImport } from "../resolve.ts"
 import { assetType } from "./assets.ts"
 import { compile, readSource, SCOPE } from "./compile.ts"
 import { isPluginUrl, pluginUrl } from "./generations.ts"
-import { withoutTypeExports } from "./type-exports.ts"
 
 /** Undefined leaves the import to Node. */
 export function resolvePlugin(specifier: string, context: ResolveHookContext): ResolveFnOutput | undefined {
@@ -36,5 +35,5 @@ export function moduleSource(url: string): string | undefined {
   if (/&\$(?:provide|type)=/.test(url) || assetType(file) || file.endsWith(".node")) return undefined
   const source = readSource(file)
   const { format, code = source } = compile(file, source)
-  return format === "module" ? withoutTypeExports(file, code) : undefined
+  return format === "module" ? code : undefined
 }
