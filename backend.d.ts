@@ -27,7 +27,10 @@ export interface Backend {
   prompt?: Responder
   /** Runs a slash command in the host's stead. Default: fill its template, run `command.execute.before`, then prompt. */
   command?(sessionID: string, input: CommandInput): Awaitable<StoredMessage>
-  /** Compacts a session. The host emits `session.compacted` afterwards. Without it, summarizing is an error. */
+  /**
+   * Compacts a session. The host then emits `session.compacted`, unless it gives `false` to say that it does so itself.
+   * Without it, summarizing is an error.
+   */
   summarize?(sessionID: string, input: { providerID?: string; modelID?: string; auto?: boolean }): Awaitable<unknown>
   /** Told of an abort, after the turn's signal has fired. For work that runs outside a {@link Turn}. */
   abort?(sessionID: string): Awaitable<unknown>

@@ -1,0 +1,121 @@
+// Slash commands: those in the config and one for each skill, and the prompt that running one sends.
+import { execFile } from "node:child_process"
+import { readFile } from "node:fs/promises"
+import type { Command } from "@opencode-ai/sdk/v2"
+import type { CommandInput, PromptInput, Skill } from "../../index.js"
+import type { Core } from "../core.ts"
+import { badRequest, notFound } from "./refusal.ts"
+import { parseModel } from "./sessions/turn.ts"
+
+const PLACEHOLDER = /\$(?:\d+|ARGUMENTS)/g
+const SHELL_OUTPUT = /!`([^`]+)`/
+const FRONTMATTER = /^\s*---.*?\n---[ \t]*(?:\r?\n|$)/s
+
+/** Each with its instructions. One whose file has gone since it was found is left out. */
+export async function readSkills({ host }: Core): Promise<(Skill & { content: string })[]> {
+  const skills = []
+  for (const skill of host.skills()) {
+    const text = await readFile(skill.location, "utf8").catch(() => undefined)
+    if (text !== undefined) skills.push({ ...skill, content: text.replace(FRONTMATTER, "") })
+  }
+  return skills
+}
+
+export async function listCommands(core: Core): Promise<Command[]> {
+  const configured = core.host.config.command ?? {}
+  const commands = Object.entries(configured).map(([name, command]): Command => {
+    const hints = [...new Set(String(command.template).match(PLACEHOLDER))].toSorted()
+    return { ...command, name, source: "command", hints }
+  })
+  const skills = (await readSkills(core)).filter(({ name }) => !Object.hasOwn(configured, name))
+  return [
+    ...commands,
+    ...skills.map(({ name, description, content }): Command => ({
+      name,
+      description,
+      source: "skill",
+      template: content,
+      hints: [],
+    })),
+  ]
+}
+
+/** Fills the template in, and runs `command.execute.before`. */
+export async function commandPrompt(core: Core, sessionID: string, input: CommandInput): Promise<PromptInput> {
+  const commands = await listCommands(core)
+  const command = commands.find(({ name }) => name === input.command)
+  if (!command)
+    throw notFound(
+      `Command not found: "${input.command}".`,
+      `Available commands: ${commands.map(({ name }) => name).join(", ") || "none"}.`,
+    )
+
+  const typed = input.arguments ?? ""
+  const text = await fill(core, command.template, typed)
+  const agent = core.host.agents().find(({ name }) => name === command.agent)
+  const model = parseModel(command.model) ?? agent?.model ?? parseModel(input.model)
+  const output = { parts: [{ type: "text" as const, text }, ...(input.parts ?? [])] }
+  await core.host.trigger(
+    "command.execute.before",
+    { command: command.name, sessionID, arguments: typed },
+    output as never,
+  )
+  return {
+    parts: output.parts,
+    agent: command.agent ?? input.agent,
+    model,
+    messageID: input.messageID,
+    variant: input.variant,
+  }
+}
+
+/** The template is cut up before the arguments go in, so nothing in them is taken for a placeholder or a command. */
+async function fill(core: Core, template: string, typed: string): Promise<string> {
+  const words = (typed.match(/\[Image\s+\d+\]|"[^"]*"|'[^']*'|[^\s"']+/gi) ?? []).map((word) =>
+    word.replace(/^["']|["']$/g, ""),
+  )
+  const placeholders = template.match(PLACEHOLDER) ?? []
+  const highest = Math.max(...placeholders.map((placeholder) => Number(placeholder.slice(1)) || 0))
+  const valueOf = (placeholder: string): string => {
+    if (placeholder === "$ARGUMENTS") return typed
+    const position = Number(placeholder.slice(1))
+    // The highest position takes all the words that are left.
+    return position === highest ? words.slice(position - 1).join(" ") : (words[position - 1] ?? "")
+  }
+  const pieces = template
+    .split(SHELL_OUTPUT)
+    .map(async (piece, index) => (index % 2 ? shellOutput(core, piece, valueOf) : piece.replace(PLACEHOLDER, valueOf)))
+  const text = (await Promise.all(pieces)).join("")
+  return (placeholders.length > 0 ? text : `${text}\n\n${typed}`).trim()
+}
+
+/** Arguments reach the shell as variables, quoted to suit where they stand, so they stay text. */
+function shellOutput({ layout, env }: Core, source: string, valueOf: (placeholder: string) => string): Promise<string> {
+  const variables: Record<string, string> = {}
+  let quote = ""
+  const script = source.replace(/\\["\\]|["']|\$(?:\d+|ARGUMENTS)/g, (token) => {
+    if (!token.startsWith("$")) {
+      if (token === quote) quote = ""
+      else if (!quote && token.length === 1) quote = token
+      return token
+    }
+    const name = `COMMAND_ARGUMENT_${token.slice(1)}`
+    variables[name] = valueOf(token)
+    // An empty one leaves no word behind, as if nothing had been written there.
+    return variables[name] && `${quote}"\${${name}}"${quote}`
+  })
+  return new Promise((resolve, reject) => {
+    const child = execFile(
+      "sh",
+      ["-c", script],
+      { cwd: layout.directory, env: { ...env, ...variables }, maxBuffer: 2 ** 24 },
+      (error, stdout) => {
+        // A failing command's output is still wanted. A textual code means that it could not run, or wrote too much.
+        if (typeof error?.code === "string")
+          reject(badRequest(`Could not run \`${source}\` for the command: ${error.message}`))
+        else resolve(stdout)
+      },
+    )
+    child.stdin?.end()
+  })
+}

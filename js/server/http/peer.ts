@@ -1,0 +1,49 @@
+// Whose process is at the other end of a loopback connection. The system is asked, because a secret in the address
+// would not survive `new URL("/session", serverUrl)`.
+import type { Socket } from "node:net"
+
+export type Owner = "this user" | "another user" | "unknown"
+
+/** Of a connection that was accepted on 127.0.0.1:`to`. */
+export async function ownerOf({ remoteAddress, remotePort: from }: Socket, to: number): Promise<Owner> {
+  const self = process.geteuid?.()
+  // From another loopback address, the same pair of ports could be another connection's.
+  if (self === undefined || from === undefined || remoteAddress !== "127.0.0.1") return "unknown"
+  const lookUp = process.platform === "linux" ? userInProc : userInLsof
+  // A listing can skip a row while other sockets come and go.
+  const user = (await lookUp(from, to)) ?? (await lookUp(from, to))
+  if (user === undefined) return "unknown"
+  return user === self ? "this user" : "another user"
+}
+
+async function userInProc(from: number, to: number): Promise<number | undefined> {
+  const { readFile } = process.getBuiltinModule("node:fs/promises")
+  const littleEndian = process.getBuiltinModule("node:os").endianness() === "LE"
+  const [loopback, mapped] = littleEndian ? ["0100007F", "FFFF0000"] : ["7F000001", "0000FFFF"]
+  const tables = { tcp: loopback, tcp6: `${"0".repeat(16)}${mapped}${loopback}` }
+
+  for (const [table, address] of Object.entries(tables)) {
+    const end = (port: number): string => `${address}:${port.toString(16).toUpperCase().padStart(4, "0")}`
+    const rows = (await readFile(`/proc/net/${table}`, "latin1").catch(() => "")).split("\n")
+    for (const row of rows.filter((each) => each.includes(` ${end(from)} ${end(to)} `))) {
+      const [user, , inode] = row.trim().split(/\s+/).slice(7)
+      // A socket that its process has closed has no inode, and is listed as root's.
+      if (inode !== "0") return Number(user)
+    }
+  }
+  return undefined
+}
+
+/** `lsof` prints a `u` line for each process, then an `n` line for each of its sockets. */
+function userInLsof(from: number, to: number): Promise<number | undefined> {
+  const { execFile } = process.getBuiltinModule("node:child_process")
+  const options = { env: { PATH: "/usr/sbin:/usr/bin:/usr/local/sbin" }, timeout: 5000 }
+  return new Promise((resolve) => {
+    execFile("lsof", ["-nP", `-iTCP@127.0.0.1:${from}`, "-Fun"], options, (_, stdout) => {
+      const lines = stdout.split("\n")
+      const socket = lines.indexOf(`n127.0.0.1:${from}->127.0.0.1:${to}`)
+      const user = lines.findLast((line, index) => index < socket && line.startsWith("u"))
+      resolve(user === undefined ? undefined : Number(user.slice(1)))
+    })
+  })
+}

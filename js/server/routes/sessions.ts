@@ -1,0 +1,193 @@
+// Sessions, messages and prompts. The agent's own store is asked first, and the host's when it has no answer.
+import type { Part, Session, StoredMessage } from "../../../index.js"
+import { createId } from "../../id.ts"
+import { badRequest, checkShape, messageOf, noBackend, notFound, type Shape } from "../refusal.ts"
+import type { Call, Routes } from "./route.ts"
+
+const CHANGEABLE: Shape = { title: "string?", metadata: "object?", permission: "array?" }
+
+export const sessionRoutes: Routes = {
+  async "GET /session"(call) {
+    const { query } = call
+    const search = query.get("search")?.toLowerCase() ?? ""
+    const start = count(call, "start") ?? 0
+    return (await list(call))
+      .filter(({ parentID }) => !parentID || query.get("roots") !== "true")
+      .filter(
+        ({ title, time }) => (!search || title.toLowerCase().includes(search)) && (!start || time.updated >= start),
+      )
+      .slice(0, count(call, "limit"))
+  },
+
+  async "POST /session"(call) {
+    const fields = pick(call, "A session", { ...CHANGEABLE, parentID: "string?", agent: "string?", model: "object?" })
+    const directory = call.query.get("directory")
+    return create(call, directory ? { ...fields, directory } : fields)
+  },
+
+  async "GET /session/status"({ backends, sessions }) {
+    const working = sessions
+      .list()
+      .map(({ id }) => [id, sessions.status(id)] as const)
+      .filter(([, { type }]) => type !== "idle")
+    return { ...Object.fromEntries(working), ...(await backends.get("sessions")?.status?.()) }
+  },
+
+  "GET /session/:id": find,
+
+  async "PATCH /session/:id"(call, id) {
+    const changes = pick(call, "A change", { ...CHANGEABLE, time: "object?" })
+    const updated = await call.backends.get("sessions")?.update?.(id, changes)
+    if (updated) return updated
+    if (!call.sessions.get(id) || (await call.backends.get("sessions")?.get?.(id))) await cannot(call, id, "update")
+    return call.sessions.update(id, changes)
+  },
+
+  async "DELETE /session/:id"(call, id) {
+    const own = call.backends.get("sessions")
+    const removed = await own?.remove?.(id)
+    if (!removed && (!call.sessions.get(id) || (await own?.get?.(id)))) await cannot(call, id, "remove")
+    call.sessions.remove(id)
+    return true
+  },
+
+  async "GET /session/:id/children"(call, id) {
+    await find(call, id)
+    return (await list(call)).filter(({ parentID }) => parentID === id).toSorted((a, b) => (a.id < b.id ? -1 : 1))
+  },
+
+  async "GET /session/:id/todo"(call, id) {
+    return (await call.backends.get("sessions")?.todos?.(id)) ?? call.sessions.todos((await find(call, id)).id)
+  },
+
+  async "GET /session/:id/message"(call, id) {
+    return (await messages(call, id)).slice(-(count(call, "limit") ?? 0))
+  },
+
+  async "GET /session/:id/message/:message"(call, id, messageID) {
+    return (await messages(call, id)).find(({ info }) => info.id === messageID) ?? missing("Message", messageID)
+  },
+
+  "DELETE /session/:id/message/:message": ({ sessions }, id, messageID) =>
+    sessions.removeMessage(id, messageID) || missing("Message", messageID),
+
+  "PATCH /session/:id/message/:message/part/:part"({ sessions, body }, sessionID, messageID, id) {
+    checkShape("A part", body, { type: "string" })
+    if (!sessions.message(sessionID, messageID)) missing("Message", messageID)
+    return sessions.putPart({ ...(body as Part), id, sessionID, messageID })
+  },
+
+  "DELETE /session/:id/message/:message/part/:part": ({ sessions }, id, messageID, partID) =>
+    sessions.removePart(id, messageID, partID) || missing("Part", partID),
+
+  async "POST /session/:id/fork"(call, id) {
+    const [{ title }, history] = [await find(call, id), await messages(call, id)]
+    const end = history.findIndex(({ info }) => info.id === call.body?.messageID)
+    const fork = call.sessions.create({ title: `${title} (fork)` })
+    const copies = new Map<string, string>()
+    for (const { info, parts } of end < 0 ? history : history.slice(0, end)) {
+      const messageID = createId("msg")
+      copies.set(info.id, messageID)
+      const parent = info.role === "assistant" && { parentID: copies.get(info.parentID) ?? info.parentID }
+      call.sessions.putMessage({ ...info, ...parent, id: messageID, sessionID: fork.id })
+      for (const part of parts) call.sessions.putPart({ ...part, id: createId("prt"), messageID, sessionID: fork.id })
+    }
+    return fork
+  },
+
+  async "POST /session/:id/message"(call, id) {
+    await prepareTurn(call, id)
+    return call.sessions.start(id, call.body)
+  },
+
+  async "POST /session/:id/prompt_async"(call, id) {
+    await prepareTurn(call, id)
+    call.sessions.start(id, call.body).catch((thrown: unknown) => announceFailure(call, id, thrown))
+    return new Response(null, { status: 204 })
+  },
+
+  async "POST /session/:id/command"(call, id) {
+    await prepareTurn(call, id)
+    return call.sessions.command(id, call.body)
+  },
+
+  async "POST /session/:id/summarize"(call, sessionID) {
+    const summarize = call.backends.get("summarize")
+    if (!summarize)
+      throw noBackend("summarize", "There is no model behind this host, so it cannot summarize a session.")
+    await find(call, sessionID)
+    const input = pick(call, "A summary", { providerID: "string?", modelID: "string?", auto: "boolean?" })
+    const announced = (await summarize(sessionID, input)) === false
+    if (!announced) call.core.host.emit({ type: "session.compacted", properties: { sessionID } })
+    return true
+  },
+
+  async "POST /session/:id/abort"({ sessions }, id) {
+    await sessions.abort(id)
+    return true
+  },
+}
+
+async function list({ backends, sessions }: Call): Promise<Session[]> {
+  const own = (await backends.get("sessions")?.list?.()) ?? []
+  const ids = new Set(own.map(({ id }) => id))
+  return [...own, ...sessions.list().filter(({ id }) => !ids.has(id))]
+}
+
+async function create({ backends, sessions }: Call, input: object): Promise<Session> {
+  return (await backends.get("sessions")?.create?.(input)) ?? sessions.create(input)
+}
+
+async function find({ backends, sessions }: Call, id: string): Promise<Session> {
+  const own = backends.get("sessions")
+  const session = own?.get ? await own.get(id) : (await own?.list?.())?.find((listed) => listed.id === id)
+  return session ?? sessions.get(id) ?? missing("Session", id)
+}
+
+async function messages(call: Call, id: string): Promise<StoredMessage[]> {
+  return (await call.backends.get("sessions")?.messages?.(id)) ?? call.sessions.messages((await find(call, id)).id)
+}
+
+async function prepareTurn(call: Call, id: string): Promise<void> {
+  const session = await find(call, id)
+  if (!call.sessions.get(id)) call.sessions.adopt(session)
+  const agents = call.core.host.agents()
+  const agent: unknown = call.body?.agent
+  if (!agent || agents.some(({ name }) => name === agent)) return
+  // Plugins match OpenCode's wording, and try again with another agent.
+  const visible = agents.filter(({ hidden }) => !hidden).map(({ name }) => name)
+  const refusal = badRequest(`Agent not found: "${agent}".`, `Available agents: ${visible.join(", ")}`)
+  announceFailure(call, id, refusal)
+  throw refusal
+}
+
+function announceFailure({ core }: Call, sessionID: string, thrown: unknown): void {
+  core.host.emit({
+    type: "session.error",
+    properties: { sessionID, error: { name: "UnknownError", data: { message: messageOf(thrown) } } },
+  })
+}
+
+/** Refuses a change that neither store can make. */
+async function cannot(call: Call, id: string, member: string): Promise<never> {
+  await find(call, id)
+  throw noBackend(`sessions.${member}`, `The agent keeps this session, and offers no way to ${member} it.`)
+}
+
+function missing(what: string, id: string): never {
+  throw notFound(`${what} not found: ${id}`)
+}
+
+/** The body's fields that a shape names. */
+function pick({ body }: Call, what: string, shape: Shape): object {
+  checkShape(what, body, shape)
+  return Object.fromEntries(
+    Object.entries(body).filter(([name, value]) => Object.hasOwn(shape, name) && value !== null),
+  )
+}
+
+function count({ query }: Call, name: string): number | undefined {
+  const text = query.get(name)
+  if (text !== null && !/^\d+$/.test(text)) throw badRequest(`\`${name}\` must be a whole number.`)
+  return text === null ? undefined : Number(text)
+}
