@@ -14,10 +14,13 @@ pub mod files;
 pub mod frontmatter;
 pub mod install;
 pub mod parallel;
+pub mod permission;
 pub mod place;
+pub mod policy;
 pub mod project;
 pub mod skill;
 pub mod source;
+pub mod tool;
 pub mod tree;
 pub mod watch;
 

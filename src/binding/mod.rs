@@ -7,6 +7,7 @@ pub mod dispatch;
 pub mod job;
 mod json;
 pub mod plan;
+pub mod policy;
 pub mod resolver;
 pub mod watch;
 

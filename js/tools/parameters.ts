@@ -1,0 +1,95 @@
+// A tool's arguments: their JSON Schema, and their validation. Each may be a Zod type or a JSON Schema of its own.
+import type { JsonSchema, ToolDefinition } from "../../index.js"
+import { HostError } from "../diagnostics.ts"
+import { jsonChecker } from "./json-schema.ts"
+import { isZod, shapeSchema, type ZodType } from "./zod.ts"
+
+export interface Problem {
+  path: PropertyKey[]
+  message: string
+}
+
+type Args = Record<string, unknown>
+
+const MAX_PROBLEMS = 20
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value)
+}
+
+export class Parameters {
+  readonly #zod: [string, ZodType][] = []
+  /** For the arguments that are not Zod's. */
+  readonly #plain: JsonSchema | undefined
+  /** Of a tool that validates for itself. */
+  readonly #whole: JsonSchema | undefined
+  #schema: Promise<JsonSchema> | undefined
+  #checker: ReturnType<typeof jsonChecker> | undefined
+
+  constructor({ args, parameters }: ToolDefinition) {
+    if (args === undefined && isRecord(parameters)) {
+      this.#whole = parameters
+    } else if (args?.type === "object") {
+      // People pass `z.object({...})` or a whole schema where the fields are expected.
+      if (isZod(args)) this.#zod = Object.entries(args.shape ?? {})
+      else this.#plain = args
+    } else {
+      const fields = Object.entries((isZod(args) ? args.shape : args) ?? {})
+      this.#zod = fields.filter((field): field is [string, ZodType] => isZod(field[1]))
+      const plain = fields.filter(([, type]) => !isZod(type) && (isRecord(type) || typeof type === "boolean"))
+      if (this.#zod.length < fields.length)
+        this.#plain = { type: "object", properties: Object.fromEntries(plain), required: plain.map(([name]) => name) }
+    }
+  }
+
+  schema(): Promise<JsonSchema> {
+    return (this.#schema ??= this.#describe())
+  }
+
+  /** Fills in defaults. Keys that the tool does not declare pass through, since hooks add them. */
+  async parse(tool: string, given: unknown): Promise<Args> {
+    if (!isRecord(given))
+      throw invalid(tool, [{ path: [], message: "expected an object with a field for each argument" }])
+    const args = { ...given }
+    const problems = this.#plain ? (await (this.#checker ??= jsonChecker(this.#plain)))(args) : []
+    for (const [name, type] of this.#zod) {
+      const parsed = await type.safeParseAsync(Object.hasOwn(args, name) ? args[name] : undefined)
+      if (!parsed.success)
+        problems.push(
+          ...parsed.error.issues
+            .slice(0, MAX_PROBLEMS)
+            .map(({ path, message }) => ({ path: [name, ...path], message })),
+        )
+      else if (parsed.data !== undefined || Object.hasOwn(args, name)) args[name] = parsed.data
+    }
+    if (problems.length > 0) throw invalid(tool, problems)
+    return args
+  }
+
+  async #describe(): Promise<JsonSchema> {
+    let schema = this.#whole ?? this.#plain
+    if (!schema || this.#zod.length > 0) {
+      const zod = await shapeSchema(this.#zod)
+      const required = [zod.required ?? [], schema?.required ?? []].flat()
+      schema = {
+        ...zod,
+        properties: { ...(zod.properties as object), ...(schema?.properties as object) },
+        ...(required.length > 0 && { required }),
+      }
+    }
+    return JSON.parse(JSON.stringify(schema))
+  }
+}
+
+function invalid(tool: string, problems: Problem[]): HostError {
+  const lines = problems
+    .slice(0, MAX_PROBLEMS)
+    .map(({ path, message }) => `- ${path.map(String).join(".") || "arguments"}: ${message}`)
+  const message = [`the tool "${tool}" was called with invalid arguments:`, ...lines].join("\n")
+  return new HostError({
+    severity: "error",
+    code: "tool-arguments",
+    message,
+    help: "Call it again with arguments that fit its schema.",
+  })
+}

@@ -1,0 +1,37 @@
+// JSON Schema for Zod types, whichever copy or version of Zod made them. Zod is imported only when one is met.
+import type { z } from "zod"
+import type { JsonSchema } from "../../index.js"
+import type { Problem } from "./parameters.ts"
+import { fromZod3 } from "./zod3.ts"
+
+export interface ZodType {
+  shape?: Record<string, ZodType>
+  safeParseAsync(
+    value: unknown,
+  ): Promise<{ success: true; data: unknown } | { success: false; error: { issues: Problem[] } }>
+}
+
+const DIALECT = "https://json-schema.org/draft/2020-12/schema"
+
+export function isZod(value: unknown): value is ZodType {
+  return typeof (value as ZodType | undefined)?.safeParseAsync === "function"
+}
+
+export async function shapeSchema(fields: [string, ZodType][]): Promise<JsonSchema> {
+  if (fields.length === 0) return { $schema: DIALECT, type: "object", properties: {} }
+  const { z: zod } = await import("zod")
+  return zodSchema(zod.object(Object.fromEntries(fields.map(([name, type]) => [name, current(zod, type)]))))
+}
+
+/** The input form, as in OpenCode: a field with a default is optional, and extra fields are not forbidden. */
+export async function zodSchema(type: ZodType): Promise<JsonSchema> {
+  const { z: zod } = await import("zod")
+  // Each copy of Zod keeps descriptions in a registry of its own, which only its types can reach.
+  const metadata = zod.registry<z.GlobalMeta>()
+  metadata.get = (each) => (each as Partial<z.ZodType>).meta?.() ?? zod.globalRegistry.get(each)
+  return zod.toJSONSchema(current(zod, type), { io: "input", unrepresentable: "any", metadata })
+}
+
+function current(zod: typeof z, type: ZodType): z.ZodType {
+  return "_zod" in type ? (type as z.ZodType) : fromZod3(zod, type)
+}

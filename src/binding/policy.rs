@@ -1,0 +1,148 @@
+//! Skills, agents, rules and output limits, and a host's approvals.
+
+use std::sync::Arc;
+
+use napi_derive::napi;
+use serde::Serialize;
+
+use super::plan::Plan;
+use super::{Json, job};
+use crate::diagnostic::Diagnostic;
+use crate::permission::agents::AgentInfo;
+use crate::permission::approvals::{self, Question, Reply};
+use crate::policy::{self, Answer, Call, Edit, Screening, Setting};
+use crate::skill::{Skill, markup};
+use crate::tool::{self, output::Cut};
+
+#[napi]
+pub struct Policy(policy::Policy);
+
+#[derive(Serialize)]
+pub struct Loaded {
+    output: String,
+    dir: String,
+}
+
+#[derive(Serialize)]
+pub struct Truncation {
+    cut: Option<Cut>,
+    problem: Option<Diagnostic>,
+}
+
+#[napi(catch_unwind)]
+pub fn load_policy(plan: &Plan, edits: Json<Vec<Edit>>, report: job::Report) -> napi::Result<()> {
+    let plan = Arc::clone(&plan.0);
+    job::spawn(report, move || Ok(Policy(policy::Policy::new(plan, &edits.0))))
+}
+
+#[napi]
+impl Policy {
+    #[napi(catch_unwind)]
+    pub fn diagnostics(&self) -> Json<Vec<Diagnostic>> {
+        Json(self.0.diagnostics.clone())
+    }
+
+    #[napi(catch_unwind)]
+    pub fn inputs(&self) -> Vec<String> {
+        self.0.catalog.inputs.iter().map(|path| path.to_string_lossy().into()).collect()
+    }
+
+    #[napi(catch_unwind)]
+    pub fn revision(&self) -> String {
+        self.0.catalog.revision()
+    }
+
+    #[napi(catch_unwind)]
+    pub fn default_agent(&self) -> String {
+        self.0.agents.default.clone()
+    }
+
+    #[napi(catch_unwind)]
+    pub fn agents(&self) -> Json<Vec<AgentInfo>> {
+        Json(self.0.agents.list())
+    }
+
+    #[napi(catch_unwind)]
+    pub fn skills(&self, agent: Option<String>) -> Json<Vec<&Skill>> {
+        Json(match agent {
+            Some(agent) => self.0.skills(Some(&agent)).collect(),
+            None => self.0.catalog.skills.values().collect(),
+        })
+    }
+
+    #[napi(catch_unwind)]
+    pub fn skills_prompt(&self, agent: Option<String>) -> String {
+        markup::available(self.0.skills(agent.as_deref()))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn has_skill(&self, name: String) -> bool {
+        self.0.catalog.skills.contains_key(&name)
+    }
+
+    #[napi(catch_unwind)]
+    pub fn load_skill(&self, name: String) -> Option<Json<Loaded>> {
+        let skill = self.0.catalog.skills.get(&name)?;
+        Some(Json(Loaded { output: markup::content(skill), dir: skill.folder().to_string_lossy().into() }))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn is_visible(&self, tool: String, declared: Option<Vec<String>>, agent: String) -> bool {
+        tool::is_visible(&tool, declared.as_deref(), &self.0.agents.rules(Some(&agent)))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn truncate(&self, text: String) -> Json<Truncation> {
+        Json(match self.0.limits.cut(&text) {
+            Ok(cut) => Truncation { cut, problem: None },
+            Err(problem) => Truncation { cut: None, problem: Some(problem) },
+        })
+    }
+
+    #[napi(catch_unwind)]
+    pub fn explain(&self, key: String) -> Json<Vec<Setting>> {
+        Json(self.0.explain(&key))
+    }
+}
+
+#[napi]
+#[derive(Default)]
+pub struct Approvals(approvals::Approvals);
+
+#[napi]
+impl Approvals {
+    #[napi(constructor, catch_unwind)]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    #[napi(catch_unwind)]
+    pub fn decide(&self, policy: &Policy, permission: String, pattern: String, agent: Option<String>) -> Json<Answer> {
+        Json(policy.0.decide(&self.0, agent.as_deref(), &permission, &pattern))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn screen(&self, policy: &Policy, call: Json<Call>) -> Json<Screening> {
+        Json(policy.0.screen(&self.0, call.0))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn covers(&self, question: Json<Question>) -> bool {
+        self.0.covers(&question.0)
+    }
+
+    #[napi(catch_unwind)]
+    pub fn open(&mut self, id: String, session: String, question: Json<Question>) {
+        self.0.open(id, session, question.0);
+    }
+
+    #[napi(catch_unwind)]
+    pub fn withdraw(&mut self, id: String) {
+        self.0.withdraw(&id);
+    }
+
+    #[napi(catch_unwind)]
+    pub fn reply(&mut self, id: String, reply: Json<Reply>) -> Vec<String> {
+        self.0.reply(&id, reply.0)
+    }
+}

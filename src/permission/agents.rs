@@ -1,0 +1,263 @@
+//! OpenCode's built-in agents, the configured ones, and the layers of rules that apply to each.
+
+use std::path::Path;
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use super::rule::Action::{Allow, Ask, Deny};
+use super::rule::{self, Action, Cited, Rule};
+use super::wildcard::Wildcard;
+use super::{EXTERNAL, Ruleset, shadow};
+use crate::config::Secrets;
+use crate::diagnostic::Diagnostic;
+use crate::place::Place;
+use crate::tool;
+use crate::tree::{Node, Value};
+
+type Table = &'static [(&'static str, &'static str, Action)];
+
+const DEFAULTS: Table = &[
+    ("*", "*", Allow),
+    ("doom_loop", "*", Ask),
+    ("question", "*", Deny),
+    ("plan_enter", "*", Deny),
+    ("plan_exit", "*", Deny),
+    ("read", "*", Allow),
+    ("read", "*.env", Ask),
+    ("read", "*.env.*", Ask),
+    ("read", "*.env.example", Allow),
+];
+const BUILD: Table = &[("question", "*", Allow), ("plan_enter", "*", Allow)];
+const PLAN: Table = &[
+    ("question", "*", Allow),
+    ("plan_exit", "*", Allow),
+    ("task", "general", Deny),
+    ("edit", "*", Deny),
+    ("edit", ".opencode/plans/*.md", Allow),
+];
+const EXPLORE: Table = &[
+    ("*", "*", Deny),
+    ("grep", "*", Allow),
+    ("glob", "*", Allow),
+    ("list", "*", Allow),
+    ("bash", "*", Allow),
+    ("webfetch", "*", Allow),
+    ("websearch", "*", Allow),
+    ("read", "*", Allow),
+];
+const NOTHING: Table = &[("*", "*", Deny)];
+
+/// Name, mode, description and rules. Those without a description are hidden.
+const BUILT_IN: [(&str, &str, Option<&str>, Table); 7] = [
+    ("build", "primary", Some("Does the work, with every tool that the rules allow."), BUILD),
+    ("plan", "primary", Some("Plans the work, and edits nothing but its plans."), PLAN),
+    ("general", "subagent", Some("Takes on research and tasks of several steps."), &[("todowrite", "*", Deny)]),
+    ("explore", "subagent", Some("Searches and reads a codebase to answer questions about it."), EXPLORE),
+    ("compaction", "primary", None, NOTHING),
+    ("title", "primary", None, NOTHING),
+    ("summary", "primary", None, NOTHING),
+];
+
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Settings {
+    name: String,
+    description: Option<String>,
+    mode: String,
+    native: bool,
+    hidden: Option<bool>,
+    prompt: Option<String>,
+    model: Option<Model>,
+    variant: Option<String>,
+    temperature: Option<f64>,
+    top_p: Option<f64>,
+    steps: Option<f64>,
+    options: IndexMap<String, Node>,
+    #[serde(skip)]
+    disabled: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct Model {
+    #[serde(rename = "providerID")]
+    provider: String,
+    #[serde(rename = "modelID")]
+    model: String,
+}
+
+#[derive(Serialize)]
+pub struct AgentInfo {
+    #[serde(flatten)]
+    settings: Settings,
+    permission: Vec<Cited>,
+}
+
+#[derive(Default)]
+struct Agent {
+    settings: Settings,
+    built_in: Vec<Rule>,
+    configured: Vec<Rule>,
+}
+
+pub struct Agents {
+    defaults: Vec<Rule>,
+    top_level: Vec<Rule>,
+    /// Comes last, so that a model can read the output that was cut for it.
+    saved_output: Rule,
+    agents: IndexMap<String, Agent>,
+    pub default: String,
+}
+
+impl Agents {
+    pub fn new<'a>(
+        config: &Node,
+        place: &Place,
+        worktree: &Path,
+        skill_folders: impl Iterator<Item = &'a Path>,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Self {
+        let inside = |permission, folder: &Path, pattern| {
+            Rule::built_in(permission, Wildcard::after(&format!("{}/", folder.display()), pattern), Allow)
+        };
+        let saved_output = inside(EXTERNAL, &tool::output::folder(place), "*");
+        let mut external = vec![
+            Rule::built_in(EXTERNAL, Wildcard::new("*"), Ask),
+            saved_output.clone(),
+            inside(EXTERNAL, &place.temp.join("opencode"), "*"),
+        ];
+        for folder in skill_folders {
+            external.push(inside(EXTERNAL, folder, "*"));
+        }
+
+        let mut agents = IndexMap::new();
+        for (name, mode, description, table) in BUILT_IN {
+            let mut built_in = from_table(table);
+            let plans = place.data_dir().join("plans");
+            match name {
+                "plan" => built_in
+                    .extend([inside(EXTERNAL, &plans, "*"), inside("edit", &tool::relative(worktree, &plans), "*.md")]),
+                "explore" => built_in.extend_from_slice(&external),
+                _ => {}
+            }
+            let settings = Settings {
+                description: description.map(Into::into),
+                native: true,
+                hidden: description.is_none().then_some(true),
+                temperature: (name == "title").then_some(0.5),
+                ..Settings::new(name, mode)
+            };
+            agents.insert(name.to_owned(), Agent { settings, built_in, configured: Vec::new() });
+        }
+
+        let mut rules_of = |owner: &Node| {
+            let rules = rule::flatten(owner.get("permission"), &place.home, warnings);
+            warnings.extend(shadow::warnings(&rules));
+            rules
+        };
+        let top_level = rules_of(config);
+        for (name, node) in
+            config.get("agent").into_iter().flat_map(Node::entries).filter(|(_, node)| node.as_map().is_some())
+        {
+            let agent = agents
+                .entry(name.into())
+                .or_insert_with(|| Agent { settings: Settings::new(name, "all"), ..Agent::default() });
+            agent.settings.configure(node);
+            agent.configured = rules_of(node);
+        }
+        let default = default_agent(config, &agents, warnings);
+        Self {
+            defaults: from_table(DEFAULTS).into_iter().chain(external).collect(),
+            top_level,
+            saved_output,
+            agents,
+            default,
+        }
+    }
+
+    /// A name that no agent has gets the defaults and the top-level rules, as a new agent would.
+    pub fn rules(&self, agent: Option<&str>) -> Ruleset<'_> {
+        let name = agent.unwrap_or(&self.default);
+        let agent = self.agents.get(name).or_else(|| self.agents.values().find(|agent| agent.settings.name == name));
+        let (built_in, configured) = agent.map_or((&[][..], &[][..]), |agent| (&agent.built_in, &agent.configured));
+        let withheld = self.top_level.iter().chain(configured).any(|rule| {
+            rule.action == Deny
+                && rule.permission.as_str() == EXTERNAL
+                && rule.pattern.as_str() == self.saved_output.pattern.as_str()
+        });
+        let last = if withheld { &[] } else { std::slice::from_ref(&self.saved_output) };
+        Ruleset(vec![&self.defaults, built_in, &self.top_level, configured, last])
+    }
+
+    /// The default agent, then the rest by name.
+    pub fn list(&self) -> Vec<AgentInfo> {
+        let mut enabled: Vec<_> = self.agents.iter().filter(|(_, agent)| !agent.settings.disabled).collect();
+        enabled.sort_by_key(|(key, agent)| (**key != self.default, &agent.settings.name));
+        let rules = |key| self.rules(Some(key)).iter().map(|rule| rule.cite(&Secrets::default())).collect();
+        enabled
+            .into_iter()
+            .map(|(key, agent)| AgentInfo { settings: agent.settings.clone(), permission: rules(key) })
+            .collect()
+    }
+}
+
+impl Settings {
+    fn new(name: &str, mode: &str) -> Self {
+        Self { name: name.into(), mode: mode.into(), ..Self::default() }
+    }
+
+    fn configure(&mut self, node: &Node) {
+        let text = |key| node.get(key).and_then(Node::as_str).map(String::from);
+        let number = |key| if let Value::Number(number) = &node.get(key)?.value { number.as_f64() } else { None };
+        let model = |written: String| {
+            let (provider, model) = written.split_once('/').unwrap_or((&written, ""));
+            Model { provider: provider.into(), model: model.into() }
+        };
+        *self = Self {
+            name: text("name").unwrap_or_else(|| self.name.clone()),
+            description: text("description").or(self.description.take()),
+            mode: text("mode").unwrap_or_else(|| self.mode.clone()),
+            native: self.native,
+            hidden: node.get("hidden").map(Node::is_true).or(self.hidden),
+            prompt: text("prompt"),
+            model: text("model").filter(|written| !written.is_empty()).map(model),
+            variant: text("variant"),
+            temperature: number("temperature").or(self.temperature),
+            top_p: number("top_p"),
+            steps: number("steps"),
+            options: node.get("options").and_then(Node::as_map).cloned().unwrap_or_default(),
+            disabled: node.get("disable").is_some_and(Node::is_true),
+        };
+    }
+
+    fn can_lead(&self) -> bool {
+        !self.disabled && self.mode != "subagent" && self.hidden != Some(true)
+    }
+}
+
+fn from_table(table: Table) -> Vec<Rule> {
+    table
+        .iter()
+        .map(|&(permission, pattern, action)| Rule::built_in(permission, Wildcard::new(pattern), action))
+        .collect()
+}
+
+fn default_agent(config: &Node, agents: &IndexMap<String, Agent>, warnings: &mut Vec<Diagnostic>) -> String {
+    let mut leaders = agents.iter().filter(|(_, agent)| agent.settings.can_lead());
+    let first = leaders.clone().next().map_or("build", |(key, _)| key);
+    let Some((name, node)) =
+        config.get("default_agent").and_then(|node| Some((node.as_str().filter(|name| !name.is_empty())?, node)))
+    else {
+        return first.into();
+    };
+    leaders.find(|(key, agent)| *key == name || agent.settings.name == name).map(|(key, _)| key.clone()).unwrap_or_else(
+        || {
+            let message =
+                format!("\"{name}\" is missing, disabled, hidden or a subagent, so \"{first}\" is the default agent");
+            warnings.push(
+                Diagnostic::warning("default-agent", message).at(&node.origin).help("Name a visible primary agent."),
+            );
+            first.into()
+        },
+    )
+}

@@ -1,0 +1,175 @@
+//! What people have approved, and what they are being asked. One for each host: it outlives reloads.
+//!
+//! An approval only ever answers an `ask`, so no reply can get past a `deny`.
+
+use indexmap::{IndexMap, IndexSet};
+use serde::{Deserialize, Serialize};
+
+use super::rule::{Action, Author, Rule};
+use super::wildcard::{Subject, Wildcard};
+use super::{Decision, Need, Ruleset};
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Reply {
+    Once,
+    Always,
+    Reject,
+}
+
+/// A need that someone has to agree to.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Question {
+    pub permission: String,
+    pub patterns: Vec<String>,
+    pub always: Vec<String>,
+    /// Whether `always` is taken literally.
+    exact: bool,
+    /// The patterns that neither a rule nor an approval allows.
+    unsettled: Vec<String>,
+    /// No approval can cover it.
+    unreadable: bool,
+}
+
+pub enum Verdict<'a> {
+    Allowed,
+    Denied { pattern: String, rule: &'a Rule },
+    Ask(Question, Option<&'a Rule>),
+}
+
+#[derive(Default)]
+pub struct Approvals {
+    approved: Vec<Rule>,
+    /// By request id, with the session of each.
+    pending: IndexMap<String, (String, Question)>,
+}
+
+impl Approvals {
+    pub fn decide<'a>(&'a self, rules: &Ruleset<'a>, permission: &str, pattern: &str) -> Decision<'a> {
+        let decision = rules.decide(permission, pattern);
+        let approval = (decision.action == Action::Ask).then(|| self.approval(permission, pattern)).flatten();
+        approval.map_or(decision, |rule| Some(rule).into())
+    }
+
+    /// Any `deny` refuses; otherwise any `ask` makes one question. `granted` is what this same call was allowed once.
+    pub fn judge<'a>(&self, rules: &Ruleset<'a>, need: &Need, granted: &[Question]) -> Verdict<'a> {
+        let permission = &*need.permission;
+        let written = need.patterns.iter().map(|pattern| (&**pattern, rules.decide(permission, pattern)));
+        let aliases = need.aliases.iter().map(|(pattern, alias)| (&**pattern, rules.decide(permission, alias)));
+        // The catch-all has had its say on the pattern as written.
+        let aliases = aliases.filter(|(_, decision)| decision.rule.is_some_and(|rule| !rule.pattern.is_catch_all()));
+        let whole = need.patterns.last().map_or("*", |pattern| pattern);
+        let blind = need.unreadable.then(|| (whole, rules.decide_blind(permission)));
+        let ban = rules.ban(permission).map(|rule| (whole, Some(rule).into()));
+
+        let granted: IndexSet<_> = granted
+            .iter()
+            .filter(|earlier| earlier.permission == permission)
+            .flat_map(|earlier| &earlier.patterns)
+            .map(String::as_str)
+            .collect();
+        let (mut unsettled, mut asking) = (IndexSet::new(), None);
+        for (pattern, Decision { action, rule }) in written.chain(aliases).chain(blind).chain(ban) {
+            let is_granted = || {
+                granted.contains(pattern)
+                    || granted.contains("*") && rule.is_some_and(|rule| rule.pattern.is_catch_all())
+            };
+            match (action, rule) {
+                (Action::Allow, _) => {}
+                (Action::Deny, Some(rule)) => return Verdict::Denied { pattern: pattern.into(), rule },
+                _ if is_granted() || !need.unreadable && self.approval(permission, pattern).is_some() => {}
+                _ => {
+                    unsettled.insert(pattern);
+                    asking = asking.or(rule);
+                }
+            }
+        }
+        if unsettled.is_empty() {
+            return Verdict::Allowed;
+        }
+        let question = Question {
+            permission: permission.into(),
+            patterns: need.patterns.clone(),
+            always: if need.unreadable { Vec::new() } else { need.always.as_ref().unwrap_or(&need.patterns).clone() },
+            exact: need.always.is_none(),
+            unsettled: unsettled.into_iter().map(Into::into).collect(),
+            unreadable: need.unreadable,
+        };
+        Verdict::Ask(question, asking)
+    }
+
+    /// Whether the approvals have come to answer a question.
+    pub fn covers(&self, question: &Question) -> bool {
+        !question.unreadable
+            && question.unsettled.iter().all(|pattern| self.approval(&question.permission, pattern).is_some())
+    }
+
+    pub fn open(&mut self, id: String, session: String, question: Question) {
+        self.pending.insert(id, (session, question));
+    }
+
+    /// Ends one request and no other.
+    pub fn withdraw(&mut self, id: &str) {
+        self.pending.shift_remove(id);
+    }
+
+    /// The requests that this reply settles, its own first: `reject` ends all of the session's, and `always` those it covers.
+    pub fn reply(&mut self, id: &str, reply: Reply) -> Vec<String> {
+        let Some((session, question)) = self.pending.shift_remove(id) else { return Vec::new() };
+        if reply == Reply::Always {
+            self.approved.extend(question.always.iter().map(|pattern| Rule {
+                permission: Wildcard::after(&question.permission, ""),
+                pattern: if question.exact { Wildcard::after(pattern, "") } else { Wildcard::new(pattern) },
+                action: Action::Allow,
+                author: Author::Approval,
+                origin: None,
+            }));
+        }
+        let follows = |other: &Question| reply == Reply::Reject || reply == Reply::Always && self.covers(other);
+        let others = self.pending.iter().filter(|(_, (own, other))| *own == session && follows(other));
+        let settled: IndexSet<_> = [id.to_owned()].into_iter().chain(others.map(|(id, _)| id.clone())).collect();
+        self.pending.retain(|id, _| !settled.contains(id));
+        settled.into_iter().collect()
+    }
+
+    fn approval(&self, permission: &str, pattern: &str) -> Option<&Rule> {
+        let (permission, pattern) = (Subject::new(permission), Subject::new(pattern));
+        self.approved.iter().rfind(|rule| rule.permission.matches(&permission) && rule.pattern.matches(&pattern))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::{Index, select};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn no_order_of_replies_gets_past_a_deny(
+            written in prop::collection::vec(("[ab*?]{1,3}", select(&[Action::Allow, Action::Ask, Action::Deny][..])), 1..6),
+            calls in prop::collection::vec((prop::collection::vec("[ab]{1,3}", 1..3), "[ab*]{1,2}", "[st]"), 1..12),
+            replies in prop::collection::vec((any::<Index>(), select(&[Reply::Once, Reply::Always, Reply::Always, Reply::Reject][..])), 24),
+        ) {
+            let layer: Vec<_> = written.iter().map(|(pattern, action)| Rule::built_in("p", Wildcard::new(pattern), *action)).collect();
+            let rules = Ruleset(vec![&layer]);
+            let (mut approvals, mut granted) = (Approvals::default(), Vec::new());
+            for (round, (which, reply)) in replies.iter().enumerate() {
+                for (at, (patterns, always, session)) in calls.iter().enumerate() {
+                    let need = Need { permission: "p".into(), patterns: patterns.clone(), always: Some(vec![always.clone()]), ..Need::default() };
+                    let denied = patterns.iter().any(|pattern| rules.decide("p", pattern).action == Action::Deny);
+                    prop_assert_eq!(patterns.iter().any(|pattern| approvals.decide(&rules, "p", pattern).action == Action::Deny), denied);
+                    prop_assert_eq!(matches!(approvals.judge(&rules, &need, &granted), Verdict::Denied { .. }), denied);
+                    if let Verdict::Ask(question, _) = approvals.judge(&rules, &need, &[]) {
+                        granted.extend((round == 0).then(|| question.clone()));
+                        approvals.open(at.to_string(), session.clone(), question);
+                    }
+                }
+                approvals.reply(&which.index(calls.len()).to_string(), *reply);
+            }
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Permissions: layers of wildcard rules, of which the last match wins, and the approvals that people add to them.
+
+pub mod agents;
+pub mod approvals;
+pub mod rule;
+mod shadow;
+mod wildcard;
+
+use rule::{Action, Author, Rule};
+use serde::Deserialize;
+use wildcard::Subject;
+
+/// The permission for a path outside the project.
+pub const EXTERNAL: &str = "external_directory";
+
+/// A permission that a call needs.
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct Need {
+    pub permission: String,
+    pub patterns: Vec<String>,
+    /// What an `always` reply approves. Without it, exactly the patterns.
+    pub always: Option<Vec<String>>,
+    /// For the person who is asked.
+    #[serde(skip)]
+    pub metadata: serde_json::Map<String, serde_json::Value>,
+    /// Which of a tool's own declared needs this comes from.
+    #[serde(skip)]
+    pub declared: Option<usize>,
+    /// Other spellings of a pattern, each beside that pattern. They can make the answer stricter, never more lenient.
+    #[serde(skip)]
+    pub aliases: Vec<(String, String)>,
+    /// The patterns may not tell all that the call does.
+    #[serde(skip)]
+    pub unreadable: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Decision<'a> {
+    pub action: Action,
+    pub rule: Option<&'a Rule>,
+}
+
+impl<'a> From<Option<&'a Rule>> for Decision<'a> {
+    fn from(rule: Option<&'a Rule>) -> Self {
+        Self { action: rule.map_or(Action::Ask, |rule| rule.action), rule }
+    }
+}
+
+/// The rules of one agent, in layers, weakest first.
+pub struct Ruleset<'a>(Vec<&'a [Rule]>);
+
+impl<'a> Ruleset<'a> {
+    fn iter(&self) -> impl DoubleEndedIterator<Item = &'a Rule> {
+        self.0.iter().copied().flatten()
+    }
+
+    /// Strongest first.
+    fn naming(&self, permission: &str) -> impl Iterator<Item = &'a Rule> {
+        let permission = Subject::new(permission);
+        self.iter().rev().filter(move |rule| rule.permission.matches(&permission))
+    }
+
+    pub fn decide(&self, permission: &str, pattern: &str) -> Decision<'a> {
+        let pattern = Subject::new(pattern);
+        self.naming(permission).find(|rule| rule.pattern.matches(&pattern)).into()
+    }
+
+    /// The rule that leaves nothing of a permission allowed. OpenCode hides such a tool from the model.
+    pub fn ban(&self, permission: &str) -> Option<&'a Rule> {
+        self.naming(permission).next().filter(|rule| rule.action == Action::Deny && rule.pattern.is_catch_all())
+    }
+
+    /// For a call that might be anything: the catch-all decides, and cannot allow if a user's rule makes exceptions.
+    fn decide_blind(&self, permission: &str) -> Decision<'a> {
+        let catch_all = Decision::from(self.naming(permission).find(|rule| rule.pattern.is_catch_all()));
+        let mut exceptions = self.naming(permission).take_while(|rule| !rule.pattern.is_catch_all());
+        match exceptions.find(|rule| rule.action != Action::Allow && rule.author != Author::Default) {
+            Some(rule) if catch_all.action == Action::Allow => Decision { action: Action::Ask, rule: Some(rule) },
+            _ => catch_all,
+        }
+    }
+}

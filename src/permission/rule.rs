@@ -1,0 +1,122 @@
+//! One rule, and how a `permission` value flattens into rules.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::wildcard::Wildcard;
+use crate::config::Secrets;
+use crate::diagnostic::Diagnostic;
+use crate::source::{Citation, Origin};
+use crate::tree::{Node, Value};
+
+/// From the most lenient to the strictest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Allow,
+    Ask,
+    Deny,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Author {
+    Default,
+    Config,
+    Plugin,
+    Approval,
+}
+
+#[derive(Clone, Debug)]
+pub struct Rule {
+    pub permission: Wildcard,
+    pub pattern: Wildcard,
+    pub action: Action,
+    pub author: Author,
+    pub origin: Option<Origin>,
+}
+
+/// A rule as users see it.
+#[derive(Debug, Serialize)]
+pub struct Cited {
+    pub permission: String,
+    pub pattern: String,
+    pub action: Action,
+    pub source: Author,
+    pub file: Option<String>,
+    pub line: Option<usize>,
+}
+
+impl Rule {
+    pub fn built_in(permission: &str, pattern: Wildcard, action: Action) -> Self {
+        Self { permission: Wildcard::new(permission), pattern, action, author: Author::Default, origin: None }
+    }
+
+    pub fn cite(&self, secrets: &Secrets) -> Cited {
+        let (file, line) = self.origin.as_ref().map(Origin::cite).map(|Citation { file, line }| (file, line)).unzip();
+        let [permission, pattern] = [&self.permission, &self.pattern].map(|wildcard| secrets.mask(wildcard.as_str()));
+        Cited { permission, pattern, action: self.action, source: self.author, file, line: line.flatten() }
+    }
+}
+
+impl std::fmt::Display for Rule {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let action = format!("{:?}", self.action).to_lowercase();
+        write!(f, "\"{}\": {{\"{}\": \"{action}\"}}", self.permission.as_str(), self.pattern.as_str())
+    }
+}
+
+/// In key order. Config files have been checked, but a `config` hook may have put anything here.
+pub fn flatten(permission: Option<&Node>, home: &Path, warnings: &mut Vec<Diagnostic>) -> Vec<Rule> {
+    let mut rules = Vec::new();
+    for (name, patterns) in permission.map(entries).unwrap_or_default() {
+        for (pattern, action) in entries(patterns) {
+            // Only a hook's edit has no text to point into.
+            let author = if action.origin.source.text.is_empty() { Author::Plugin } else { Author::Config };
+            let origin = Some(action.origin.clone());
+            let action = match action.as_str() {
+                Some("allow") => Action::Allow,
+                Some("ask") => Action::Ask,
+                Some("deny") => Action::Deny,
+                _ => {
+                    let warning = Diagnostic::warning(
+                        "permission-action",
+                        format!("a rule for \"{name}\" has no valid action, so it asks"),
+                    );
+                    warnings.push(warning.at(&action.origin).help("Set it to \"allow\", \"ask\" or \"deny\"."));
+                    Action::Ask
+                }
+            };
+            rules.push(Rule {
+                permission: Wildcard::new(name),
+                pattern: with_home(pattern, home),
+                action,
+                author,
+                origin,
+            });
+        }
+    }
+    rules
+}
+
+/// As JavaScript lists an object's keys: integers first. A bare action stands under `*`.
+fn entries(node: &Node) -> Vec<(&str, &Node)> {
+    let mut entries: Vec<_> = match node.value {
+        Value::Map(_) => node.entries().collect(),
+        Value::Null => Vec::new(),
+        _ => vec![("*", node)],
+    };
+    entries.sort_by_cached_key(|(key, _)| {
+        key.parse::<u32>().ok().filter(|index| index.to_string() == *key).unwrap_or(u32::MAX)
+    });
+    entries
+}
+
+fn with_home(pattern: &str, home: &Path) -> Wildcard {
+    let after_tilde = pattern.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with('/'));
+    match after_tilde.or_else(|| pattern.strip_prefix("$HOME")) {
+        Some(rest) => Wildcard::after(&home.to_string_lossy(), rest),
+        None => Wildcard::new(pattern),
+    }
+}

@@ -1,0 +1,141 @@
+//! From a call's arguments to the permissions that OpenCode asks for under its own tool names.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexSet;
+use serde_json::{Value, json};
+
+use super::{permission_of, relative, shell};
+use crate::permission::{EXTERNAL, Need};
+use crate::place::{Place, absolute};
+
+/// The arguments that are text.
+pub type Args = HashMap<String, String>;
+
+const PATH_KEYS: &[&str] = &["filePath", "file_path", "path", "file"];
+const PATCH_HEADERS: [&str; 4] = ["*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"];
+
+pub struct Mapping<'a> {
+    pub place: &'a Place,
+    pub worktree: &'a Path,
+}
+
+impl Mapping<'_> {
+    pub fn needs(&self, tool: &str, args: &Args) -> Vec<Need> {
+        let permission = permission_of(tool);
+        let first = |keys: &[&str]| keys.iter().find_map(|key| args.get(*key));
+        let paths = || {
+            PATH_KEYS
+                .iter()
+                .filter_map(|key| args.get(*key))
+                .map(|path| absolute(&self.place.directory, path))
+                .collect::<Vec<_>>()
+        };
+        let by_argument =
+            |key: &str| args.get(key).map(|value| need(permission, vec![value.clone()], json!({ key: value })));
+        let (touched, main) = match tool {
+            "bash" => match first(&["command", "cmd"]) {
+                Some(command) => return self.bash(command, first(&["workdir", "cwd"])),
+                None => (Vec::new(), None),
+            },
+            "read" | "edit" | "write" | "multiedit" => (paths(), self.files(permission, &paths())),
+            "patch" | "apply_patch" => {
+                let lines = first(&["patchText", "patch", "input"]).into_iter().flat_map(|patch| patch.lines());
+                let named = lines
+                    .filter_map(|line| PATCH_HEADERS.iter().find_map(|header| line.trim_start().strip_prefix(header)));
+                let files: Vec<_> =
+                    named.map(|path| absolute(&self.place.directory, path.trim())).chain(paths()).collect();
+                let main = self.files(permission, &files);
+                (files, main)
+            }
+            "glob" | "grep" => (paths(), by_argument("pattern")),
+            "list" => {
+                (paths(), self.files(permission, &[paths().pop().unwrap_or_else(|| self.place.directory.clone())]))
+            }
+            "lsp" => (paths(), Some(need(permission, vec!["*".into()], json!({})))),
+            "webfetch" => (Vec::new(), by_argument("url")),
+            "websearch" | "codesearch" => (Vec::new(), by_argument("query")),
+            "task" => (Vec::new(), by_argument("subagent_type")),
+            "skill" => (Vec::new(), by_argument("name").map(|need| Need { always: None, ..need })),
+            _ => return vec![need(permission, vec!["*".into()], json!({}))],
+        };
+        // A tool of this name that takes other arguments might do anything.
+        let main = main.unwrap_or_else(|| Need { unreadable: true, ..need(permission, vec!["*".into()], json!({})) });
+        self.outside(touched).into_iter().chain([main]).collect()
+    }
+
+    /// What a tool says that it needs. A command is taken apart whichever tool runs it.
+    pub fn declared(&self, needs: Vec<Need>) -> Vec<Need> {
+        let read = |(at, need): (usize, Need)| {
+            if need.permission != "bash" || need.patterns == ["*"] {
+                return Need { declared: Some(at), ..need };
+            }
+            let parts = commands(need.patterns.iter().map(|command| shell::read(command)).collect());
+            Need { declared: Some(at), always: need.always, ..parts }
+        };
+        needs.into_iter().enumerate().map(read).collect()
+    }
+
+    fn files(&self, permission: &str, paths: &[PathBuf]) -> Option<Need> {
+        let patterns: IndexSet<_> =
+            paths.iter().map(|path| relative(self.worktree, path).to_string_lossy().into_owned()).collect();
+        let metadata =
+            json!({ "filepath": paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(", ") });
+        (!paths.is_empty()).then(|| need(permission, patterns.into_iter().collect(), metadata))
+    }
+
+    fn bash(&self, command: &str, workdir: Option<&String>) -> Vec<Need> {
+        let script = shell::read(command);
+        let start = absolute(&self.place.directory, workdir.map_or("", |path| path));
+        let resolve = |path: &String| {
+            let under_home = ["~", "$HOME", "${HOME}"]
+                .iter()
+                .find_map(|home| path.strip_prefix(home).filter(|rest| rest.is_empty() || rest.starts_with('/')));
+            let (base, rest) =
+                under_home.map_or((&start, &**path), |rest| (&self.place.home, rest.trim_start_matches('/')));
+            // Only what comes before a glob or an expansion is known.
+            let known = &rest[..rest.find(['*', '?', '[', '$', '`']).unwrap_or(rest.len())];
+            absolute(base, known)
+        };
+        let touched = [start.clone()].into_iter().chain(script.parts.iter().flat_map(|part| &part.paths).map(resolve));
+        let mut needs: Vec<_> = self.outside(touched.collect()).into_iter().chain([commands(vec![script])]).collect();
+        needs.iter_mut().for_each(|need| _ = need.metadata.insert("command".into(), command.into()));
+        needs
+    }
+
+    fn outside(&self, paths: Vec<PathBuf>) -> Option<Need> {
+        let is_inside = |path: &Path| {
+            path.starts_with(&self.place.directory)
+                || self.worktree.parent().is_some() && path.starts_with(self.worktree)
+        };
+        let paths: IndexSet<_> = paths.into_iter().filter(|path| !is_inside(path)).collect();
+        let folders: IndexSet<_> =
+            paths.iter().map(|path| path.parent().filter(|_| !path.is_dir()).unwrap_or(path)).collect();
+        let metadata =
+            json!({ "filepath": paths.first()?.to_string_lossy(), "parentDir": folders.first()?.to_string_lossy() });
+        let patterns: Vec<_> = folders.iter().map(|folder| folder.join("*").to_string_lossy().into_owned()).collect();
+        let is_plain = folders.iter().all(|folder| !folder.to_string_lossy().contains(['*', '?']));
+        Some(Need { always: is_plain.then(|| patterns.clone()), ..need(EXTERNAL, patterns, metadata) })
+    }
+}
+
+fn need(permission: &str, patterns: Vec<String>, metadata: Value) -> Need {
+    let Value::Object(metadata) = metadata else { unreachable!("each caller writes an object") };
+    Need { permission: permission.into(), patterns, always: Some(vec!["*".into()]), metadata, ..Need::default() }
+}
+
+fn commands(scripts: Vec<shell::Script>) -> Need {
+    let parts = || scripts.iter().flat_map(|script| &script.parts).filter(|part| !part.only_moves);
+    let patterns: IndexSet<_> = parts().map(|part| part.text.clone()).collect();
+    // If one part cannot be widened safely, `always` approves these very commands.
+    let always: Option<IndexSet<_>> = parts().map(|part| part.always.clone()).collect();
+    Need {
+        permission: "bash".into(),
+        patterns: patterns.into_iter().collect(),
+        always: always.map(|always| always.into_iter().collect()),
+        aliases: parts().flat_map(|part| part.aliases.iter().map(|alias| (part.text.clone(), alias.clone()))).collect(),
+        unreadable: scripts.iter().any(|script| script.unreadable),
+        ..Need::default()
+    }
+}

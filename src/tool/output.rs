@@ -1,0 +1,128 @@
+//! Long output is cut for the model, and the whole is saved where the result says.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::Once;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::place::Place;
+use crate::tree::Node;
+
+const PREFIX: &str = "tool_";
+const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+
+pub fn folder(place: &Place) -> PathBuf {
+    place.data_dir().join("tool-output")
+}
+
+#[derive(Debug, Serialize)]
+pub struct Cut {
+    pub output: String,
+    pub path: String,
+}
+
+pub struct Limits {
+    lines: usize,
+    bytes: usize,
+    folder: PathBuf,
+    tidied: Once,
+}
+
+impl Limits {
+    pub fn new(config: &Node, place: &Place) -> Self {
+        let limit = |key| {
+            config
+                .get("tool_output")?
+                .get(key)?
+                .as_u64()
+                .and_then(|count| usize::try_from(count).ok())
+                .filter(|count| *count > 0)
+        };
+        Self {
+            lines: limit("max_lines").unwrap_or(2_000),
+            bytes: limit("max_bytes").unwrap_or(51_200),
+            folder: folder(place),
+            tidied: Once::new(),
+        }
+    }
+
+    /// `None` if the text fits. If the whole cannot be saved, it must not be cut.
+    pub fn cut(&self, text: &str) -> Result<Option<Cut>> {
+        let Some((head, omitted)) = self.head(text) else { return Ok(None) };
+        let path = self.save(text).map_err(|error| {
+            Diagnostic::warning(
+                "tool-output-unsaved",
+                format!("long output cannot be saved, so it is passed on whole: {}", error.kind()),
+            )
+            .in_file(&self.folder)
+            .help("Make this folder writable, or set XDG_DATA_HOME.")
+        })?;
+        let path = path.to_string_lossy().into_owned();
+        let output = format!(
+            "{head}\n\n...{omitted} truncated...\n\nThe call succeeded. Full output saved to: {path}\nSearch that file, or read it in parts."
+        );
+        Ok(Some(Cut { output, path }))
+    }
+
+    /// The leading whole lines that fit, or the start of the first if even that is too long, and what is left out.
+    fn head<'a>(&self, text: &'a str) -> Option<(&'a str, String)> {
+        let mut line_ends = text.match_indices('\n').map(|(at, _)| at);
+        match line_ends.nth(self.lines - 1) {
+            Some(end) if end <= self.bytes => Some((&text[..end], format!("{} lines", line_ends.count() + 1))),
+            _ if text.len() <= self.bytes => None,
+            _ => {
+                let last_break = text.as_bytes()[..=self.bytes].iter().rposition(|byte| *byte == b'\n');
+                let next_is_oversized =
+                    |end: &usize| text[end + 1..].split('\n').next().is_some_and(|line| line.len() > self.bytes);
+                let end = last_break
+                    .filter(|end| !next_is_oversized(end))
+                    .unwrap_or_else(|| text.floor_char_boundary(self.bytes));
+                Some((&text[..end], format!("{} bytes", text.len() - end)))
+            }
+        }
+    }
+
+    fn save(&self, text: &str) -> io::Result<PathBuf> {
+        fs::create_dir_all(&self.folder)?;
+        self.tidied.call_once(|| self.remove_old());
+        let mut file = tempfile::Builder::new().prefix(PREFIX).rand_bytes(20).tempfile_in(&self.folder)?;
+        file.write_all(text.as_bytes())?;
+        Ok(file.keep()?.1)
+    }
+
+    /// OpenCode shares the folder, and keeps its files as long.
+    fn remove_old(&self) {
+        for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
+            let age =
+                entry.metadata().and_then(|metadata| metadata.modified()).ok().and_then(|time| time.elapsed().ok());
+            if age > Some(KEPT_FOR) && entry.file_name().to_string_lossy().starts_with(PREFIX) {
+                _ = fs::remove_file(entry.path());
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keeps_whole_lines_unless_one_could_never_fit() {
+        let limits = Limits { lines: 3, bytes: 8, folder: PathBuf::new(), tidied: Once::new() };
+        for (text, expected) in [
+            ("a\nb\nc", None),
+            ("12345678", None),
+            ("a\nb\nc\nd\ne", Some(("a\nb\nc", "2 lines"))),
+            ("1234\n5678\n9", Some(("1234", "7 bytes"))),
+            ("12345678\n9", Some(("12345678", "2 bytes"))),
+            ("日本語です", Some(("日本", "9 bytes"))),
+            ("a\n123456789", Some(("a\n123456", "3 bytes"))),
+        ] {
+            assert_eq!(limits.head(text), expected.map(|(head, omitted)| (head, omitted.to_owned())), "{text}");
+        }
+    }
+}
