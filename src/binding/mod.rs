@@ -22,3 +22,9 @@ pub fn weak_callback<T: ToNapiValue + Send + 'static>(
     let callback = function.build_threadsafe_function::<T>().weak::<true>().build_callback(|call| Ok(call.value))?;
     Ok(move |value| _ = callback.call(value, ThreadsafeFunctionCallMode::NonBlocking))
 }
+
+/// js/addon.ts refuses a platform package of another version.
+#[napi_derive::napi(catch_unwind)]
+pub fn version() -> &'static str {
+    env!("CARGO_PKG_VERSION")
+}
