@@ -10,8 +10,8 @@ import { nodes } from "../../runtimes/index.mjs"
 
 const verdaccio = fileURLToPath(new URL("../../node_modules/verdaccio/bin/verdaccio", import.meta.url))
 
-/** Packages under `@team` need the token. */
-export async function startRegistry() {
+/** Packages under `@team` need the token. With `uplink`, what is not ours comes from the registry that npm is set to. */
+export async function startRegistry({ uplink = false } = {}) {
   const root = mkdtempSync(join(tmpdir(), "plugin-host-registry-"))
   const socket = join(root, "socket")
   const config = {
@@ -19,9 +19,11 @@ export async function startRegistry() {
     max_body_size: "200mb",
     web: { enable: false },
     auth: { htpasswd: { file: "users" } },
+    uplinks: uplink ? { npm: { url: execFileSync("npm", ["config", "get", "registry"]).toString().trim() } } : {},
     packages: {
       "@team/*": { access: "$authenticated", publish: "$authenticated" },
-      "**": { access: "$all", publish: "$authenticated" },
+      "opencode-plugin-host*": { access: "$all", publish: "$authenticated" },
+      "**": { access: "$all", publish: "$authenticated", ...(uplink && { proxy: "npm" }) },
     },
     log: { type: "stdout", level: "fatal" },
   }

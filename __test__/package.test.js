@@ -1,0 +1,76 @@
+// How the addon is found, and what is said when it is not. The install routes are in package/.
+import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs"
+import { fileURLToPath } from "node:url"
+import { expect, test } from "vitest"
+import { project } from "./support/project.js"
+
+const inCheckout = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url))
+const manifest = JSON.parse(readFileSync(inCheckout("package.json"), "utf8"))
+const binary = readdirSync(inCheckout("dist")).find((name) => name.endsWith(".node"))
+const platform = binary.split(".")[1]
+const bytes = readFileSync(inCheckout(`dist/${binary}`))
+const [local, prebuilt] = [`dist/${binary}`, `node_modules/${manifest.name}-${platform}`]
+
+const installed = (content) => ({
+  [`${prebuilt}/package.json`]: readFileSync(inCheckout(`npm/${platform}/package.json`)),
+  [`${prebuilt}/${binary}`]: content,
+})
+
+/** Opens a host from a copy of the package that has only the binaries among `files`. */
+async function openWith(files, before = "") {
+  const { path, write, run } = project({ "package.json": { type: "module" } }, { git: false })
+  cpSync(inCheckout("dist"), path("dist"), { recursive: true, filter: (file) => !file.endsWith(".node") })
+  for (const name of Object.keys(manifest.dependencies)) {
+    mkdirSync(path(`node_modules/${name}/..`), { recursive: true })
+    symlinkSync(inCheckout(`node_modules/${name}`), path(`node_modules/${name}`))
+  }
+  write(files)
+  const { stdout, stderr } = await run(`${before}
+    const { createHost, HostError } = await import(${JSON.stringify(path("dist/index.js"))})
+    const outcome = await createHost().then(
+      (host) => host.close().then(() => "opened"),
+      (error) => ({ code: error instanceof HostError && error.code, message: error.message }))
+    console.log(JSON.stringify(outcome))`)
+  expect(stderr).toBe("")
+  return JSON.parse(stdout)
+}
+
+test("the platform's package serves where there is no local build", async () => {
+  expect(await openWith(installed(bytes))).toBe("opened")
+})
+
+test("a local build comes first", async () => {
+  expect(await openWith({ ...installed("broken"), [local]: bytes })).toBe("opened")
+})
+
+test.each([
+  ["missing", {}, "binary-missing", "is not installed"],
+  ["not a library", installed("broken"), "binary-unusable", "cannot be loaded"],
+  ["cut short", installed(bytes.subarray(0, 100_000)), "binary-unusable", "cannot be loaded"],
+  [
+    "of another version",
+    { [`${prebuilt}/index.js`]: `exports.version = () => "0.0.1"`, [`${prebuilt}/package.json`]: {} },
+    "binary-mismatch",
+    `is version 0.0.1, but ${manifest.version} is needed`,
+  ],
+])("a binary that is %s is named, with the remedy", async (_, files, code, problem) => {
+  const error = await openWith(files)
+  expect(error.code).toBe(code)
+  expect(error.message).toContain(`for ${platform} ${problem}`)
+  expect(error.message).toContain(`npm install ${manifest.name}-${platform}@${manifest.version}`)
+})
+
+test("a broken local build asks for a new one", async () => {
+  expect(await openWith({ [local]: "broken" })).toEqual({
+    code: "binary-unusable",
+    message: expect.stringContaining("npm run build"),
+  })
+})
+
+test("a platform with no prebuilt binary is told which have one, and to build", async () => {
+  const { code, message } = await openWith({}, `Object.defineProperty(process, "arch", { value: "riscv64" })`)
+  expect(code).toBe("binary-missing")
+  expect(message).toMatch(/riscv64.*npm run build/s)
+  const listed = /only for (.*);/.exec(message)[1].split(", ")
+  expect(readdirSync(inCheckout("npm")).sort()).toEqual(["README.md", ...listed])
+})

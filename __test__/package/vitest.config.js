@@ -1,0 +1,6 @@
+// The install routes. They start each runtime themselves, so unlike the other suites they run once.
+import { defineConfig } from "vitest/config"
+
+export default defineConfig({
+  test: { include: ["__test__/package/*.route.js"], testTimeout: 600_000, hookTimeout: 600_000 },
+})
