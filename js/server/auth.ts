@@ -2,6 +2,7 @@
 import type { Auth, AuthHook, Authorization, Credential, Provider } from "../../index.js"
 import type { Core } from "../core.ts"
 import type { Backends } from "./backends.ts"
+import { describeProvider } from "./providers.ts"
 import { badRequest, checkShape, notFound, type Shape } from "./refusal.ts"
 
 type Method = AuthHook["methods"][number]
@@ -79,7 +80,6 @@ export class PluginAuth implements Auth {
   async load(provider: string, info?: Provider): Promise<Record<string, unknown> | undefined> {
     const hook = this.#hook(provider)
     if (!hook?.loader || !(await this.get(provider))) return undefined
-    const { describeProvider } = await import("./providers.ts")
     const described = info ?? (await describeProvider(this.#core, this.#backends, provider))
     // Loaders keep this function, and call it before each request for the tokens of that moment.
     return hook.loader(() => this.get(provider) as Promise<Credential>, described as never)

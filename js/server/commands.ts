@@ -1,6 +1,4 @@
 // Slash commands: those in the config and one for each skill, and the prompt that running one sends.
-import { execFile } from "node:child_process"
-import { readFile } from "node:fs/promises"
 import type { Command } from "@opencode-ai/sdk/v2"
 import type { CommandInput, PromptInput, Skill } from "../../index.js"
 import type { Core } from "../core.ts"
@@ -13,6 +11,7 @@ const FRONTMATTER = /^\s*---.*?\n---[ \t]*(?:\r?\n|$)/s
 
 /** Each with its instructions. One whose file has gone since it was found is left out. */
 export async function readSkills({ host }: Core): Promise<(Skill & { content: string })[]> {
+  const { readFile } = process.getBuiltinModule("node:fs/promises")
   const skills = []
   for (const skill of host.skills()) {
     const text = await readFile(skill.location, "utf8").catch(() => undefined)
@@ -104,6 +103,7 @@ function shellOutput({ layout, env }: Core, source: string, valueOf: (placeholde
     // An empty one leaves no word behind, as if nothing had been written there.
     return variables[name] && `${quote}"\${${name}}"${quote}`
   })
+  const { execFile } = process.getBuiltinModule("node:child_process")
   return new Promise((resolve, reject) => {
     const child = execFile(
       "sh",

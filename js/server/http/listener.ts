@@ -1,7 +1,6 @@
 // What `serverUrl` points at: a loopback port that serves this user's programs only, and never keeps the process alive.
-import type { IncomingMessage, ServerResponse } from "node:http"
+import type { IncomingMessage, Server, ServerResponse } from "node:http"
 import type { AddressInfo } from "node:net"
-import { listen } from "../../bun/serve/listen.ts"
 import type { Core } from "../../core.ts"
 import { type Owner, ownerOf } from "./peer.ts"
 
@@ -18,8 +17,7 @@ export function startListener(core: Core, answer: (request: Request) => Promise<
   const server = process.getBuiltinModule("node:http").createServer((incoming, outgoing) => {
     serve(incoming, outgoing).catch(() => outgoing.destroy())
   })
-  if (process.versions.bun) server.listen({ host: LOOPBACK, port: 0 })
-  else listen(server, { hostname: LOOPBACK, port: 0 })
+  bindNow(server)
   server.unref()
   server.on("connection", (socket) => socket.unref())
   server.on("error", (error) =>
@@ -72,6 +70,14 @@ export function startListener(core: Core, answer: (request: Request) => Promise<
       server.closeAllConnections()
     },
   }
+}
+
+/** Given an address, Node's `listen` binds a tick later. `node:net` exports the step that binds, for `node:cluster`. */
+function bindNow(server: Server): void {
+  if (process.versions.bun) return void server.listen({ host: LOOPBACK, port: 0 })
+  const handle: object | number = Reflect.get(process.getBuiltinModule("node:net"), "_createServerHandle")(LOOPBACK, 0, 4)
+  if (typeof handle === "number") throw new Error(`serverUrl cannot listen on ${LOOPBACK} (error ${handle}).`)
+  server.listen(handle)
 }
 
 function refusal(status: number, name: string, message: string): Response {

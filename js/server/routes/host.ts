@@ -1,5 +1,4 @@
 // What the host knows by itself.
-import { execFile } from "node:child_process"
 import type { Reply } from "../../../index.js"
 import type { Core } from "../../core.ts"
 import { listCommands, readSkills } from "../commands.ts"
@@ -54,6 +53,7 @@ function reply({ permissions, body }: Call, request: string, field: string): tru
 /** Asked afresh, since a checkout may have changed it. Without git, the branch that the host started on. */
 async function currentBranch({ layout, env }: Core): Promise<string | undefined> {
   if (!layout.gitDir) return undefined
+  const { execFile } = process.getBuiltinModule("node:child_process")
   return new Promise((resolve) => {
     execFile("git", ["branch", "--show-current"], { cwd: layout.directory, env }, (error, stdout) =>
       resolve(error ? layout.branch : stdout.trim() || undefined),

@@ -2,6 +2,7 @@
 import type { Backend, CommandInput, PromptInput, Responder, Sessions, StoredMessage } from "../../../index.js"
 import type { Core } from "../../core.ts"
 import type { Backends } from "../backends.ts"
+import { commandPrompt } from "../commands.ts"
 import { badRequest, checkShape, noBackend } from "../refusal.ts"
 import { Store } from "./store.ts"
 import { checkPrompt, receive, runTurn } from "./turn.ts"
@@ -60,7 +61,6 @@ export class SessionService extends Store implements Sessions {
     const own = respond ? undefined : this.#backends.get("command")
     if (own) return own(sessionID, input)
     const responder = this.#responder(respond)
-    const { commandPrompt } = await import("../commands.ts")
     const reply = await this.start(sessionID, await commandPrompt(this.#core, sessionID, input), responder)
     const properties = { name: input.command, sessionID, arguments: input.arguments ?? "", messageID: reply.info.id }
     this.#core.host.emit({ type: "command.executed", properties })
