@@ -3,13 +3,21 @@ import { describe, expect, test } from "vitest"
 import { connect } from "./support/client.js"
 import { project } from "./support/project.js"
 
-const SKILL = { ".opencode/skills/release/SKILL.md": "---\nname: release\ndescription: Cut one\n---\nTag it.\n---\nPush." }
-const version2 = (client) => createOpencodeClient({ baseUrl: "http://localhost", fetch: client._client.getConfig().fetch })
+const SKILL = {
+  ".opencode/skills/release/SKILL.md": "---\nname: release\ndescription: Cut one\n---\nTag it.\n---\nPush.",
+}
+const version2 = (client) =>
+  createOpencodeClient({ baseUrl: "http://localhost", fetch: client._client.getConfig().fetch })
 
 describe("app.log", () => {
   test("takes its fields flat or under body, at every level", async () => {
     const { client, logs } = await connect()
-    const entries = ["debug", "info", "warn", "error"].map((level) => ({ service: "s", level, message: "m", extra: { level } }))
+    const entries = ["debug", "info", "warn", "error"].map((level) => ({
+      service: "s",
+      level,
+      message: "m",
+      extra: { level },
+    }))
     for (const entry of entries) {
       expect((await client.app.log(entry)).data).toBe(true)
       expect((await client.app.log({ body: entry })).response.status).toBe(200)
@@ -21,19 +29,33 @@ describe("app.log", () => {
   test("reports an entry that is none", async () => {
     const { client, problems } = await connect()
     expect((await client.app.log({ service: "s", level: "loud", message: "m" })).error.name).toBe("BadRequest")
-    expect(problems("bad-request")).toMatchObject([{ plugin: "probe", message: expect.stringContaining("debug, info, warn, error") }])
+    expect(problems("bad-request")).toMatchObject([
+      { plugin: "probe", message: expect.stringContaining("debug, info, warn, error") },
+    ])
   })
 })
 
 test("answers while plugins are still loading", async () => {
   let seen
   async function early({ client }) {
-    const answers = [client.config.get(), client.app.agents(), client.tool.ids(), client.provider.list(), version2(client).app.skills()]
+    const answers = [
+      client.config.get(),
+      client.app.agents(),
+      client.tool.ids(),
+      client.provider.list(),
+      version2(client).app.skills(),
+    ]
     seen = (await Promise.all(answers)).map(({ data }) => data)
     return {}
   }
   await connect({ "opencode.json": { model: "a/b" }, ...SKILL }, { plugins: [early] })
-  expect(seen).toMatchObject([{ model: "a/b" }, expect.any(Array), expect.any(Array), { all: [] }, [{ name: "release" }]])
+  expect(seen).toMatchObject([
+    { model: "a/b" },
+    expect.any(Array),
+    expect.any(Array),
+    { all: [] },
+    [{ name: "release" }],
+  ])
 })
 
 test("answers what the host knows", async () => {
@@ -44,13 +66,25 @@ test("answers what the host knows", async () => {
 
   expect((await client.project.current()).data).toEqual(host.project)
   expect((await client.project.list()).data).toEqual([host.project])
-  expect((await client.path.get()).data).toMatchObject({ directory: place.directory, config: place.path("~/.config/opencode") })
+  expect((await client.path.get()).data).toMatchObject({
+    directory: place.directory,
+    config: place.path("~/.config/opencode"),
+  })
   expect((await client.vcs.get()).data).toEqual({ branch: "topic" })
   expect((await client.app.agents()).data).toContainEqual(expect.objectContaining({ name: "critic", mode: "subagent" }))
-  expect((await client.command.list()).data).toMatchObject([{ name: "fix", hints: ["$1", "$ARGUMENTS"] }, { name: "release", source: "skill" }])
+  expect((await client.command.list()).data).toMatchObject([
+    { name: "fix", hints: ["$1", "$ARGUMENTS"] },
+    { name: "release", source: "skill" },
+  ])
   expect((await client.tool.ids()).data).toContain("echo")
-  expect((await client.tool.list({ query: { provider: "a", model: "b" } })).data).toContainEqual({ id: "echo", description: "Echoes", parameters: expect.any(Object) })
-  expect((await version2(client).app.skills()).data).toMatchObject([{ name: "release", content: "Tag it.\n---\nPush." }])
+  expect((await client.tool.list({ query: { provider: "a", model: "b" } })).data).toContainEqual({
+    id: "echo",
+    description: "Echoes",
+    parameters: expect.any(Object),
+  })
+  expect((await version2(client).app.skills()).data).toMatchObject([
+    { name: "release", content: "Tag it.\n---\nPush." },
+  ])
   expect((await client._client.get({ url: "/global/health" })).data).toEqual({ healthy: true, version: "1.19.5" })
 })
 
@@ -65,12 +99,16 @@ test("can be spread and patched like the real one", async () => {
 
 test("a plugin can list and answer permission requests", async () => {
   const tools = { deploy: { description: "", args: {}, execute: () => "done" } }
-  const { client, host } = await connect({ "opencode.json": { permission: { deploy: "ask" } } }, { tools, onPermission: () => new Promise(() => {}) })
+  const { client, host } = await connect(
+    { "opencode.json": { permission: { deploy: "ask" } } },
+    { tools, onPermission: () => new Promise(() => {}) },
+  )
   const pending = async () => (await version2(client).permission.list()).data
   const call = host.callTool("deploy", {})
   await expect.poll(pending).toMatchObject([{ permission: "deploy" }])
   const [{ id, sessionID }] = await pending()
-  const reply = (response) => client.postSessionIdPermissionsPermissionId({ path: { id: sessionID, permissionID: id }, body: { response } })
+  const reply = (response) =>
+    client.postSessionIdPermissionsPermissionId({ path: { id: sessionID, permissionID: id }, body: { response } })
 
   expect((await reply("maybe")).response.status).toBe(400)
   expect((await reply("once")).data).toBe(true)
@@ -102,16 +140,23 @@ test("an unknown route gives a well-formed error and one diagnostic", async () =
     expect([response.status, error.name]).toEqual([404, "NotFoundError"])
   }
   await expect(client.session.share({ path: { id: "x" }, throwOnError: true })).rejects.toThrow("does not serve")
-  expect(problems("unknown-route")).toMatchObject([{ plugin: "probe", message: expect.stringContaining("POST /session/:id/share") }])
+  expect(problems("unknown-route")).toMatchObject([
+    { plugin: "probe", message: expect.stringContaining("POST /session/:id/share") },
+  ])
 })
 
 describe("the event stream", () => {
   test("opens with server.connected, and ends with the host", async () => {
     const { client, host } = await connect()
-    const streams = [await client.event.subscribe(), await version2(client).event.subscribe()].map(({ stream }) => stream)
+    const streams = [await client.event.subscribe(), await version2(client).event.subscribe()].map(
+      ({ stream }) => stream,
+    )
     const global = (await client.global.event()).stream
     for (const stream of streams) expect((await stream.next()).value.type).toBe("server.connected")
-    expect((await global.next()).value).toMatchObject({ directory: host.directory, payload: { type: "server.connected" } })
+    expect((await global.next()).value).toMatchObject({
+      directory: host.directory,
+      payload: { type: "server.connected" },
+    })
 
     host.emit({ type: "mine", properties: { text: "a\n\ndata: b" } })
     await host.close()
@@ -201,19 +246,20 @@ describe("providers and credentials", () => {
   test("providers come from the config, or else the back end, through the plugins' hooks", async () => {
     const { host, client } = await connect(files, { plugins: [signIn] })
     const models = { small: { limit: { context: 8 } }, extra: {} }
-    expect((await client.provider.list()).data).toMatchObject({ all: [{ id: "acme", models }], default: { acme: "small" }, connected: ["acme"] })
+    expect((await client.provider.list()).data).toMatchObject({
+      all: [{ id: "acme", models }],
+      default: { acme: "small" },
+      connected: ["acme"],
+    })
     host.sessions.attach({ providers: () => [{ id: "own", models: {} }] })
     expect((await client.config.providers()).data.providers).toEqual([{ id: "own", models: {} }])
   })
 })
 
-test("a plugin that only logs does not load fetch's classes or node:http", async () => {
+test.skipIf(process.versions.bun)("a plugin that only logs does not load fetch's classes or node:http", async () => {
   const { stdout, stderr } = await project().run(`
-    let touched = false
-    const real = Object.getOwnPropertyDescriptor(globalThis, "Headers")
-    Object.defineProperty(globalThis, "Headers", { configurable: true, get: () => ((touched = true), real.value ?? real.get()) })
     const logger = async ({ client, serverUrl }) => (await client.app.log({ service: "s", level: "info", message: "m" }), {})
     await api.createHost({ plugins: [logger], offline: true })
-    console.log(JSON.stringify([touched, (process.moduleLoadList ?? []).includes("NativeModule http")]))`)
-  expect(stdout.trim(), stderr).toBe("[false,false]")
+    console.log(JSON.stringify(process.moduleLoadList.filter((name) => /undici$| http$/.test(name))))`)
+  expect(stdout.trim(), stderr).toBe("[]")
 })

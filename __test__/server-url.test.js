@@ -7,7 +7,9 @@ import { connect } from "./support/client.js"
 import { project } from "./support/project.js"
 
 const statusOf = (url, headers) =>
-  new Promise((resolve, reject) => get(url, { headers }, (response) => resolve(response.resume().statusCode)).on("error", reject))
+  new Promise((resolve, reject) =>
+    get(url, { headers }, (response) => resolve(response.resume().statusCode)).on("error", reject),
+  )
 
 test("serverUrl works however a plugin uses it", async () => {
   const { context, client, host } = await connect()
@@ -15,7 +17,12 @@ test("serverUrl works however a plugin uses it", async () => {
   const { id } = host.sessions.create()
   expect(serverUrl).toBeInstanceOf(URL)
   expect([serverUrl.hostname, JSON.stringify(serverUrl)]).toEqual(["127.0.0.1", `"${new URL(serverUrl).href}"`])
-  for (const url of [new URL("/session", serverUrl), `${serverUrl}session`, `${serverUrl}/session`, `${client._client.getConfig().baseUrl}/session`]) {
+  for (const url of [
+    new URL("/session", serverUrl),
+    `${serverUrl}session`,
+    `${serverUrl}/session`,
+    `${client._client.getConfig().baseUrl}/session`,
+  ]) {
     expect(await (await fetch(url)).json()).toMatchObject([{ id }])
   }
   expect((await (await fetch(serverUrl)).json()).name).toBe("NotFoundError")
@@ -37,20 +44,33 @@ test("refuses web pages", async () => {
   const url = `${context.serverUrl}config`
   const { port } = context.serverUrl
   expect(await statusOf(url, { host: `localhost:${port}` })).toBe(200)
-  for (const headers of [{ origin: "https://example.invalid" }, { origin: "null" }, { "sec-fetch-site": "cross-site" }, { host: `example.invalid:${port}` }]) {
+  for (const headers of [
+    { origin: "https://example.invalid" },
+    { origin: "null" },
+    { "sec-fetch-site": "cross-site" },
+    { host: `example.invalid:${port}` },
+  ]) {
     expect(await statusOf(url, headers)).toBe(403)
   }
   expect(problems("request-refused")).toHaveLength(1)
 })
 
 // Only root can start a process as someone else.
-test.runIf(process.geteuid?.() === 0 && existsSync("/usr/bin/setpriv"))("serves this user's other processes, and no other user's", async () => {
-  const { host, port } = (await connect()).context.serverUrl
-  const script = `exec 3<>/dev/tcp/127.0.0.1/${port}; printf 'GET /config HTTP/1.1\\r\\nHost: ${host}\\r\\n\\r\\n' >&3; head -n 1 <&3`
-  const ask = (user) => new Promise((resolve) => execFile("/usr/bin/setpriv", [`--reuid=${user}`, "bash", "-c", script], { cwd: "/" }, (_, stdout) => resolve(stdout)))
-  expect(await ask(0)).toContain("200")
-  expect(await ask(65534)).toContain("403")
-})
+test.runIf(process.geteuid?.() === 0 && existsSync("/usr/bin/setpriv"))(
+  "serves this user's other processes, and no other user's",
+  async () => {
+    const { host, port } = (await connect()).context.serverUrl
+    const script = `exec 3<>/dev/tcp/127.0.0.1/${port}; printf 'GET /config HTTP/1.1\\r\\nHost: ${host}\\r\\n\\r\\n' >&3; head -n 1 <&3`
+    const ask = (user) =>
+      new Promise((resolve) =>
+        execFile("/usr/bin/setpriv", [`--reuid=${user}`, "bash", "-c", script], { cwd: "/" }, (_, stdout) =>
+          resolve(stdout),
+        ),
+      )
+    expect(await ask(0)).toContain("200")
+    expect(await ask(65534)).toContain("403")
+  },
+)
 
 test("refuses a body that is not JSON, or too large", async () => {
   const { serverUrl } = (await connect()).context

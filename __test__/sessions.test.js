@@ -10,7 +10,10 @@ test("sessions are created, changed and deleted with their children", async () =
   const { data: child } = await client.session.create({ body: { parentID: parent.id, title: "Child" } })
   const path = { id: parent.id }
   expect(parent).toMatchObject({ directory: host.directory, projectID: host.project.id })
-  expect((await client.session.update({ path, body: { title: "Named", id: "other" } })).data).toMatchObject({ id: parent.id, title: "Named" })
+  expect((await client.session.update({ path, body: { title: "Named", id: "other" } })).data).toMatchObject({
+    id: parent.id,
+    title: "Named",
+  })
   expect((await client.session.children({ path })).data).toEqual([child])
   expect((await client.session.list({ query: { roots: true } })).data).toMatchObject([{ title: "Named" }])
   expect((await client.session.create({ body: { title: 7 } })).error.data.message).toContain("`title` of type string")
@@ -39,21 +42,49 @@ test("what the agent stores, plugins read and hear of", async () => {
   expect(texts((await client.session.messages({ path: { id }, query: { limit: 1 } })).data)).toEqual(["Hello"])
   expect((await client.session.message({ path: { id, messageID: "one" } })).data.info.id).toBe("one")
   expect((await client.session.todo({ path: { id } })).data).toEqual(todos)
-  expect([sessions.removePart(id, "two", part.id), sessions.removeMessage(id, "one"), sessions.removeMessage(id, "one")]).toEqual([true, true, false])
+  expect([
+    sessions.removePart(id, "two", part.id),
+    sessions.removeMessage(id, "one"),
+    sessions.removeMessage(id, "one"),
+  ]).toEqual([true, true, false])
   expect(texts(sessions.messages(id))).toEqual([""])
-  expect([...new Set(types())]).toEqual(["session.created", "message.updated", "message.part.updated", "todo.updated", "message.part.removed", "message.removed"])
+  expect([...new Set(types())]).toEqual([
+    "session.created",
+    "message.updated",
+    "message.part.updated",
+    "todo.updated",
+    "message.part.removed",
+    "message.removed",
+  ])
 })
 
 describe("a prompt", () => {
   test("goes through chat.message to the back end, and both messages are stored", async () => {
-    const adding = async () => ({ "chat.message": async (_, { parts }) => void parts.push({ type: "text", text: "please" }) })
-    const { client, host, types } = await connect({ "opencode.json": { model: "acme/big/v2" } }, { backend: echo, plugins: [adding] })
+    const adding = async () => ({
+      "chat.message": async (_, { parts }) => void parts.push({ type: "text", text: "please" }),
+    })
+    const { client, host, types } = await connect(
+      { "opencode.json": { model: "acme/big/v2" } },
+      { backend: echo, plugins: [adding] },
+    )
     const { id } = host.sessions.create()
     const { data } = await client.session.prompt(say(id, "hi"))
 
-    expect(data.info).toMatchObject({ role: "assistant", agent: "build", providerID: "acme", modelID: "big/v2", finish: "stop", time: { completed: expect.any(Number) } })
+    expect(data.info).toMatchObject({
+      role: "assistant",
+      agent: "build",
+      providerID: "acme",
+      modelID: "big/v2",
+      finish: "stop",
+      time: { completed: expect.any(Number) },
+    })
     expect(texts(host.sessions.messages(id))).toEqual(["hi|please", "echo: hi\nplease"])
-    expect(types().filter((type) => type.startsWith("session"))).toEqual(["session.created", "session.status", "session.status", "session.idle"])
+    expect(types().filter((type) => type.startsWith("session"))).toEqual([
+      "session.created",
+      "session.status",
+      "session.status",
+      "session.idle",
+    ])
 
     const { data: fork } = await client.session.fork({ path: { id }, body: { messageID: data.info.id } })
     expect(texts(host.sessions.messages(fork.id))).toEqual(["hi|please"])
@@ -62,7 +93,10 @@ describe("a prompt", () => {
   test("with no model behind it is a clear error, unless it wants no reply", async () => {
     const { client, host, problems } = await connect()
     const { id } = host.sessions.create()
-    for (const method of ["prompt", "promptAsync"]) expect((await client.session[method](say(id, "hi"))).error.data.message).toMatch(/no model.*`backend` with `prompt`/)
+    for (const method of ["prompt", "promptAsync"])
+      expect((await client.session[method](say(id, "hi"))).error.data.message).toMatch(
+        /no model.*`backend` with `prompt`/,
+      )
     expect((await client.session.summarize({ path: { id } })).response.status).toBe(501)
     expect(problems("no-backend")).toHaveLength(3)
     expect((await client.session.prompt(say(id, "note", { noReply: true }))).data.info.role).toBe("user")
@@ -90,7 +124,10 @@ describe("a prompt", () => {
     const fail = (thrown) => host.sessions.prompt("s", "hi", () => Promise.reject(thrown))
     expect((await fail(new Error("broken"))).info.error).toEqual({ name: "UnknownError", data: { message: "broken" } })
     expect(types().slice(-3)).toEqual(["session.error", "session.status", "session.idle"])
-    expect((await fail({ message: "slow down", statusCode: 429 })).info.error).toMatchObject({ name: "APIError", data: { statusCode: 429 } })
+    expect((await fail({ message: "slow down", statusCode: 429 })).info.error).toMatchObject({
+      name: "APIError",
+      data: { statusCode: 429 },
+    })
   })
 
   test("waits for its own session's turns only", async () => {
@@ -98,7 +135,8 @@ describe("a prompt", () => {
     const prompt = ({ text }) => new Promise((resolve) => release.set(text, resolve))
     const { client, host, events } = await connect({}, { backend: { prompt } })
     for (const id of ["a", "b"]) host.sessions.create({ id })
-    for (const text of ["a1", "a2", "b1"]) expect((await client.session.promptAsync(say(text[0], text))).response.status).toBe(204)
+    for (const text of ["a1", "a2", "b1"])
+      expect((await client.session.promptAsync(say(text[0], text))).response.status).toBe(204)
 
     await expect.poll(() => [...release.keys()]).toEqual(["a1", "b1"])
     release.get("a1")("done")
@@ -120,8 +158,15 @@ describe("a prompt", () => {
     const turns = [sessions.prompt("s", "running"), sessions.prompt("s", "waiting")]
     await expect.poll(() => signals.length).toBe(1)
     await end(connection)
-    expect((await Promise.all(turns)).map(({ info }) => info.error.name)).toEqual(["MessageAbortedError", "MessageAbortedError"])
-    expect([signals.map(({ aborted }) => aborted), sessions.status("s").type, sessions.list().length]).toEqual([[true], "idle", left])
+    expect((await Promise.all(turns)).map(({ info }) => info.error.name)).toEqual([
+      "MessageAbortedError",
+      "MessageAbortedError",
+    ])
+    expect([signals.map(({ aborted }) => aborted), sessions.status("s").type, sessions.list().length]).toEqual([
+      [true],
+      "idle",
+      left,
+    ])
   })
 
   test("has the parts of the tools that it calls in its reply", async () => {
@@ -130,7 +175,10 @@ describe("a prompt", () => {
       const { output } = await host.callTool("clock", {}, { sessionID, messageID: id })
       return { text: output, cost: 2 }
     })
-    expect(reply).toMatchObject({ info: { cost: 2 }, parts: [{ tool: "clock", state: { status: "completed", output: "noon" } }, { text: "noon" }] })
+    expect(reply).toMatchObject({
+      info: { cost: 2 },
+      parts: [{ tool: "clock", state: { status: "completed", output: "noon" } }, { text: "noon" }],
+    })
   })
 })
 
@@ -145,16 +193,23 @@ describe("a command", () => {
     ["$1 then $2", `one "two and" three`, "one then two and three"],
     ["Review", "this", "Review\n\nthis"],
     ["Say $ARGUMENTS", "$& $1 !`echo no`", "Say $& $1 !`echo no`"],
-    ["!`printf '[%s]' $ARGUMENTS \"x $ARGUMENTS\" 'y $ARGUMENTS'`", `a'"; $(b)`, `[a'"; $(b)][x a'"; $(b)][y a'"; $(b)]`],
+    [
+      "!`printf '[%s]' $ARGUMENTS \"x $ARGUMENTS\" 'y $ARGUMENTS'`",
+      `a'"; $(b)`,
+      `[a'"; $(b)][x a'"; $(b)][y a'"; $(b)]`,
+    ],
   ])("fills in %s", async (template, typed, expected) => {
     expect(await run(template, typed)).toBe(expected)
   })
 
   test("runs its hook and its agent, unless the back end takes it over", async () => {
-    const marking = async () => ({ "command.execute.before": async ({ command }, { parts }) => void (parts[0].text += ` (${command})`) })
+    const marking = async () => ({
+      "command.execute.before": async ({ command }, { parts }) => void (parts[0].text += ` (${command})`),
+    })
     const files = { "opencode.json": { command: { go: { template: "Go", agent: "plan" } } } }
     const { client, host, types } = await connect(files, { backend: echo, plugins: [marking] })
-    const send = (command) => client.session.command({ path: { id: host.sessions.create().id }, body: { command, arguments: "" } })
+    const send = (command) =>
+      client.session.command({ path: { id: host.sessions.create().id }, body: { command, arguments: "" } })
     expect((await send("go")).data).toMatchObject({ info: { agent: "plan" }, parts: [{ text: "echo: Go (go)" }] })
     expect(types()).toContain("command.executed")
     expect((await send("stop")).error.data.message).toContain("Available commands: go")
@@ -167,11 +222,15 @@ test("the agent's own store answers first, and the host's fills the gaps", async
   const own = { id: "own", title: "Mine", time: { created: 0, updated: 0 } }
   const sessions = {
     list: () => [own],
-    messages: (id) => (id === "own" ? [{ info: message(id, "m"), parts: [{ type: "text", text: "kept" }] }] : undefined),
+    messages: (id) =>
+      id === "own" ? [{ info: message(id, "m"), parts: [{ type: "text", text: "kept" }] }] : undefined,
     todos: () => Promise.reject(new Error("the database is down")),
   }
   const summarized = []
-  const { client, types } = await connect({}, { backend: { ...echo, sessions, summarize: (id) => summarized.push(id) } })
+  const { client, types } = await connect(
+    {},
+    { backend: { ...echo, sessions, summarize: (id) => summarized.push(id) } },
+  )
   const path = { id: "own" }
   expect((await client.session.get({ path })).data).toEqual(own)
   expect(texts((await client.session.messages({ path })).data)).toEqual(["kept"])
@@ -204,7 +263,8 @@ describe("memory is bounded", () => {
     const text = "x".repeat(10_000_000)
     for (let index = 0; index < 10; index++) {
       sessions.putMessage(message("big", `m${index}`))
-      for (const id of ["same", "same"]) sessions.putPart({ id, type: "text", text, sessionID: "big", messageID: `m${index}` })
+      for (const id of ["same", "same"])
+        sessions.putPart({ id, type: "text", text, sessionID: "big", messageID: `m${index}` })
     }
     expect(sessions.messages("big").map(({ info }) => info.id)).toEqual(["m4", "m5", "m6", "m7", "m8", "m9"])
   })

@@ -75,7 +75,11 @@ export function startListener(core: Core, answer: (request: Request) => Promise<
 /** Given an address, Node's `listen` binds a tick later. `node:net` exports the step that binds, for `node:cluster`. */
 function bindNow(server: Server): void {
   if (process.versions.bun) return void server.listen({ host: LOOPBACK, port: 0 })
-  const handle: object | number = Reflect.get(process.getBuiltinModule("node:net"), "_createServerHandle")(LOOPBACK, 0, 4)
+  const handle: object | number = Reflect.get(process.getBuiltinModule("node:net"), "_createServerHandle")(
+    LOOPBACK,
+    0,
+    4,
+  )
   if (typeof handle === "number") throw new Error(`serverUrl cannot listen on ${LOOPBACK} (error ${handle}).`)
   server.listen(handle)
 }

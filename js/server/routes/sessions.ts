@@ -22,7 +22,8 @@ export const sessionRoutes: Routes = {
   async "POST /session"(call) {
     const fields = pick(call, "A session", { ...CHANGEABLE, parentID: "string?", agent: "string?", model: "object?" })
     const directory = call.query.get("directory")
-    return create(call, directory ? { ...fields, directory } : fields)
+    const input = directory ? { ...fields, directory } : fields
+    return (await call.backends.get("sessions")?.create?.(input)) ?? call.sessions.create(input)
   },
 
   async "GET /session/status"({ backends, sessions }) {
@@ -39,14 +40,12 @@ export const sessionRoutes: Routes = {
     const changes = pick(call, "A change", { ...CHANGEABLE, time: "object?" })
     const updated = await call.backends.get("sessions")?.update?.(id, changes)
     if (updated) return updated
-    if (!call.sessions.get(id) || (await call.backends.get("sessions")?.get?.(id))) await cannot(call, id, "update")
+    await requireOurs(call, id, "update")
     return call.sessions.update(id, changes)
   },
 
   async "DELETE /session/:id"(call, id) {
-    const own = call.backends.get("sessions")
-    const removed = await own?.remove?.(id)
-    if (!removed && (!call.sessions.get(id) || (await own?.get?.(id)))) await cannot(call, id, "remove")
+    if (!(await call.backends.get("sessions")?.remove?.(id))) await requireOurs(call, id, "remove")
     call.sessions.remove(id)
     return true
   },
@@ -134,14 +133,13 @@ async function list({ backends, sessions }: Call): Promise<Session[]> {
   return [...own, ...sessions.list().filter(({ id }) => !ids.has(id))]
 }
 
-async function create({ backends, sessions }: Call, input: object): Promise<Session> {
-  return (await backends.get("sessions")?.create?.(input)) ?? sessions.create(input)
+async function keptByAgent({ backends }: Call, id: string): Promise<Session | undefined> {
+  const own = backends.get("sessions")
+  return own?.get ? own.get(id) : (await own?.list?.())?.find((listed) => listed.id === id)
 }
 
-async function find({ backends, sessions }: Call, id: string): Promise<Session> {
-  const own = backends.get("sessions")
-  const session = own?.get ? await own.get(id) : (await own?.list?.())?.find((listed) => listed.id === id)
-  return session ?? sessions.get(id) ?? missing("Session", id)
+async function find(call: Call, id: string): Promise<Session> {
+  return (await keptByAgent(call, id)) ?? call.sessions.get(id) ?? missing("Session", id)
 }
 
 async function messages(call: Call, id: string): Promise<StoredMessage[]> {
@@ -168,10 +166,11 @@ function announceFailure({ core }: Call, sessionID: string, thrown: unknown): vo
   })
 }
 
-/** Refuses a change that neither store can make. */
-async function cannot(call: Call, id: string, member: string): Promise<never> {
-  await find(call, id)
-  throw noBackend(`sessions.${member}`, `The agent keeps this session, and offers no way to ${member} it.`)
+/** A change to the host's copy of one of the agent's sessions would only seem to work. */
+async function requireOurs(call: Call, id: string, member: string): Promise<void> {
+  if (await keptByAgent(call, id))
+    throw noBackend(`sessions.${member}`, `The agent keeps this session, and offers no way to ${member} it.`)
+  if (!call.sessions.get(id)) missing("Session", id)
 }
 
 function missing(what: string, id: string): never {

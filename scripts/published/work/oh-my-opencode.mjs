@@ -56,7 +56,13 @@ export default {
     const caller = { sessionID: parent.id, messageID: info.id, agent: info.agent }
     const call = async (tool, args) => (await host.callTool(tool, args, caller)).output
     const delegate = (topic, agent, background) =>
-      call("task", { description: topic, prompt: `TOPIC:${topic}`, subagent_type: agent, run_in_background: background, load_skills: [] })
+      call("task", {
+        description: topic,
+        prompt: `TOPIC:${topic}`,
+        subagent_type: agent,
+        run_in_background: background,
+        load_skills: [],
+      })
 
     assert.match(await call("skill", { name: "git-master" }), /rebase/i)
 
@@ -64,15 +70,28 @@ export default {
     const results = []
     for (const launch of launches) {
       const id = /\bbg_\w+/.exec(launch)?.[0] ?? assert.fail(launch)
-      results.push(await until(id, async () => /Task Result.*(RESULT \w+ by \w+)/s.exec(await call("background_output", { task_id: id }))?.[1]))
+      results.push(
+        await until(
+          id,
+          async () => /Task Result.*(RESULT \w+ by \w+)/s.exec(await call("background_output", { task_id: id }))?.[1],
+        ),
+      )
     }
     const blocking = await delegate("delta", "oracle", false)
     results.push(/RESULT \w+ by \w+/.exec(blocking)?.[0] ?? blocking)
 
-    assert.deepEqual(results, Object.entries({ ...BACKGROUND, delta: "oracle" }).map(([topic, agent]) => `RESULT ${topic} by ${agent}`))
+    assert.deepEqual(
+      results,
+      Object.entries({ ...BACKGROUND, delta: "oracle" }).map(([topic, agent]) => `RESULT ${topic} by ${agent}`),
+    )
     assert.deepEqual(new Set(host.sessions.children(parent.id).map(({ id }) => id)), new Set(children.values()))
-    await until("the parent to be told", () => JSON.stringify(host.sessions.messages(parent.id)).includes("BACKGROUND TASK"))
-    assert.deepEqual(host.diagnostics.filter(({ severity, code }) => severity === "error" || code === "unknown-route"), [])
+    await until("the parent to be told", () =>
+      JSON.stringify(host.sessions.messages(parent.id)).includes("BACKGROUND TASK"),
+    )
+    assert.deepEqual(
+      host.diagnostics.filter(({ severity, code }) => severity === "error" || code === "unknown-route"),
+      [],
+    )
 
     return {
       agents: Object.fromEntries(agents.map(([name, { permission = null }]) => [name, permission])),
