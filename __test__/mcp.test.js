@@ -1,0 +1,157 @@
+import { cpSync, mkdirSync, symlinkSync } from "node:fs"
+import { join } from "node:path"
+import { fileURLToPath } from "node:url"
+import { Client } from "@modelcontextprotocol/client"
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio"
+import { InMemoryTransport } from "@modelcontextprotocol/server"
+import { createMcpHost } from "opencode-plugin-host/mcp"
+import { describe, expect, onTestFinished, test } from "vitest"
+import { commandPath, start } from "./support/command.js"
+import { project } from "./support/project.js"
+
+const files = {
+  "opencode.json": { permission: { deploy: "ask", hidden: "deny", skill: { private: "deny" } } },
+  ".opencode/skills/release/SKILL.md": "---\nname: release\ndescription: Cuts a release\n---\nTag it.",
+  ".opencode/skills/private/SKILL.md": "---\nname: private\ndescription: Not for models\n---\n",
+  ".opencode/plugins/noisy.js": `import { execSync } from "node:child_process"
+    import { writeSync } from "node:fs"
+    const print = () => {
+      console.log("from console")
+      writeSync(1, "from the descriptor")
+      execSync("cat; echo from a child", { stdio: "inherit" })
+    }
+    const tool = (execute, args = {}) => ({ description: "A tool", args, execute })
+    let calls = 0
+    export const Noisy = async () => (print(), setInterval(() => {}, 1000), {
+      dispose: async () => console.log("disposed"),
+      "tool.execute.before": async (_, { args }) => {
+        calls++
+        if (args.name === "Eve") throw new Error("Eve is not welcome")
+      },
+      tool: {
+        greet: tool(async ({ name }) => (print(), "Hello, " + name), { name: { type: "string" } }),
+        deploy: tool(async () => "call " + calls),
+        hidden: tool(async () => "seen"),
+        draw: tool(async () => ({ output: "", attachments: [{ type: "file", mime: "image/png", url: "data:image/png;base64,AAAA" }] })),
+        slow: tool((_, { abort }) => new Promise((resolve) => {
+          abort.addEventListener("abort", () => resolve(console.log("aborted")))
+          console.log("started")
+        })),
+      },
+    })`,
+}
+
+const text = ({ content }) => content[0].text
+const names = async (client) => (await client.listTools()).tools.map(({ name }) => name).sort()
+
+describe.each([
+  ["2025", "legacy"],
+  ["2026", { pin: "2026-07-28" }],
+])("over stdio, in the protocol of %s", (_, mode) => {
+  async function connect({ answer, ...options } = {}) {
+    const place = project(files)
+    const capabilities = answer ? { elicitation: { form: {} } } : {}
+    const client = new Client(
+      { name: "test", version: "1" },
+      { capabilities, versionNegotiation: { mode }, ...options },
+    )
+    const server = { command: process.execPath, args: [commandPath, "mcp"], cwd: place.directory, env: place.env }
+    const transport = new StdioClientTransport({ ...server, stderr: "pipe" })
+    const seen = { stderr: "", errors: [] }
+    transport.stderr.on("data", (chunk) => (seen.stderr += chunk))
+    client.onerror = (error) => seen.errors.push(error)
+    if (answer) client.setRequestHandler("elicitation/create", ({ params }) => answer(params))
+    onTestFinished(() => client.close())
+    await client.connect(transport)
+    return { place, client, seen, call: (name, args, more) => client.callTool({ name, arguments: args }, more) }
+  }
+
+  test("lists and calls tools and skills beside a plugin that prints and reads stdin", async () => {
+    const { client, call, seen } = await connect()
+    expect(await names(client)).toEqual(["deploy", "draw", "greet", "skill", "slow"])
+    const skill = (await client.listTools()).tools.find(({ name }) => name === "skill")
+    expect(skill.description).toContain("Cuts a release")
+    expect(skill.description).not.toContain("private")
+
+    const long = "é日".repeat(5000)
+    expect(text(await call("greet", { name: long }))).toBe(`Hello, ${long}`)
+    expect(text(await call("skill", { name: "release" }))).toContain("Tag it.")
+    expect((await call("draw")).content[1]).toEqual({ type: "image", mimeType: "image/png", data: "AAAA" })
+    expect(await call("greet", { name: "Eve" })).toMatchObject({
+      isError: true,
+      content: [{ text: "Eve is not welcome" }],
+    })
+    for (const name of ["hidden", "absent"]) expect(await call(name)).toMatchObject({ isError: true })
+    expect(await call("deploy")).toMatchObject({
+      isError: true,
+      content: [{ text: expect.stringContaining("elicitation") }],
+    })
+
+    const cancel = new AbortController()
+    const slow = call("slow", {}, { signal: cancel.signal }).catch(() => "cancelled")
+    await expect.poll(() => seen.stderr).toContain("started")
+    cancel.abort()
+    await expect.poll(() => seen.stderr).toContain("aborted")
+    expect(await slow).toBe("cancelled")
+    expect(seen.stderr).toContain("from the descriptorfrom a child")
+    expect(seen.errors).toEqual([])
+  })
+
+  test("asks through elicitation, and runs the hooks once for each call", async () => {
+    const answers = [
+      { action: "decline" },
+      { action: "accept", content: {} },
+      { action: "accept", content: { always: true } },
+    ]
+    const asked = []
+    const { call } = await connect({ answer: ({ message }) => answers[asked.push(message) - 1] })
+    expect(await call("deploy")).toMatchObject({ isError: true })
+    for (const count of [2, 3, 4]) expect(text(await call("deploy"))).toBe(`call ${count}`)
+    expect(asked).toEqual(Array(3).fill('Allow "deploy" for "*"?'))
+  })
+
+  test("tells of a changed list after a reload", async () => {
+    let listed = []
+    const onChanged = (_error, tools) => (listed = tools.map(({ name }) => name))
+    const { place, client } = await connect({ listChanged: { tools: { onChanged, debounceMs: 0 } } })
+    await names(client)
+    place.write({ ".opencode/tools/fresh.js": 'export default { description: "New", args: {}, execute: () => "" }' })
+    await expect.poll(() => listed).toContain("fresh")
+  })
+})
+
+test("the command closes its host and exits when stdin ends", async () => {
+  const { child, ended } = start(project(files), ["mcp"])
+  child.stdin.end()
+  expect(await ended).toMatchObject({ code: 0, stdout: "", stderr: expect.stringContaining("disposed") })
+})
+
+test("a missing SDK comes with its remedy", async () => {
+  const place = project()
+  const here = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url))
+  cpSync(here("dist"), join(place.root, "dist"), { recursive: true, filter: (path) => !path.endsWith(".node") })
+  cpSync(here("package.json"), join(place.root, "package.json"))
+  mkdirSync(join(place.root, "node_modules"))
+  symlinkSync(here("node_modules/commander"), join(place.root, "node_modules/commander"), "junction")
+  const { code, stderr } = await start(place, ["mcp"], { path: join(place.root, "dist/cli.js") }).ended
+  expect(stderr).toContain("npm install @modelcontextprotocol/server")
+  expect(code).toBe(1)
+})
+
+test("in process, an agent's rules apply and onPermission stands in for elicitation", async () => {
+  const { directory, env } = project({
+    "opencode.json": { agent: { safe: { permission: { rm: "deny", ls: "ask" } } } },
+  })
+  const tool = { description: "", args: {}, execute: () => "done" }
+  const options = { directory, env, tools: { rm: tool, ls: tool }, onPermission: () => "once" }
+  await expect(createMcpHost({ ...options, agent: "saef" })).rejects.toMatchObject({ code: "agent-unknown" })
+
+  const mcp = await createMcpHost({ ...options, agent: "safe" })
+  onTestFinished(() => mcp.close())
+  const [near, far] = InMemoryTransport.createLinkedPair()
+  const client = new Client({ name: "test", version: "1" })
+  await mcp.createServer().connect(far)
+  await client.connect(near)
+  expect(await names(client)).not.toContain("rm")
+  expect(text(await client.callTool({ name: "ls" }))).toBe("done")
+})

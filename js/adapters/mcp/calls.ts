@@ -1,0 +1,133 @@
+// Tool calls in flight. To ask a question, MCP ends the request and has the client repeat it with the answer.
+// The call itself waits here in between, so that its hooks and its tool run once.
+import type {
+  CallToolResult,
+  ClientCapabilities,
+  InputRequiredResult,
+  ServerContext,
+} from "@modelcontextprotocol/server"
+import type { HostOptions, PermissionRequest, Reply, ToolOutput } from "../../../index.js"
+import { createId } from "../../id.ts"
+import { describeRequest, failure, permissionForm, success } from "./content.ts"
+import type { Sdk } from "./sdk.ts"
+
+type Request = ServerContext["mcpReq"]
+type Start = (callID: string, abort: AbortSignal) => Promise<ToolOutput>
+
+interface Question {
+  request: PermissionRequest
+  reply(reply: Reply): void
+}
+
+interface Call {
+  readonly controller: AbortController
+  readonly canAsk: boolean
+  /** Unanswered, oldest first. */
+  readonly questions: Question[]
+  /** Why a question was refused without being put. */
+  refusal?: string
+  result?: CallToolResult
+  /** Called when there is a result or a new question. */
+  wake?(): void
+}
+
+/** A client need never come back with an answer. The SDK waits as long for a client of the earlier era. */
+const patience = 10 * 60_000
+
+export class Calls {
+  /** By call id. */
+  readonly #running = new Map<string, Call>()
+  /** By a token that cannot be guessed and works once. */
+  readonly #waiting = new Map<string, { call: Call; expiry: NodeJS.Timeout }>()
+
+  constructor(
+    private readonly sdk: Sdk,
+    private readonly fallback: HostOptions["onPermission"],
+  ) {}
+
+  /** Starts a call or, given an answer, continues one. Gives its result or its next question. */
+  async serve(request: Request, capabilities: unknown, start: Start): Promise<CallToolResult | InputRequiredResult> {
+    const token = request.requestState()
+    const call = typeof token === "string" ? this.#resume(token, request) : this.#start(hasForms(capabilities), start)
+    if (!call) return failure("The permission question has expired, or was answered already. Call the tool again.")
+
+    if (request.signal.aborted) abort(call)
+    request.signal.addEventListener("abort", () => abort(call))
+    if (!call.result && call.questions.length === 0) await new Promise<void>((resolve) => (call.wake = resolve))
+    return call.result ?? this.#suspend(call)
+  }
+
+  /** The host's `onPermission`. */
+  ask(request: PermissionRequest): Reply | Promise<Reply> {
+    const call = this.#running.get(request.tool?.callID ?? "")
+    if (call?.canAsk) {
+      return new Promise((reply) => {
+        call.questions.push({ request, reply })
+        call.wake?.()
+      })
+    }
+    if (this.fallback) return this.fallback(request)
+    if (call) {
+      call.refusal =
+        `Permission ${describeRequest(request)} needs a person's approval, and this MCP client cannot ask for it: ` +
+        'it does not support elicitation. Set the rule to "allow" under "permission" in opencode.json.'
+    }
+    return "reject"
+  }
+
+  abortAll(): void {
+    this.#running.forEach(abort)
+    for (const { expiry } of this.#waiting.values()) clearTimeout(expiry)
+    this.#waiting.clear()
+  }
+
+  #start(canAsk: boolean, start: Start): Call {
+    const callID = createId("call")
+    const call: Call = { controller: new AbortController(), canAsk, questions: [] }
+    this.#running.set(callID, call)
+    void (async () => {
+      try {
+        call.result = success(await start(callID, call.controller.signal))
+      } catch (error) {
+        call.result = failure(call.refusal ?? (error instanceof Error ? error.message : String(error)))
+      }
+      this.#running.delete(callID)
+      call.wake?.()
+    })()
+    return call
+  }
+
+  #suspend(call: Call): CallToolResult | InputRequiredResult {
+    const [question] = call.questions
+    if (!question) return failure("The call was cancelled.")
+    const token = crypto.randomUUID()
+    const expire = () => {
+      this.#waiting.delete(token)
+      abort(call)
+    }
+    this.#waiting.set(token, { call, expiry: setTimeout(expire, patience).unref() })
+    const permission = this.sdk.inputRequired.elicit(permissionForm(question.request))
+    return this.sdk.inputRequired({ inputRequests: { permission }, requestState: token })
+  }
+
+  #resume(token: string, request: Request): Call | undefined {
+    const waiting = this.#waiting.get(token)
+    this.#waiting.delete(token)
+    clearTimeout(waiting?.expiry)
+    const answer = this.sdk.inputResponse(request.inputResponses, "permission")
+    const accepted = answer.kind === "elicit" && answer.action === "accept"
+    waiting?.call.questions.shift()?.reply(!accepted ? "reject" : answer.content?.always === true ? "always" : "once")
+    return waiting?.call
+  }
+}
+
+function abort(call: Call): void {
+  call.controller.abort()
+  for (const question of call.questions.splice(0)) question.reply("reject")
+}
+
+/** A client that names no mode of elicitation has forms. */
+function hasForms(capabilities: unknown): boolean {
+  const elicitation = (capabilities as ClientCapabilities | undefined)?.elicitation
+  return elicitation !== undefined && (elicitation.form !== undefined || elicitation.url === undefined)
+}

@@ -1,0 +1,50 @@
+// The host's tools, results and questions in MCP's shapes.
+import { unescape } from "node:querystring"
+import type { CallToolResult, ContentBlock, ElicitRequestFormParams, Tool } from "@modelcontextprotocol/server"
+import type { ToolAttachment } from "@opencode-ai/plugin"
+import type { Host, PermissionRequest, ToolOutput } from "../../../index.js"
+
+/** An MCP server has no say in the system prompt, so the skills are listed where their tool is described. */
+export async function listTools(host: Host, agent: string | undefined): Promise<Tool[]> {
+  const skills = host.skillsPrompt({ agent })
+  return (await host.tools({ agent })).map(({ id, description, parameters }) => ({
+    name: id,
+    description: id === "skill" && skills ? `${description}\n\nThese skills are available:\n${skills}` : description,
+    inputSchema: { ...parameters, type: "object" },
+  }))
+}
+
+export function success({ output, attachments = [] }: ToolOutput): CallToolResult {
+  return { content: [{ type: "text", text: output }, ...attachments.map(attachment)] }
+}
+
+/** A result rather than a protocol error, so that the model reads the reason. */
+export function failure(reason: string): CallToolResult {
+  return { isError: true, content: [{ type: "text", text: reason }] }
+}
+
+function attachment({ mime: mimeType, url, filename: name = "attachment" }: ToolAttachment): ContentBlock {
+  const [header, encoding] = /^data:[^,]*?(;base64)?,/.exec(url) ?? []
+  if (!header) return { type: "resource_link", uri: url, name, mimeType }
+  const body = url.slice(header.length)
+  const data = encoding ? body : Buffer.from(unescape(body)).toString("base64")
+  if (mimeType.startsWith("image/")) return { type: "image", data, mimeType }
+  if (mimeType.startsWith("audio/")) return { type: "audio", data, mimeType }
+  return { type: "resource", resource: { uri: `attachment:${encodeURIComponent(name)}`, blob: data, mimeType } }
+}
+
+export function describeRequest({ permission, patterns }: PermissionRequest): string {
+  return `${JSON.stringify(permission)} for ${quote(patterns)}`
+}
+
+/** Accepting allows the call. The one field makes the approval last. */
+export function permissionForm(request: PermissionRequest): ElicitRequestFormParams {
+  const title = `Always allow ${quote(request.always)}`
+  const properties: ElicitRequestFormParams["requestedSchema"]["properties"] = {}
+  if (request.always.length > 0) properties.always = { type: "boolean", title, default: false }
+  return { message: `Allow ${describeRequest(request)}?`, requestedSchema: { type: "object", properties } }
+}
+
+function quote(patterns: string[]): string {
+  return patterns.map((pattern) => JSON.stringify(pattern)).join(", ")
+}

@@ -1,0 +1,44 @@
+// `call`: one tool call, with hooks and permissions applied. Its output is printed as it is.
+import { createInterface } from "node:readline"
+import type { PermissionRequest, Reply } from "../../../index.js"
+import { chooseAgent } from "../../adapters/mcp/agent.ts"
+import { describeRequest } from "../../adapters/mcp/content.ts"
+import { HostError } from "../../diagnostics.ts"
+import type { Context } from "../context.ts"
+import { mapText } from "../style.ts"
+
+export async function call(context: Context, tool: string, args: object = {}): Promise<boolean> {
+  const { flags, streams } = context
+  let answers: AsyncIterator<string> | undefined
+  let unasked: PermissionRequest | undefined
+
+  async function onPermission(request: PermissionRequest): Promise<Reply> {
+    if (flags.yes) return "once"
+    if (!context.interactive) {
+      unasked = request
+      return "reject"
+    }
+    context.note(describeRequest(request), (page, shown) => `${page.paint("yellow", "Allow")} ${shown}? [y/N]`)
+    answers ??= createInterface(streams.borrowStdin())[Symbol.asyncIterator]()
+    return /^y(es)?$/i.test((await answers.next()).value?.trim() ?? "") ? "once" : "reject"
+  }
+
+  context.onLog = (entry) => context.note(entry, (page, shown) => page.log(shown))
+  const host = await context.open({ onPermission })
+  const agent = chooseAgent(host, flags.agent)
+  const sessionID = host.sessions.create({ title: `call ${tool}` }).id
+  try {
+    const result = await context.unlessStopped(host.callTool(tool, args, { sessionID, agent, abort: streams.stopped }))
+    const text = flags.json ? JSON.stringify(mapText(result, String)) : result.output
+    streams.write(text.endsWith("\n") ? text : `${text}\n`)
+    return true
+  } catch (error) {
+    if (!unasked) throw error
+    throw new HostError({
+      severity: "error",
+      code: "permission-unasked",
+      message: `permission ${describeRequest(unasked)} needs approval, and there is no terminal to ask in`,
+      help: "Pass --yes to approve it.",
+    })
+  }
+}

@@ -1,0 +1,33 @@
+// `mcp`: serves the project over the command's stdin and stdout, until the client closes them.
+import { Writable } from "node:stream"
+import { createMcpHost } from "../../adapters/mcp.ts"
+import type { Context } from "../context.ts"
+
+export async function mcp(context: Context): Promise<boolean> {
+  const { flags, streams } = context
+  context.onLog = (entry) => context.note(entry, (page, shown) => page.log(shown))
+  const { createServer } = await context.openWith((defaults) =>
+    // `watch` is left to the host, so that plugins get the file events that they would get in OpenCode.
+    createMcpHost({ ...defaults, watch: undefined, hotReload: true, agent: flags.agent }),
+  )
+  const { serveStdio, StdioServerTransport } = await import("@modelcontextprotocol/server/stdio")
+
+  const stdout = new Writable({
+    write(chunk: Buffer, _encoding, done) {
+      streams.write(chunk.toString())
+      done()
+    },
+  })
+  const transport = new StdioServerTransport(streams.borrowStdin(), stdout)
+  const connection = serveStdio(createServer, { transport, onerror: (error) => context.fail(error) })
+  const closed = new Promise<void>((resolve) => {
+    const { onclose } = transport
+    transport.onclose = () => resolve(onclose?.())
+  })
+  if (context.interactive)
+    context.progress("Serving MCP over stdio, for a client that starts this command. Ctrl-C stops.")
+
+  await Promise.race([closed, context.untilStopped()])
+  await connection.close()
+  return true
+}

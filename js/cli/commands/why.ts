@@ -1,0 +1,61 @@
+// `why`: which file sets a config key, or which rule decides a permission.
+import type { Decision, Host, Rule } from "../../../index.js"
+import { chooseAgent } from "../../adapters/mcp/agent.ts"
+import { HostError } from "../../diagnostics.ts"
+import type { Context } from "../context.ts"
+import { indent, type Page } from "../page.ts"
+
+interface Verdict extends Decision {
+  permission: string
+  pattern: string
+  agent?: string
+}
+
+const unwritten: Record<Rule["source"], string> = {
+  default: "OpenCode's defaults",
+  config: "the config",
+  plugin: "a plugin's config hook",
+  approval: 'an "always" reply',
+}
+
+export async function why(context: Context, name: string, pattern?: string): Promise<boolean> {
+  const host = await context.open()
+  if (pattern === undefined) return whyKey(context, host, name)
+  const agent = chooseAgent(host, context.flags.agent)
+  context.print({ permission: name, pattern, agent, ...host.permission(name, pattern, { agent }) }, renderVerdict)
+  return true
+}
+
+function whyKey(context: Context, host: Host, key: string): boolean {
+  const settings = host.explain(key)
+  if (settings.length === 0) {
+    throw new HostError({
+      severity: "error",
+      code: "key-unset",
+      message: `no file sets "${key}"`,
+      help: 'Keys are dotted, as in `why agent.plan`. For a permission add a pattern, as in `why bash "git push"`.',
+    })
+  }
+  context.print({ settings }, (page, shown) =>
+    shown.settings
+      .map(
+        (setting) =>
+          `${page.paint("bold", setting.key)} = ${JSON.stringify(setting.value)}\n  from ${page.position(setting)}`,
+      )
+      .join("\n"),
+  )
+  return true
+}
+
+function renderVerdict(page: Page, { permission, pattern, agent, action, rule }: Verdict): string {
+  const heading = `${page.status(action)}: ${permission} ${JSON.stringify(pattern)}, for the agent ${agent}`
+  if (!rule) return `${heading}\n  No rule matches.`
+  const rows = [
+    [
+      page.paint("dim", "rule"),
+      `${JSON.stringify(rule.permission)}: { ${JSON.stringify(rule.pattern)}: "${rule.action}" }`,
+    ],
+    [page.paint("dim", "from"), page.position(rule) || unwritten[rule.source]],
+  ]
+  return `${heading}\n${indent(page.table(rows))}`
+}

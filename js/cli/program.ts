@@ -1,0 +1,106 @@
+// The command line: its commands, their flags and their help.
+import { Argument, Command, CommanderError, InvalidArgumentError } from "commander"
+import { version } from "../../package.json"
+import { supervise } from "./parent.ts"
+import { exitCodes, type Flags, type Invocation, listKinds } from "./protocol.ts"
+
+const runsPlugins = "This runs the project's plugins and tool files, with your rights."
+
+const epilogue = `
+Results go to stdout. Progress, and whatever plugins print, goes to stderr.
+Exit codes: 0 success, 1 something failed, 2 wrong usage, 130 interrupted.
+NO_COLOR turns colour off.`
+
+export async function run(args: string[]): Promise<void> {
+  try {
+    await createProgram().parseAsync(args, { from: "user" })
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error
+    process.exitCode = error.exitCode === 0 ? exitCodes.ok : exitCodes.usage
+  }
+}
+
+function createProgram(): Command {
+  const program = new Command("opencode-plugin-host")
+    .description("Check, inspect and serve a project's OpenCode plugins, tools and skills.")
+    .version(version)
+    .option("-C, --directory <path>", "the project's folder (default: the current one)")
+    .option("--json", "print JSON")
+    .configureHelp({ showGlobalOptions: true })
+    .showHelpAfterError("Run with --help for usage.")
+    .addHelpText("after", epilogue)
+    .exitOverride()
+
+  function command(name: Invocation["command"], summary: string, description: string): Command {
+    return program
+      .command(name)
+      .summary(summary)
+      .description(description)
+      .action(async function () {
+        process.exitCode = await supervise(name, this.processedArgs, this.optsWithGlobals<Flags>())
+      })
+  }
+
+  function hosting(name: Invocation["command"], summary: string, description: string): Command {
+    return command(name, summary, `${description}\n\n${runsPlugins}`).option("--offline", "install nothing")
+  }
+
+  const agent = ["--agent <name>", "use this agent's rules (default: the default agent's)"] as const
+
+  hosting(
+    "doctor",
+    "run the project's plugins, and report on each",
+    "Show each plugin in load order, then every problem with its remedy. Fails if anything failed.",
+  ).option("--no-run", "check config, paths and skills only: run and install nothing")
+
+  hosting("list", "list plugins, tools, skills and agents", "List what the project offers to an agent.")
+    .addArgument(new Argument("[kind]", "only these").choices(listKinds))
+    .option("--agent <name>", "only the tools and skills that this agent may see")
+
+  hosting(
+    "why",
+    "show which file sets a key, or which rule decides",
+    "Given a config key, show which file sets it. Given a permission and a pattern, show which rule decides.",
+  )
+    .argument("<name>", "a dotted config key, or a permission")
+    .argument("[pattern]", "what the permission is for, such as a command or a path")
+    .option(...agent)
+    .addHelpText(
+      "after",
+      '\nExamples:\n  opencode-plugin-host why agent.plan\n  opencode-plugin-host why bash "git push"',
+    )
+
+  hosting("call", "call a tool", "Call a tool, with hooks and permissions applied, and print its output.")
+    .argument("<tool>", "the tool's name")
+    .argument("[json]", "its arguments, as a JSON object", parseArguments)
+    .option(...agent)
+    .option("-y, --yes", 'approve where a rule says "ask"')
+
+  command(
+    "install",
+    "install the plugins and their dependencies",
+    "Install the packages that the config needs. This runs no plugin code and no install scripts.",
+  ).option("--update", "ask again for tags, ranges and addresses")
+
+  hosting("watch", "print events and reloads as they happen", "Print events, logs and reloads until interrupted.")
+
+  hosting(
+    "mcp",
+    "serve the tools and skills to an MCP client",
+    "Serve the tools and skills over stdio, with hooks and permissions applied. Edits to them take effect at once.",
+  ).option(...agent)
+
+  return program
+}
+
+function parseArguments(text: string): object {
+  const remedy = `Write an object in quotes, such as '{"name": "value"}'.`
+  let value: unknown
+  try {
+    value = JSON.parse(text)
+  } catch (error) {
+    throw new InvalidArgumentError(`${(error as Error).message}. ${remedy}`)
+  }
+  if (typeof value !== "object" || !value || Array.isArray(value)) throw new InvalidArgumentError(remedy)
+  return value
+}

@@ -1,0 +1,64 @@
+// Builds events, hook inputs and hook outputs: a sample, with what the test cares about laid over it.
+import type { EventOf, HookName, Session } from "../../index.js"
+import type { TestHost } from "../../testing.js"
+import { createId } from "../id.ts"
+import { sampleEvents, sampleHooks, type Scene, sampleSession } from "./samples.ts"
+
+export class Builders implements Scene {
+  readonly sessionID = createId("ses")
+  readonly messageID = createId("msg")
+  readonly partID = createId("prt")
+  readonly callID = createId("call")
+
+  constructor(readonly directory: string) {}
+
+  session(): Session {
+    return sampleSession(this)
+  }
+
+  readonly event: TestHost["event"] = (type, properties) => {
+    const samples: Record<string, object> = sampleEvents(this.#sceneOf(properties, type))
+    return { id: createId("evt"), type, properties: overlay(samples[type] ?? {}, properties) } as EventOf<typeof type>
+  }
+
+  readonly input: TestHost["input"] = (hook, input) => overlay(sample(hook, this.#sceneOf(input))[0], input)
+
+  readonly output: TestHost["output"] = (hook, output) => overlay(sample(hook, this)[1], output)
+
+  /** An id that the test gives once holds wherever the sample repeats it. */
+  #sceneOf(overrides: unknown, type = ""): Scene {
+    const given = (overrides ?? {}) as Partial<Scene> & {
+      info?: Partial<Scene> & { id?: string }
+      part?: Partial<Scene>
+    }
+    const inner = type.startsWith("session.") ? given.info?.id : (given.info ?? given.part)?.sessionID
+    return {
+      ...this,
+      sessionID: given.sessionID ?? inner ?? this.sessionID,
+      messageID: given.messageID ?? this.messageID,
+    }
+  }
+}
+
+function sample<Name extends HookName>(hook: Name, scene: Scene): ReturnType<typeof sampleHooks>[Name] {
+  const samples = sampleHooks(scene)
+  if (Object.hasOwn(samples, hook)) return samples[hook]
+  const hooks = Object.keys(samples).join(", ")
+  throw new TypeError(
+    `"${hook}" is not a hook with an input and an output. Emit it if it is an event, or use one of: ${hooks}`,
+  )
+}
+
+function overlay<Value>(sampled: Value, overrides: unknown): Value {
+  if (overrides === undefined) return sampled
+  if (!isRecord(sampled) || !isRecord(overrides)) return overrides as Value
+  const given = Object.entries(overrides).map(([key, value]) => [
+    key,
+    value === undefined ? value : overlay(sampled[key], value),
+  ])
+  return { ...sampled, ...Object.fromEntries(given) }
+}
+
+function isRecord(value: unknown): value is Record<string, unknown> {
+  return Object.prototype.toString.call(value) === "[object Object]"
+}

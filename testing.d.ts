@@ -1,0 +1,120 @@
+import type { PluginModule } from "@opencode-ai/plugin"
+import type {
+  CallContext,
+  Config,
+  Event,
+  EventOf,
+  HookInput,
+  HookName,
+  HookOutput,
+  Host,
+  HostOptions,
+  LogEntry,
+  PermissionRequest,
+  Plugin,
+  Reply,
+  ToolOutput,
+} from "./index.js"
+
+/**
+ * Opens a real host around one plugin, in a temporary project with a home of its own. Rejects if the plugin does not
+ * load. A plugin given by path starts with fresh module state; a relative path starts from the working directory.
+ *
+ * ```ts
+ * await using kit = await createTestHost(MyPlugin, { shell: { "git status*": " M a.ts" } })
+ * await kit.emit("session.idle")
+ * expect(kit.toasts).toHaveLength(1)
+ * ```
+ */
+export function createTestHost(plugin: Plugin | PluginModule | string | URL, options?: TestOptions): Promise<TestHost>
+
+/** Options of {@link createTestHost}. */
+export interface TestOptions extends Pick<HostOptions, "tools" | "backend" | "timeouts"> {
+  /** The plugin's second argument. */
+  options?: Record<string, unknown>
+  /** What the project starts with. */
+  files?: Files
+  /** The project's `opencode.json`. */
+  config?: Config | Record<string, unknown>
+  /** Variables for the config and for `$`. Of the process's own, only those that programs need to start are kept. */
+  env?: Record<string, string | undefined>
+  /**
+   * Results for the plugin's `$`, by command. `*` stands for any text, and the first match wins. A command that matches
+   * nothing throws. Without this option, commands really run, in the project.
+   */
+  shell?: Record<string, ShellResult | ((command: string) => ShellResult | Promise<ShellResult>)>
+  /** Replies to permission questions: one for all, one for each in turn, or a function. Default: "reject". */
+  permissions?: Reply | Reply[] | ((request: PermissionRequest) => Reply | Promise<Reply>)
+}
+
+/** By path in the project or, after `~/`, in the home. An object is written as JSON. */
+export type Files = Record<string, string | Uint8Array | object>
+
+/** What a scripted command prints, or its whole outcome. */
+export type ShellResult = string | { stdout?: string; stderr?: string; exitCode?: number }
+
+/** A host under test, and a record of what its plugins did. */
+export interface TestHost extends AsyncDisposable {
+  readonly host: Host
+  /** The project, which is the root of a repository. */
+  readonly directory: string
+  readonly home: string
+  /** The session that built events and inputs name. The plugin's client can get it. */
+  readonly sessionID: string
+
+  /** From `client.app.log`. */
+  readonly logs: LogEntry[]
+  /** From `client.tui.showToast`. */
+  readonly toasts: EventOf<"tui.toast.show">["properties"][]
+  /** Every call of the client. */
+  readonly clientCalls: ClientCall[]
+  /** Every command of `$`, with its values written in unquoted. */
+  readonly commands: string[]
+  /** Every question that reached `permissions`. */
+  readonly permissionRequests: PermissionRequest[]
+
+  /** Builds an event. For a documented one, every property that is left out gets a plausible value. */
+  event<Type extends EventType>(type: Type, properties?: Overrides<EventOf<Type>["properties"]>): EventOf<Type>
+  /** Builds a hook's input. */
+  input<Name extends HookName>(hook: Name, input?: Overrides<HookInput<Name>>): HookInput<Name>
+  /** Builds a hook's output, as it is before any plugin has changed it. */
+  output<Name extends HookName>(hook: Name, output?: Overrides<HookOutput<Name>>): HookOutput<Name>
+
+  /** Builds an event, emits it, and waits as {@link TestHost.settled} does. */
+  emit<Type extends EventType>(type: Type, properties?: Overrides<EventOf<Type>["properties"]>): Promise<void>
+  /** Builds an input and an output, runs the hook, and gives the output. Rejects with the plugin's own error. */
+  trigger<Name extends HookName>(
+    hook: Name,
+    input?: Overrides<HookInput<Name>>,
+    output?: Overrides<HookOutput<Name>>,
+  ): Promise<HookOutput<Name>>
+  /** Calls a tool in the session, with hooks and permissions applied. */
+  callTool(id: string, args?: unknown, context?: CallContext): Promise<ToolOutput>
+  /** Waits until no event handler is running. Rejects if one has failed, once for each distinct failure. */
+  settled(): Promise<void>
+
+  /** Adds or replaces files. */
+  write(files: Files): void
+  /** A file's text. The path is one as in {@link Files}. */
+  read(path: string): string
+  /** Closes the host, which calls `dispose`, and removes the project and the home. */
+  close(): Promise<void>
+}
+
+/** One call of the plugin's client. */
+export interface ClientCall {
+  /** Such as "session.prompt". */
+  method: string
+  /** Its first argument. */
+  input: unknown
+}
+
+/** OpenCode's event types, or an agent's own. */
+export type EventType = Event["type"] | (string & {})
+
+/** Any part of a value. Objects merge with the defaults; everything else replaces them. */
+export type Overrides<Value> = Value extends readonly unknown[]
+  ? Value
+  : Value extends object
+    ? { [Key in keyof Value]?: Overrides<Value[Key]> }
+    : Value
