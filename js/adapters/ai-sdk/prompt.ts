@@ -1,0 +1,80 @@
+// Takes what a user typed to the host, as a slash command or as a message with its mentions, and gives the outcome.
+import type { AssistantMessage } from "@opencode-ai/sdk/v2"
+import type { Prompt, TurnResult } from "../../../ai-sdk.js"
+import type { Host, PromptInput, Responder, StoredMessage } from "../../../index.js"
+import { failure } from "./failure.ts"
+import { textOf } from "./history.ts"
+import { nameOf, type Setup } from "./models.ts"
+import { findAgent } from "./request.ts"
+import type { Run } from "./step.ts"
+import { subagents } from "./task.ts"
+import type { Turns } from "./turn.ts"
+
+export async function submit(
+  { host, options }: Setup,
+  turns: Turns,
+  input: Prompt & { sessionID: string },
+  show: Run["show"],
+): Promise<TurnResult> {
+  const { sessionID, prompt, abortSignal } = input
+  const files = (input.files ?? []).map((file) => ({ ...file, type: "file" as const }))
+  if (typeof prompt !== "string" || (prompt.trim() === "" && files.length === 0)) {
+    throw failure("prompt-invalid", "The prompt has no text.", 'Pass a string, or `{ prompt: "..." }`.')
+  }
+  const agent = findAgent(host, input.agent)
+  const model = (options.resolveModel && (input.model ?? agent.model)) ?? nameOf(options.model)
+
+  // The host turns a failure into data. The caller gets the error itself, as from the AI SDK.
+  const failures: unknown[] = []
+  const messages: StoredMessage<AssistantMessage>[] = []
+  const respond: Responder = async (turn) => {
+    try {
+      abortSignal?.throwIfAborted()
+      return await turns.answer(turn, show, messages)
+    } catch (error) {
+      failures.push(error)
+      throw error
+    }
+  }
+  const stop = (): void => void host.sessions.abort(sessionID)
+  abortSignal?.addEventListener("abort", stop)
+  try {
+    const [, command = "", rest = ""] = /^\/(\S+)\s*(.*)$/s.exec(prompt) ?? []
+    const reply = isCommand(host, command)
+      ? await host.sessions.command(
+          sessionID,
+          { command, arguments: rest, agent: agent.name, model: `${model.providerID}/${model.modelID}`, parts: files },
+          respond,
+        )
+      : await host.sessions.prompt(
+          sessionID,
+          { agent: agent.name, model, parts: [{ type: "text", text: prompt }, ...files, ...mentions(host, prompt)] },
+          respond,
+        )
+    if (failures.length > 0) throw failures[0]
+    if (reply.info.role === "assistant" && reply.info.error)
+      throw new DOMException("The turn was aborted.", "AbortError")
+  } finally {
+    abortSignal?.removeEventListener("abort", stop)
+  }
+  const answers = messages.filter(
+    (step) => step === messages.at(-1) || !step.parts.some((part) => part.type === "tool"),
+  )
+  return { sessionID, text: answers.map(textOf).filter(Boolean).join("\n\n"), messages }
+}
+
+/** Anything else that starts with a slash is text: it may be a path. */
+function isCommand(host: Host, name: string): boolean {
+  return Object.hasOwn(host.config.command ?? {}, name) || host.skills().some((skill) => skill.name === name)
+}
+
+/** The first mention of each subagent. An address or a package's scope is none. */
+function mentions(host: Host, text: string): PromptInput["parts"] {
+  const names = new Set(subagents(host).map((agent) => agent.name))
+  return [...text.matchAll(/(?<![^\s("'])@([\p{L}\p{N}_]+(?:[-./]+[\p{L}\p{N}_]+)*)/gu)]
+    .filter(([, name]) => names.delete(name!))
+    .flatMap(({ 0: value, 1: name = "", index: start }) => [
+      { type: "agent", name, source: { value, start, end: start + value.length } },
+      { type: "text", synthetic: true, text: `Hand this to the subagent ${JSON.stringify(name)}, with the task tool.` },
+    ])
+}
