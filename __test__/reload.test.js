@@ -62,6 +62,14 @@ test.each([
   expect([await said(host), host.diagnostics]).toEqual([["mended1", "b2"], []])
 })
 
+test("a broken edit to an agent keeps its rules", async () => {
+  const { host, write } = await open({ ".opencode/agents/safe.md": "---\npermission: deny\n---" })
+  write({ ".opencode/agents/safe.md": '---\npermission: "deny\n---' })
+  await host.reload()
+  expect(host.permission("bash", "ls", { agent: "safe" }).action).toBe("deny")
+  expect(host.diagnostics).toMatchObject([{ code: "reload-failed", line: 2 }])
+})
+
 test("a call in flight ends on the old chain, whose plugins are disposed only then", async () => {
   const { host, write, disposed, path } = await open(files)
   let release

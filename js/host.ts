@@ -238,6 +238,8 @@ class Host implements api.Host {
     // Dropping the project now would take its guards and rules away with it.
     if (this.#trusted && !trusted) throw new Error("the project has changed, and the change is not trusted")
     const plan = await this.#planner.plan(trusted)
+    const skipped = newlySkipped(plan, this.#current)
+    if (skipped) throw new HostError(skipped)
     const [previous, next] = [this.#current, new Generation(this.#workshop, plan, await loadPolicy(plan.native, []))]
     if (this.#closing) return
     await next.load(previous)
@@ -281,6 +283,14 @@ class Host implements api.Host {
     await this.#server.close()
     watchdog.stop()
   }
+}
+
+/** An agent's or a command's file that was in use and can no longer be read. Leaving it out would drop its rules. */
+function newlySkipped(plan: Plan, current: Generation): api.Diagnostic | undefined {
+  const inUse = (file: string): boolean =>
+    current.plan.inputs.includes(file) &&
+    !current.plan.diagnostics.some((old) => old.file === file && old.severity === "error")
+  return plan.diagnostics.find(({ severity, file }) => severity === "error" && file?.endsWith(".md") && inUse(file))
 }
 
 function closed(): HostError {

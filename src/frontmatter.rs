@@ -25,6 +25,9 @@ pub struct Document {
 }
 
 pub fn parse(source: &Arc<Source>) -> Result<Document> {
+    if source.text.contains('\r') {
+        return parse(&Source::new(&source.name, source.text.replace("\r\n", "\n").replace('\r', "\n")));
+    }
     let empty = Node::map([], &source.at(0));
     let Some((lines_before, yaml, body)) = split(&source.text) else {
         return Ok(Document { fields: empty, body: source.text.trim().into() });
@@ -49,7 +52,9 @@ pub fn parse(source: &Arc<Source>) -> Result<Document> {
         Value::Map(_) => fields.origin = empty.origin,
         Value::Null => fields = empty,
         _ => {
-            return Err(invalid("has no fields".into()).at(&fields.origin).help("Write one `key: value` on each line."));
+            return Err(invalid("has no fields".into())
+                .at(&fields.origin)
+                .help("Write one `key: value` on each line."));
         }
     }
     Ok(Document { fields, body: body.trim().into() })
@@ -85,6 +90,7 @@ fn read_yaml(yaml: &str) -> std::result::Result<Located, serde_saphyr::Error> {
 /// Quotes each value that YAML rejects by itself, and indents with spaces. Every line keeps its number.
 fn quote_rejected_values(yaml: &str) -> String {
     let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
+    let yaml = yaml.replace(":\u{a0}", ": ");
     let mut lines =
         yaml.lines().map(|line| line[..indent(line)].replace('\t', "  ") + &line[indent(line)..]).peekable();
     let mut repaired = String::new();
@@ -225,6 +231,7 @@ mod tests {
             ("a: \"Quoted\" start\nb: *bold* text", json!({"a": "\"Quoted\" start", "b": "*bold* text"})),
             ("a:\n\tb: @me\n\tc: 1", json!({"a": {"b": "@me", "c": 1}})),
             ("a: |\n  x: y: z\nb: `code`", json!({"a": "x: y: z\n", "b": "`code`"})),
+            ("a:\u{a0}1\rb: 2\r\nc: 3", json!({"a": 1, "b": 2, "c": 3})),
             ("a: &x 1\nb: *x\nc: d: e", json!({"a": 1, "b": 1, "c": "d: e"})),
         ] {
             assert_eq!(fields(yaml).unwrap(), expected, "{yaml}");
