@@ -59,7 +59,7 @@ export interface Turn {
   agent: string
   /** The prompt's, else the agent's, the session's last or the config's. Both ids are "unknown" if none names one. */
   model: { providerID: string; modelID: string }
-  /** The text parts of `message` that are not `ignored`, joined by line breaks. */
+  /** The text parts of `message` that are not `ignored`, and its subtasks' prompts, joined by line breaks. */
   text: string
   /** The user message, after the `chat.message` hooks. Already stored. `info` has the prompt's `system` and `tools`. */
   message: { info: Sdk.UserMessage; parts: Sdk.Part[] }

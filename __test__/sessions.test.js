@@ -202,6 +202,19 @@ describe("a command", () => {
     expect(await run(template, typed)).toBe(expected)
   })
 
+  test("for a subagent becomes a subtask of the session's own agent", async () => {
+    const config = {
+      agent: { critic: { mode: "subagent" } },
+      command: { go: { template: "Judge $1", agent: "critic" } },
+    }
+    const { host } = await connect({ "opencode.json": config }, { backend: echo })
+    await host.sessions.command("s", { command: "go", arguments: "this" })
+    expect(host.sessions.messages("s")[0]).toMatchObject({
+      info: { agent: "build" },
+      parts: [{ type: "subtask", agent: "critic", command: "go", prompt: "Judge this" }],
+    })
+  })
+
   test("runs its hook and its agent, unless the back end takes it over", async () => {
     const marking = async () => ({
       "command.execute.before": async ({ command }, { parts }) => void (parts[0].text += ` (${command})`),

@@ -51,21 +51,25 @@ export async function commandPrompt(core: Core, sessionID: string, input: Comman
 
   const typed = input.arguments ?? ""
   const text = await fill(core, command.template, typed)
-  const agent = core.host.agents().find(({ name }) => name === command.agent)
-  const model = parseModel(command.model) ?? agent?.model ?? parseModel(input.model)
-  const output = { parts: [{ type: "text" as const, text }, ...(input.parts ?? [])] }
+  const agents = core.host.agents()
+  const agent = command.agent ?? input.agent ?? agents[0]?.name ?? "build"
+  const settings = agents.find(({ name }) => name === agent)
+  const model = parseModel(command.model) ?? (command.agent ? settings?.model : undefined) ?? parseModel(input.model)
+  const delegated = command.subtask ?? settings?.mode === "subagent"
+  const parts: PromptInput["parts"] = delegated
+    ? [{ type: "subtask", agent, description: command.description ?? "", command: command.name, model, prompt: text }]
+    : [{ type: "text", text }, ...(input.parts ?? [])]
+
+  const output = { parts }
   await core.host.trigger(
     "command.execute.before",
     { command: command.name, sessionID, arguments: typed },
     output as never,
   )
-  return {
-    parts: output.parts,
-    agent: command.agent ?? input.agent,
-    model,
-    messageID: input.messageID,
-    variant: input.variant,
-  }
+  const speaker = delegated
+    ? { agent: input.agent, model: parseModel(input.model) }
+    : { agent: command.agent ?? input.agent, model }
+  return { ...speaker, parts: output.parts, messageID: input.messageID, variant: input.variant }
 }
 
 /** The template is cut up before the arguments go in, so nothing in them is taken for a placeholder or a command. */

@@ -41,11 +41,13 @@ export default {
   options: { backend: { prompt } },
 
   async run(host) {
-    const agents = Object.entries(host.config.agent)
-    for (const name of AGENTS) {
-      const [, agent] = agents.find(([key]) => key.toLowerCase().startsWith(name)) ?? []
+    // Which further agents there are depends on the providers that the plugin cached in an earlier run.
+    const agents = AGENTS.map((name) => {
+      const [key, agent] =
+        Object.entries(host.config.agent).find(([key]) => key.toLowerCase().split(" ")[0] === name) ?? []
       assert.ok(agent?.permission, `${name} is there with its permissions`)
-    }
+      return [key, agent.permission]
+    })
     assert.equal(host.permission("write", "notes.md", { agent: "oracle" }).action, "deny")
 
     const tools = host.plugins[0].tools.toSorted()
@@ -65,6 +67,7 @@ export default {
       })
 
     assert.match(await call("skill", { name: "git-master" }), /rebase/i)
+    assert.match(await call("skill", { name: "security-review" }), /vulnerab/i)
 
     const launches = await Promise.all(Object.entries(BACKGROUND).map(([topic, agent]) => delegate(topic, agent, true)))
     const results = []
@@ -94,8 +97,7 @@ export default {
     )
 
     return {
-      agents: Object.fromEntries(agents.map(([name, { permission = null }]) => [name, permission])),
-      skills: host.skills().map(({ name }) => name),
+      agents: Object.fromEntries(agents),
       commands: Object.keys(host.config.command).toSorted(),
       tools,
       results,
