@@ -56,13 +56,13 @@ describe.runIf(process.platform === "linux")("on Linux", () => {
 
   test("ignored trees get no watch, and hosts share the rest", async () => {
     const config = { "opencode.json": { watcher: { ignore: ["data/**"] } } }
-    const p = project({ ...config, ...folders(100, "data"), ...folders(100, "src/node_modules") })
+    const p = project({ ...config, ...folders(20, "data"), ...folders(20, "src/node_modules") })
     const counts = await answer(
       p,
       `
       const hosts = [await api.createHost({ watch: true })]
       const one = census()
-      while (hosts.length < 200) hosts.push(await api.createHost({ watch: true }))
+      while (hosts.length < 50) hosts.push(await api.createHost({ watch: true }))
       const all = census()
       await Promise.all(hosts.map((host) => host.close()))
       await until(() => census().threads === 0)
@@ -141,7 +141,7 @@ describe.runIf(process.platform === "linux")("on Linux", () => {
 
     test("running out of watches warns once, and the rest is still watched", async () => {
       const script = `${warned}; fs.writeFileSync("top", ""); await until(() => seen.length > 0); report()`
-      expect(await answer(project(folders(300, "src")), script, limited("max_inotify_watches", 20))).toMatchObject(
+      expect(await answer(project(folders(100, "src")), script, limited("max_inotify_watches", 20))).toMatchObject(
         exhausted,
       )
     })

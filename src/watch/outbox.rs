@@ -31,7 +31,8 @@ pub struct Change {
 
 #[derive(Debug, Serialize)]
 pub struct Head {
-    /// `None` when detached.
+    /// Absent when detached.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub branch: Option<String>,
 }
 

@@ -37,18 +37,32 @@ fn last_change(metadata: &Metadata) -> Option<SystemTime> {
 }
 
 /// Errs towards yes: files are stamped from a clock that lags by a tick, and some disks keep only even seconds.
-pub fn is_since(stamp: Option<SystemTime>, since: SystemTime) -> bool {
+fn is_since(stamp: Option<SystemTime>, since: SystemTime) -> bool {
     let Some(stamp) = stamp else { return false };
     let coarse = stamp.duration_since(SystemTime::UNIX_EPOCH).is_ok_and(|time| time.subsec_nanos() == 0);
     let slack = Duration::from_millis(if coarse { 2000 } else { 16 });
     !since.duration_since(stamp).is_ok_and(|earlier| earlier > slack)
 }
 
-pub fn changed_since(metadata: &Metadata, since: SystemTime) -> bool {
-    is_since(last_change(metadata), since)
-}
-
 /// Of a link itself, not of its target.
 pub fn touched_since(path: &Path, since: SystemTime) -> bool {
-    fs::symlink_metadata(path).is_ok_and(|metadata| changed_since(&metadata, since))
+    fs::symlink_metadata(path).is_ok_and(|metadata| is_since(last_change(&metadata), since))
+}
+
+pub enum News {
+    None,
+    Changed,
+    Arrived,
+}
+
+/// What has happened to an entry that was in no index at the time.
+pub fn news(path: &Path, since: SystemTime) -> News {
+    match fs::symlink_metadata(path).ok().filter(|found| is_since(last_change(found), since)) {
+        None => News::None,
+        // What was moved here has a new ctime but its old mtime.
+        Some(found) if is_since(found.created().ok(), since) || !is_since(found.modified().ok(), since) => {
+            News::Arrived
+        }
+        Some(_) => News::Changed,
+    }
 }

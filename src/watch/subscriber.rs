@@ -168,3 +168,38 @@ impl Watched {
         outbox.head = Some(Head { branch });
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::{fs, thread};
+
+    use super::*;
+
+    #[test]
+    fn a_scan_that_comes_late_catches_up_by_the_files_times() {
+        let scratch = tempfile::tempdir().unwrap();
+        let root = dunce::canonicalize(scratch.path()).unwrap().join("root");
+        for file in ["untouched", "edited", "../away/inner"] {
+            let file = crate::place::absolute(&root, file);
+            fs::create_dir_all(file.parent().unwrap()).and_then(|()| fs::write(file, "")).unwrap();
+        }
+        thread::sleep(Duration::from_millis(50));
+        let live_from = Some(SystemTime::now());
+        ["edited", "new"].iter().for_each(|file| fs::write(root.join(file), "text").unwrap());
+        fs::rename(root.join("../away"), root.join("moved")).unwrap();
+
+        let (ignore, mut subscriber) =
+            (Ignore::new(&root, &[], &mut Vec::new()), Subscriber::new(Line::new(drop).into()));
+        let project = Project { id: String::new(), worktree: root.clone(), git_dir: None };
+        let target = Target { ignore, project, branch: None, live_from, warnings: Vec::new() };
+        subscriber.serve(Request::Watch(target.into()), &mut Backend::new(drop));
+
+        let Some(Notice::Batch { mut changes, .. }) = subscriber.outbox.next_batch() else { panic!("no batch") };
+        changes.sort_by(|a, b| a.file.cmp(&b.file));
+        let told: Vec<_> = changes.iter().map(|change| (change.event, PathBuf::from(&change.file))).collect();
+        // Without birth times, a new file cannot be told from an edited one.
+        let new = if fs::metadata(&root).unwrap().created().is_ok() { "add" } else { "change" };
+        let expected = [("change", "edited"), ("add", "moved"), ("add", "moved/inner"), (new, "new")];
+        assert_eq!(told, expected.map(|(event, file)| (event, root.join(file))));
+    }
+}

@@ -11,7 +11,7 @@ use super::hints::{Hint, Hints};
 use super::ignore::Ignore;
 use super::listing::{self, Entries, Kind, Listing};
 use super::outbox::Outbox;
-use super::stamp::{self, Identity};
+use super::stamp::{self, Identity, News};
 use super::subscriber::Line;
 
 /// How many folders are listed between two looks at whether the host has closed.
@@ -211,7 +211,17 @@ impl Tree {
             let is_known = known.entries.get(name) == Some(&kind);
             let below = match visit {
                 Visit::First { live_from: Some(since) } if listing.finished > since => {
-                    if catch_up(&entry(), kind, since, context.outbox) { Visit::Compare { since } } else { visit }
+                    match stamp::news(&entry(), since) {
+                        News::None => visit,
+                        News::Changed => {
+                            context.outbox.note(entry(), Some(kind), Some(kind));
+                            visit
+                        }
+                        News::Arrived => {
+                            context.outbox.note(entry(), None, Some(kind));
+                            Visit::Compare { since }
+                        }
+                    }
                 }
                 Visit::First { .. } => visit,
                 Visit::Refilter { earlier } if earlier.covers(path, name, kind) => Visit::First { live_from: None },
@@ -232,15 +242,4 @@ impl Tree {
             }
         }
     }
-}
-
-/// Judges by its times an entry that was first seen late, and gives whether it is new.
-fn catch_up(path: &Path, kind: Kind, since: SystemTime, outbox: &mut Outbox) -> bool {
-    let Some(metadata) = fs::symlink_metadata(path).ok().filter(|found| stamp::changed_since(found, since)) else {
-        return false;
-    };
-    // What was moved here has a new ctime but its old mtime.
-    let is_new = stamp::is_since(metadata.created().ok(), since) || !stamp::is_since(metadata.modified().ok(), since);
-    outbox.note(path.into(), Some(kind).filter(|_| !is_new), Some(kind));
-    is_new
 }
