@@ -6,6 +6,7 @@ use std::collections::HashMap;
 
 #[derive(Clone, Debug)]
 pub struct Wildcard {
+    written: String,
     /// With slashes only.
     text: String,
     /// How many leading bytes stand for themselves.
@@ -28,11 +29,12 @@ impl Wildcard {
 
     /// A `*` or `?` in `literal`, which is someone's path or command, is no wildcard.
     pub fn after(literal: &str, pattern: &str) -> Self {
-        Self { text: [literal, pattern].concat().replace('\\', "/"), literal: literal.len() }
+        let written = [literal, pattern].concat();
+        Self { text: written.replace('\\', "/"), written, literal: literal.len() }
     }
 
     pub fn as_str(&self) -> &str {
-        &self.text
+        &self.written
     }
 
     pub fn is_catch_all(&self) -> bool {
@@ -52,7 +54,7 @@ impl Wildcard {
 
     /// Whether this matches all that `other` does. When in doubt, it does not.
     pub fn covers(&self, other: &Self) -> bool {
-        let forms = [Some(other.as_str()), other.text.strip_suffix(" *")];
+        let forms = [Some(&*other.text), other.text.strip_suffix(" *")];
         // A `?` would take the other's `*` for one character.
         !(self.text.contains('?') && other.text.contains('*'))
             && forms.into_iter().flatten().all(|form| self.matches(&Subject(form.into())))
