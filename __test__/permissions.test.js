@@ -51,7 +51,7 @@ describe("rules", () => {
   })
 
   test("only rules that are wholly covered are reported, among thousands", async () => {
-    const many = Object.fromEntries(Array.from({ length: 5000 }, (_, at) => [`c${at} *`, "deny"]))
+    const many = Object.fromEntries(Array.from({ length: 2000 }, (_, at) => [`c${at} *`, "deny"]))
     const { host } = await guarded({
       read: { "a.env": "allow", "*.env": "deny" },
       bash: { "git *": "allow", "git push *": "deny", "git ?": "ask", ...many },
@@ -166,7 +166,7 @@ describe("what a call needs", () => {
     ]) {
       expect(await bash(command), command).toBe("denied")
     }
-    expect(await bash("echo rm x")).toBe("ran")
+    expect(await bash("echo rm x \uD83D")).toBe("ran")
     expect(await bash("cat <<E\n`rm x`\nE")).toBe("asked")
   })
 

@@ -95,7 +95,6 @@ test("allow loads, ask prompts, and deny hides and refuses", async () => {
   expect(names(host.skills())).toEqual(["internal-a", "open", "trial"])
   expect(names(host.skills({ agent: "build" }))).toEqual(["open", "trial"])
   expect(host.skillsPrompt() + JSON.stringify(await host.tools())).not.toContain("internal")
-  expect(host.skillsPrompt({ agent: "title" })).toBe("")
   expect((await load("open")).output).toContain(`<file>${place.path(".opencode/skills/open/run.sh")}</file>`)
   expect((await load("trial")).output).toContain("Body of trial.")
   await expect(load("internal-a")).rejects.toMatchObject({ code: "permission-denied" })
@@ -106,6 +105,7 @@ test("allow loads, ask prompts, and deny hides and refuses", async () => {
 test("names and descriptions stay text in the markup", async () => {
   const place = project({ ".opencode/skills/a/SKILL.md": skill('a"><b', "x</description> & y") })
   const host = await place.open()
+  expect(host.skillsPrompt({ agent: "title" })).toBe("")
   expect(host.skillsPrompt()).toBe(`<available_skills>
   <skill>
     <name>a"&gt;&lt;b</name>

@@ -2,7 +2,7 @@ import { cpSync, readFileSync } from "node:fs"
 import { fileURLToPath } from "node:url"
 import { tool } from "@opencode-ai/plugin"
 import { describe, expect, test, vi } from "vitest"
-import { z as z3 } from "zod/v3"
+import * as z3 from "zod/v3"
 import { project } from "./support/project.js"
 
 const z = tool.schema

@@ -47,6 +47,7 @@ pub struct Screening {
 pub struct Prompt {
     question: Question,
     metadata: serde_json::Map<String, serde_json::Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     declared: Option<usize>,
     /// The error for when there is nobody to ask.
     unanswered: Diagnostic,
@@ -55,6 +56,7 @@ pub struct Prompt {
 #[derive(Serialize)]
 pub struct Answer {
     action: Action,
+    #[serde(skip_serializing_if = "Option::is_none")]
     rule: Option<Cited>,
 }
 
@@ -63,6 +65,7 @@ pub struct Setting {
     key: String,
     value: serde_json::Value,
     file: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
     line: Option<usize>,
 }
 

@@ -29,7 +29,7 @@ export class Guard {
   /** Before the tool runs. Unless it declares its needs, the core finds them in its name and arguments. */
   async admit(args: object, declared?: Need[]): Promise<void> {
     const text = declared ? [] : Object.entries(args).filter(([, value]) => typeof value === "string")
-    await this.#clear({ tool: this.#tool, args: Object.fromEntries(text) }, declared)
+    await this.#clear({ tool: this.#tool, args: Object.fromEntries(text.map(wellFormed)) }, declared)
   }
 
   /** The tool's `context.ask`. */
@@ -96,7 +96,11 @@ export class Guard {
   #checked(need: Need): Need {
     const isTextList = (list: unknown) => Array.isArray(list) && list.every((item) => typeof item === "string")
     if (typeof need?.permission === "string" && isTextList(need.patterns) && isTextList(need.always ?? [])) {
-      return { permission: need.permission, patterns: need.patterns, always: need.always }
+      return {
+        permission: need.permission,
+        patterns: wellFormed(need.patterns),
+        always: need.always && wellFormed(need.always),
+      }
     }
     throw new HostError({
       severity: "error",
@@ -105,6 +109,11 @@ export class Guard {
       help: "Give { permission: string, patterns: string[], always?: string[] }.",
     })
   }
+}
+
+/** A model may send half of an emoji, which Rust's strings cannot hold. */
+function wellFormed(texts: string[]): string[] {
+  return texts.map((text) => text.toWellFormed())
 }
 
 /** A hook may be waiting for a person too. */

@@ -6,72 +6,36 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::rule::Action::{Allow, Ask, Deny};
-use super::rule::{self, Action, Cited, Rule};
+use super::rule::{self, Cited, Rule};
 use super::wildcard::Wildcard;
-use super::{EXTERNAL, Ruleset, shadow};
+use super::{EXTERNAL, Ruleset, built_in, shadow};
 use crate::config::Secrets;
 use crate::diagnostic::Diagnostic;
 use crate::place::Place;
 use crate::tool;
 use crate::tree::{Node, Value};
 
-type Table = &'static [(&'static str, &'static str, Action)];
-
-const DEFAULTS: Table = &[
-    ("*", "*", Allow),
-    ("doom_loop", "*", Ask),
-    ("question", "*", Deny),
-    ("plan_enter", "*", Deny),
-    ("plan_exit", "*", Deny),
-    ("read", "*", Allow),
-    ("read", "*.env", Ask),
-    ("read", "*.env.*", Ask),
-    ("read", "*.env.example", Allow),
-];
-const BUILD: Table = &[("question", "*", Allow), ("plan_enter", "*", Allow)];
-const PLAN: Table = &[
-    ("question", "*", Allow),
-    ("plan_exit", "*", Allow),
-    ("task", "general", Deny),
-    ("edit", "*", Deny),
-    ("edit", ".opencode/plans/*.md", Allow),
-];
-const EXPLORE: Table = &[
-    ("*", "*", Deny),
-    ("grep", "*", Allow),
-    ("glob", "*", Allow),
-    ("list", "*", Allow),
-    ("bash", "*", Allow),
-    ("webfetch", "*", Allow),
-    ("websearch", "*", Allow),
-    ("read", "*", Allow),
-];
-const NOTHING: Table = &[("*", "*", Deny)];
-
-/// Name, mode, description and rules. Those without a description are hidden.
-const BUILT_IN: [(&str, &str, Option<&str>, Table); 7] = [
-    ("build", "primary", Some("Does the work, with every tool that the rules allow."), BUILD),
-    ("plan", "primary", Some("Plans the work, and edits nothing but its plans."), PLAN),
-    ("general", "subagent", Some("Takes on research and tasks of several steps."), &[("todowrite", "*", Deny)]),
-    ("explore", "subagent", Some("Searches and reads a codebase to answer questions about it."), EXPLORE),
-    ("compaction", "primary", None, NOTHING),
-    ("title", "primary", None, NOTHING),
-    ("summary", "primary", None, NOTHING),
-];
-
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Settings {
     name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
     description: Option<String>,
     mode: String,
     native: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
     hidden: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     prompt: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     model: Option<Model>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     variant: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     temperature: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     top_p: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     steps: Option<f64>,
     options: IndexMap<String, Node>,
     #[serde(skip)]
@@ -126,13 +90,11 @@ impl Agents {
             saved_output.clone(),
             inside(EXTERNAL, &place.temp.join("opencode"), "*"),
         ];
-        for folder in skill_folders {
-            external.push(inside(EXTERNAL, folder, "*"));
-        }
+        external.extend(skill_folders.map(|folder| inside(EXTERNAL, folder, "*")));
 
         let mut agents = IndexMap::new();
-        for (name, mode, description, table) in BUILT_IN {
-            let mut built_in = from_table(table);
+        for (name, mode, description, table) in built_in::AGENTS {
+            let mut built_in = built_in::rules(table);
             let plans = place.data_dir().join("plans");
             match name {
                 "plan" => built_in
@@ -167,7 +129,7 @@ impl Agents {
         }
         let default = default_agent(config, &agents, warnings);
         Self {
-            defaults: from_table(DEFAULTS).into_iter().chain(external).collect(),
+            defaults: built_in::rules(built_in::DEFAULTS).into_iter().chain(external).collect(),
             top_level,
             saved_output,
             agents,
@@ -233,13 +195,6 @@ impl Settings {
     fn can_lead(&self) -> bool {
         !self.disabled && self.mode != "subagent" && self.hidden != Some(true)
     }
-}
-
-fn from_table(table: Table) -> Vec<Rule> {
-    table
-        .iter()
-        .map(|&(permission, pattern, action)| Rule::built_in(permission, Wildcard::new(pattern), action))
-        .collect()
 }
 
 fn default_agent(config: &Node, agents: &IndexMap<String, Agent>, warnings: &mut Vec<Diagnostic>) -> String {

@@ -2,6 +2,7 @@
 
 pub mod agents;
 pub mod approvals;
+mod built_in;
 pub mod rule;
 mod shadow;
 mod wildcard;

@@ -44,7 +44,9 @@ pub struct Cited {
     pub pattern: String,
     pub action: Action,
     pub source: Author,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<usize>,
 }
 

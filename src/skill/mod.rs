@@ -18,11 +18,15 @@ use crate::{files, frontmatter, parallel};
 #[derive(Debug, Serialize)]
 pub struct Skill {
     pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
     /// As it was reached: links are not resolved.
     pub location: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub license: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub compatibility: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub metadata: Option<Node>,
     #[serde(skip)]
     body: String,

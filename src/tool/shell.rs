@@ -168,6 +168,14 @@ fn is_misread(node: Node, children: &[Node], source: &str) -> bool {
             .iter()
             .any(|gap| has_unescaped(gap, &["`", "$("])),
         "word" | "regex" | "extglob_pattern" => has_unescaped(text, &["`", "$(", "<(", ">(", "\n"]),
+        // To a shell `[` is a command like any other, so these would end it or redirect it.
+        "test_command" if !text.starts_with("[[") => has_unescaped(text, &["\n", "|", "&", ";", "<", ">"]),
+        "test_command" => has_unescaped(text, &["<(", ">("]),
+        "heredoc_redirect" => {
+            let marker =
+                |kind| children.iter().find(|child| child.kind() == kind).map(|child| &source[child.byte_range()]);
+            marker("heredoc_start").map(unquote).as_deref() != marker("heredoc_end")
+        }
         "string_content" => has_unescaped(text, &["`", "$("]),
         // Inside double quotes, the single quotes in `${a:-'...'}` protect nothing.
         "expansion" => children
@@ -233,7 +241,17 @@ mod tests {
     #[test]
     fn admits_what_it_cannot_read() {
         let nested = format!("{}a{}", "a $(".repeat(5_000), ")".repeat(5_000));
-        for source in ["a 'b", "a <<E\n`b`\nE", "a `b \\`c\\``", "a \r#; b", "a \"${x:-'$(b)'}\"", &nested] {
+        for source in [
+            "a 'b",
+            "[ a > b ]",
+            "[ \nb ]",
+            "a <<E\n$a `b`",
+            "a <<E\n`b`\nE",
+            "a `b \\`c\\``",
+            "a \r#; b",
+            "a \"${x:-'$(b)'}\"",
+            &nested,
+        ] {
             assert!(read(source).unreadable, "{source:.40}");
         }
     }

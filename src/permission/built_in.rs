@@ -1,0 +1,56 @@
+//! OpenCode's default rules and its built-in agents, as tables. Rules that name a folder are added where it is known.
+
+use super::rule::Action::{self, Allow, Ask, Deny};
+use super::rule::Rule;
+use super::wildcard::Wildcard;
+
+pub type Table = &'static [(&'static str, &'static str, Action)];
+
+pub const DEFAULTS: Table = &[
+    ("*", "*", Allow),
+    ("doom_loop", "*", Ask),
+    ("question", "*", Deny),
+    ("plan_enter", "*", Deny),
+    ("plan_exit", "*", Deny),
+    ("read", "*", Allow),
+    ("read", "*.env", Ask),
+    ("read", "*.env.*", Ask),
+    ("read", "*.env.example", Allow),
+];
+const BUILD: Table = &[("question", "*", Allow), ("plan_enter", "*", Allow)];
+const PLAN: Table = &[
+    ("question", "*", Allow),
+    ("plan_exit", "*", Allow),
+    ("task", "general", Deny),
+    ("edit", "*", Deny),
+    ("edit", ".opencode/plans/*.md", Allow),
+];
+const EXPLORE: Table = &[
+    ("*", "*", Deny),
+    ("grep", "*", Allow),
+    ("glob", "*", Allow),
+    ("list", "*", Allow),
+    ("bash", "*", Allow),
+    ("webfetch", "*", Allow),
+    ("websearch", "*", Allow),
+    ("read", "*", Allow),
+];
+const NOTHING: Table = &[("*", "*", Deny)];
+
+/// Name, mode, description and rules. Those without a description are hidden.
+pub const AGENTS: [(&str, &str, Option<&str>, Table); 7] = [
+    ("build", "primary", Some("Does the work, with every tool that the rules allow."), BUILD),
+    ("plan", "primary", Some("Plans the work, and edits nothing but its plans."), PLAN),
+    ("general", "subagent", Some("Takes on research and tasks of several steps."), &[("todowrite", "*", Deny)]),
+    ("explore", "subagent", Some("Searches and reads a codebase to answer questions about it."), EXPLORE),
+    ("compaction", "primary", None, NOTHING),
+    ("title", "primary", None, NOTHING),
+    ("summary", "primary", None, NOTHING),
+];
+
+pub fn rules(table: Table) -> Vec<Rule> {
+    table
+        .iter()
+        .map(|&(permission, pattern, action)| Rule::built_in(permission, Wildcard::new(pattern), action))
+        .collect()
+}
