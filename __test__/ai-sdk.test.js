@@ -212,13 +212,13 @@ describe.each(versions)("with %s", (version) => {
       expect(agent.host.sessions.children(sessionID)).toHaveLength(1)
     })
 
-    test("a subtask part runs before the model is asked", async () => {
-      const { agent, requests } = await open(["Looks good.", "Approved."], { files: reviewer })
-      const subtask = { type: "subtask", agent: "reviewer", description: "Check", prompt: "Check the parser" }
-      const { parts } = await agent.host.sessions.prompt("mine", { parts: [subtask] })
+    test("a subagent's command runs as a subtask", async () => {
+      const files = { ...reviewer, ".opencode/commands/check.md": "---\nagent: reviewer\n---\nCheck $ARGUMENTS" }
+      const { agent, requests, events } = await open(["Looks good.", "Approved."], { files })
+      expect((await agent.generate("/check the parser")).text).toBe("Approved.")
       expect(said(requests[0], "user")).toEqual(["Check the parser"])
       expect(said(requests[1], "tool")).toEqual(["Looks good."])
-      expect(parts).toContainEqual(expect.objectContaining({ text: "Approved." }))
+      expect(count(events, "command.executed")).toBe(1)
     })
 
     test("a plugin's prompts run the model, side by side in child sessions", async () => {
