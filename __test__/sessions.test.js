@@ -191,6 +191,7 @@ describe("a command", () => {
 
   test.each([
     ["$1 then $2", `one "two and" three`, "one then two and three"],
+    ["!`echo a $1 | tr a b; exit 1`.", "", "b\n."],
     ["Review", "this", "Review\n\nthis"],
     ["Say $ARGUMENTS", "$& $1 !`echo no`", "Say $& $1 !`echo no`"],
     [

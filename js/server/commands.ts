@@ -2,7 +2,7 @@
 import type { Command } from "@opencode-ai/sdk/v2"
 import type { CommandInput, PromptInput, Skill } from "../../index.js"
 import type { Core } from "../core.ts"
-import { badRequest, notFound } from "./refusal.ts"
+import { notFound } from "./refusal.ts"
 import { parseModel } from "./sessions/turn.ts"
 
 const PLACEHOLDER = /\$(?:\d+|ARGUMENTS)/g
@@ -92,34 +92,14 @@ async function fill(core: Core, template: string, typed: string): Promise<string
   return (placeholders.length > 0 ? text : `${text}\n\n${typed}`).trim()
 }
 
-/** Arguments reach the shell as variables, quoted to suit where they stand, so they stay text. */
+/** Arguments are interpolated as in a plugin's `$`, so they stay text. An empty one leaves no word behind. */
 function shellOutput({ layout, env }: Core, source: string, valueOf: (placeholder: string) => string): Promise<string> {
-  const variables: Record<string, string> = {}
-  let quote = ""
-  const script = source.replace(/\\["\\]|["']|\$(?:\d+|ARGUMENTS)/g, (token) => {
-    if (!token.startsWith("$")) {
-      if (token === quote) quote = ""
-      else if (!quote && token.length === 1) quote = token
-      return token
-    }
-    const name = `COMMAND_ARGUMENT_${token.slice(1)}`
-    variables[name] = valueOf(token)
-    // An empty one leaves no word behind, as if nothing had been written there.
-    return variables[name] && `${quote}"\${${name}}"${quote}`
-  })
-  const { execFile } = process.getBuiltinModule("node:child_process")
-  return new Promise((resolve, reject) => {
-    const child = execFile(
-      "sh",
-      ["-c", script],
-      { cwd: layout.directory, env: { ...env, ...variables }, maxBuffer: 2 ** 24 },
-      (error, stdout) => {
-        // A failing command's output is still wanted. A textual code means that it could not run, or wrote too much.
-        if (typeof error?.code === "string")
-          reject(badRequest(`Could not run \`${source}\` for the command: ${error.message}`))
-        else resolve(stdout)
-      },
-    )
-    child.stdin?.end()
-  })
+  const { createShell } = require("../bun/shell/index.ts") as typeof import("../bun/shell/index.ts")
+  const script = source.replace(PLACEHOLDER, (placeholder) => valueOf(placeholder) && placeholder)
+  const pieces = script.split(PLACEHOLDER)
+  const values = (script.match(PLACEHOLDER) ?? []).map(valueOf)
+  const $ = createShell({ cwd: layout.directory, env })
+  return $(Object.assign(pieces, { raw: pieces }), ...values)
+    .nothrow()
+    .text()
 }
