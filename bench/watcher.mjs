@@ -10,7 +10,7 @@ import { parseArgs } from "node:util"
 
 const FILES_EACH = 10
 const WRITES = 200
-const WRITE_EVERY_MS = 10
+const MISSED_AFTER_MS = 2000
 const IDLE_MS = 2000
 const RELOADS = 200
 
@@ -53,22 +53,22 @@ const watchers = {
 async function measureWatcher(name) {
   const root = process.cwd()
   const start = await watchers[name]()
-  const [written, latencies] = [new Map(), []]
+  const [awaited, latencies] = [new Map(), []]
   const [before, startedAt] = [memory().rss, performance.now()]
-  await start(root, (file) => {
-    if (written.has(file)) latencies.push(performance.now() - written.get(file))
-    written.delete(file)
-  })
+  await start(root, (file) => awaited.get(file)?.(performance.now()))
   const ready = performance.now() - startedAt
   const added = (memory().rss - before) / MB
 
+  // Each write follows the event of the one before. Writing faster would only prolong Parcel's debounce.
   for (let index = 0; index < WRITES; index++) {
     const file = join(folder(root, (index * 37) % directories), `file-${index % FILES_EACH}.txt`)
-    written.set(file, performance.now())
+    const heard = new Promise((resolve) => awaited.set(file, resolve))
+    const writtenAt = performance.now()
     writeFileSync(file, String(index))
-    await sleep(WRITE_EVERY_MS)
+    const heardAt = await Promise.race([heard, sleep(MISSED_AFTER_MS)])
+    if (heardAt) latencies.push(heardAt - writtenAt)
   }
-  await sleep(1000)
+  await sleep(MISSED_AFTER_MS)
   const cpuBefore = process.cpuUsage()
   await sleep(IDLE_MS)
   const { user, system } = process.cpuUsage(cpuBefore)
