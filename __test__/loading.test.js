@@ -110,6 +110,8 @@ describe("syntax and resolution", () => {
       {},
       ["decorated", "disposed"],
     ],
+    ["a plugin is never the main module", "", "require.main === module", {}, false],
+    ["a Markdown file without an attribute", `import a from "../a.md"`, "a", { "a.md": "# a" }, "?"],
     [
       "tsconfig paths",
       `import a from "@lib/a"`,

@@ -19,7 +19,7 @@ interface Builder {
   ): void
   onLoad(
     where: { filter: RegExp; namespace: string },
-    load: (request: { path: string }) => { loader: "object"; exports: object } | Promise<object>,
+    load: (request: { path: string }) => { loader: "object"; exports: object },
   ): void
 }
 
@@ -27,13 +27,17 @@ declare const Bun: { main: string; plugin(plugin: { name: string; setup(builder:
 
 const NAMESPACE = "opencode-plugin-host"
 
-const bundles: Record<Bundle, () => Promise<object>> = {
-  plugin: () => import("./supplied/plugin.ts"),
-  zod: () => import("./supplied/zod.ts"),
+const bundleFile = (bundle: Bundle): string => fileURLToPath(new URL(`supplied-${bundle}.js`, import.meta.url))
+
+/** A bundled or compiled agent has no such files, only what its bundler saw us import. */
+async function importBundles(): Promise<Record<Bundle, object>> {
+  return { plugin: await import("./supplied/plugin.ts"), zod: await import("./supplied/zod.ts") }
 }
 
 export function bunRuntime(): Runtime {
   const owned = new Set<string>()
+  const bundlesOnDisk = existsSync(bundleFile("plugin"))
+  let embedded: Record<Bundle, object> | undefined
   const { cache } = createRequire(import.meta.url)
   // Built from text, so that a test runner which rewrites our `import()` leaves this one to Bun.
   const importNatively = new Function("file", "return import(file)") as (file: string) => Promise<Exports>
@@ -45,14 +49,16 @@ export function bunRuntime(): Runtime {
         if (!owned.has(importer)) return undefined
         const target = resolveImport(path, withoutQuery(importer), kind.startsWith("require"))
         if ("native" in target) return undefined
-        if ("bundle" in target) return supply(target.bundle)
+        if ("bundle" in target) {
+          return bundlesOnDisk ? { path: bundleFile(target.bundle) } : { path: target.bundle, namespace: NAMESPACE }
+        }
         if ("hostFile" in target) return { path: target.hostFile }
         owned.add(target.file + target.suffix)
         return { path: target.file + target.suffix }
       })
-      builder.onLoad({ filter: /.*/, namespace: NAMESPACE }, async ({ path }) => ({
+      builder.onLoad({ filter: /.*/, namespace: NAMESPACE }, ({ path }) => ({
         loader: "object",
-        exports: { ...(await bundles[path as Bundle]()) },
+        exports: { ...embedded?.[path as Bundle] },
       }))
     },
   })
@@ -67,6 +73,8 @@ export function bunRuntime(): Runtime {
       }
     },
     async import(file) {
+      // Ahead of need, since a `require` cannot wait for them.
+      if (!bundlesOnDisk) embedded ??= await importBundles()
       owned.add(file)
       try {
         return withoutFunctionKeys(await importNatively(file))
@@ -76,12 +84,6 @@ export function bunRuntime(): Runtime {
     },
     trace: (frame) => (owned.has(frame.file) ? frame : undefined),
   }
-}
-
-/** A file can be required too. In a bundled or compiled agent there is none, only what its bundler saw us import. */
-function supply(bundle: Bundle): Resolved {
-  const path = fileURLToPath(new URL(`supplied-${bundle}.js`, import.meta.url))
-  return existsSync(path) ? { path } : { path: bundle, namespace: NAMESPACE }
 }
 
 function withoutQuery(file: string): string {

@@ -62,7 +62,10 @@ export function resolveImport(specifier: string, importer: string, byRequire: bo
   if (bundle) return { bundle }
   const own = ask(found.supplied, fileURLToPath(import.meta.url), byRequire)
   if ("file" in own) return { hostFile: own.file }
-  throw missingImport(`Cannot find module '${specifier}'`, specifier, importer, byRequire)
+  const error = missingImport(`Cannot find module '${specifier}'`, specifier, importer, byRequire)
+  error.message +=
+    ". The host has no copy to supply, so declare it in the plugin's or its config directory's package.json."
+  throw error
 }
 
 function missingImport(message: string, specifier: string, importer: string, byRequire: boolean): Error {

@@ -129,5 +129,5 @@ function scopeOf(file: string): object {
     },
   }
   const globals = { Bun, $demand_Bun: demanding(Bun, file), globalThis: pluginGlobal, global: pluginGlobal }
-  return { ...globals, meta, require, __dirname: dir, __filename: file }
+  return { ...globals, meta, require, module: {}, __dirname: dir, __filename: file }
 }

@@ -102,6 +102,8 @@ function transform(file: string, source: string, format: Format, sourcemap = fal
     for (const name of ["Bun", "globalThis", "global", "require", "__dirname", "__filename"])
       inject[name] = [SCOPE, name]
     inject["import.meta"] = [SCOPE, "meta"]
+    // Only for this idiom, which Bun allows in a module: other code takes a `module` for proof of CommonJS.
+    if (/\brequire\.main\s*[!=]==?\s*module\b/.test(source)) inject.module = [SCOPE, "module"]
   }
   const { transformSync } = load("oxc-transform") as typeof import("oxc-transform")
   // `inject` respects scopes and, unlike `define`, removes no code.

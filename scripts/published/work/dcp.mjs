@@ -16,6 +16,7 @@ function conversation() {
     ["assistant", read("a long and tedious line\n".repeat(200))],
     ["assistant", { type: "text", text: "One line, many times." }],
     ["user", { type: "text", text: "Thanks. Now something else." }],
+    ["assistant", { type: "text", text: "First I will compress the above." }],
   ]
   return turns.map(([role, part], index) => {
     const id = `msg_${index}`
@@ -36,7 +37,9 @@ export default {
       (await host.trigger("experimental.chat.messages.transform", {}, { messages: conversation() })).messages
     const before = await transformed()
     const range = { startId: "m0001", endId: "m0003", summary: "The notes repeat one line." }
-    const { output } = await host.callTool("compress", { topic: "Notes", content: [range] }, { sessionID })
+    // A summary holds for as long as the message that asked for it is in the conversation.
+    const call = { sessionID, messageID: "msg_4" }
+    const { output } = await host.callTool("compress", { topic: "Notes", content: [range] }, call)
     const after = (await transformed()).map(({ info, parts }) => [info.role, parts.map((part) => part.text)])
 
     assert.match(JSON.stringify(before), /tedious/)
