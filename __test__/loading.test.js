@@ -111,7 +111,6 @@ describe("syntax and resolution", () => {
       ["decorated", "disposed"],
     ],
     ["a plugin is never the main module", "", "require.main === module", {}, false],
-    ["a Markdown file without an attribute", `import a from "../a.md"`, "a", { "a.md": "# a" }, "?"],
     [
       "tsconfig paths",
       `import a from "@lib/a"`,
@@ -289,6 +288,15 @@ describe("failures", () => {
     const files = { "barrel.ts": `export { Shape } from "./shapes"`, "shapes.ts": "export interface Shape {}" }
     const host = await setUp(`import "../barrel"`, "1", files).open()
     expect(host.diagnostics).toMatchObject([{ message: expect.stringContaining("'Shape'") }])
+  })
+
+  test.skipIf(onBun).each([
+    ["../a.toml", /a\.toml as toml is not supported on Node/],
+    ["../a.md", /a\.md as markdown is not supported on Node/],
+    ["bun:jsc", /"bun:jsc", which .*probe\.ts imports, is not supported on Node/],
+  ])("importing %s is refused by name", async (specifier, cause) => {
+    const host = await setUp(`import a from "${specifier}"`, "a", { "a.toml": "a = 1", "a.md": "# a" }).open()
+    expect(host.diagnostics).toMatchObject([{ message: expect.stringMatching(cause) }])
   })
 
   test("a failure deep in the imports is retried once its cause is mended", async () => {

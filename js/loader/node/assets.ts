@@ -10,6 +10,10 @@ const TYPES = new Map([
   [".jsonc", "jsonc"],
   [".txt", "text"],
   [".text", "text"],
+  // Bun converts these, and the path that other files give would be a wrong answer.
+  [".md", "markdown"],
+  [".html", "html"],
+  [".json5", "json5"],
   [".toml", "toml"],
   [".yaml", "yaml"],
   [".yml", "yaml"],
