@@ -51,7 +51,7 @@ test.each([
 
 test("the tarball of a plain `npm pack` carries its own binary", async () => {
   const user = consumer(env)
-  const tarball = await run("npm", ["pack", "--pack-destination", user.path(".")], checkout)
+  const tarball = await run("npm", ["pack", "--silent", "--pack-destination", user.path(".")], checkout)
   await user.run("npm", "install", "--ignore-scripts", `./${tarball}`)
   expect(readdirSync(user.path("node_modules")).filter((each) => each.startsWith(name))).toEqual([name])
   await user.expectMainJob()
@@ -82,6 +82,16 @@ test("a compiled Bun agent carries the binary, supplies the SDK and finds a plug
   user.write({ ".opencode/opencode.json": { plugin: [`${name}-test-plugin`] } })
 
   expect(await user.run(user.path("agent"))).toBe("2 loaded")
+  expect(await user.run(user.path("agent-without-flag"))).toBe("2 loaded")
+
+  // The host resolves a plugin's imports. The flag is for those that a plugin has Bun resolve from elsewhere.
+  user.write({
+    ".opencode/package.json": { dependencies: { [`${name}-test-library`]: "1" } },
+    ".opencode/plugins/indirect.ts": `import { createRequire } from "node:module"
+      createRequire(import.meta.dir + "/")("${name}-test-library")
+      export default async () => ({})`,
+  })
+  expect(await user.run(user.path("agent"))).toBe("3 loaded")
   await expect(user.run(user.path("agent-without-flag"))).rejects.toThrow("--compile-autoload-package-json")
 })
 
