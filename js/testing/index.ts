@@ -27,7 +27,7 @@ export async function createTestHost(plugin: Subject, options: Kit.TestOptions =
     try {
       await host?.close()
     } finally {
-      project.remove()
+      await project.remove()
     }
   }
 

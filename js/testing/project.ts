@@ -1,5 +1,6 @@
 // A project and a home in a temporary folder, with variables that lead nowhere else.
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs"
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, writeFileSync } from "node:fs"
+import { rm } from "node:fs/promises"
 import { tmpdir } from "node:os"
 import { dirname, join, resolve, sep } from "node:path"
 import type { Files, TestOptions } from "../../testing.js"
@@ -47,8 +48,9 @@ export class TemporaryProject {
     return readFileSync(this.#locate(name), "utf8")
   }
 
-  remove(): void {
-    rmSync(this.#root, { recursive: true, force: true, maxRetries: 3 })
+  /** Removing a folder waits for the disk, so they are removed side by side. */
+  remove(): Promise<void> {
+    return rm(this.#root, { recursive: true, force: true, maxRetries: 3 })
   }
 
   #locate(name: string): string {
