@@ -1,3 +1,4 @@
+import { symlinkSync } from "node:fs"
 import { describe, expect, test, vi } from "vitest"
 import { project } from "./support/project.js"
 
@@ -174,7 +175,9 @@ describe("what a call needs", () => {
     const { outcome, bash, asked, place } = await guarded({ edit: { "secret/*": "deny" } })
     expect(await outcome("edit", { filePath: place.path("a/../secret/x") })).toBe("denied")
     expect(await outcome("apply_patch", { patchText: "*** Update File: a\n*** Move to: secret/b" })).toBe("denied")
-    expect(await outcome("write", { filePath: "a" })).toBe("ran")
+    symlinkSync(place.directory, place.path("~/link"))
+    expect(await outcome("edit", { filePath: place.path("~/link/secret/x") })).toBe("denied")
+    expect(await outcome("write", { filePath: place.path("~/link/a") })).toBe("ran")
     expect(await outcome("read", { filePath: ".env" })).toBe("asked")
     expect(await outcome("edit", { target: "secret/x" })).toBe("asked")
     for (const call of [

@@ -1,4 +1,4 @@
-import { symlinkSync } from "node:fs"
+import { rmSync, symlinkSync } from "node:fs"
 import { discover } from "opencode-plugin-host"
 import { expect, test, vi } from "vitest"
 import { project } from "./support/project.js"
@@ -74,6 +74,17 @@ test("a path that a config hook adds is scanned", async () => {
   const plugins = [() => ({ config: (config) => void (config.skills = { paths: ["extra"] }) })]
   const host = await project({ "extra/a/SKILL.md": skill("a") }).open({ plugins })
   expect(names(host.skills())).toEqual(["a"])
+})
+
+test("a broken edit keeps the working skill through reloads, and a deleted one goes", async () => {
+  const place = project(skills("a", "b"))
+  const host = await place.open({ plugins: [() => ({ config: (config) => void (config.model = "a/b") })] })
+  place.write({ ".opencode/skills/a/SKILL.md": skill("a", '"open') })
+  await host.reload()
+  rmSync(place.path(".opencode/skills/b"), { recursive: true })
+  await host.reload()
+  expect(host.skills()).toMatchObject([{ name: "a", description: "About a" }])
+  expect(host.diagnostics).toMatchObject([{ line: 3, message: expect.stringContaining("keeps its working version") }])
 })
 
 test("an untrusted project's skills are left out", async () => {

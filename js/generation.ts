@@ -74,7 +74,7 @@ export class Generation {
       this.#problems.push(...previous.#problems.filter(({ stage }) => stage === "config"))
     } else await this.#configure()
     if (this.#edits.length === 0) return
-    this.policy = await loadPolicy(this.plan.native, this.#edits)
+    this.policy = await loadPolicy(this.plan.native, this.#edits, previous?.policy)
     this.toolbox = this.#fillToolbox()
   }
 

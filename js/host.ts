@@ -240,7 +240,8 @@ class Host implements api.Host {
     const plan = await this.#planner.plan(trusted)
     const skipped = newlySkipped(plan, this.#current)
     if (skipped) throw new HostError(skipped)
-    const [previous, next] = [this.#current, new Generation(this.#workshop, plan, await loadPolicy(plan.native, []))]
+    const policy = await loadPolicy(plan.native, [], this.#current.policy)
+    const [previous, next] = [this.#current, new Generation(this.#workshop, plan, policy)]
     if (this.#closing) return
     await next.load(previous)
     if (this.#closed) return next.dispose(previous)

@@ -24,11 +24,14 @@ export interface NativePolicy {
 }
 
 interface Exports {
-  loadPolicy(plan: NativePlan, edits: ConfigEdit[], report: unknown): void
+  loadPolicy(plan: NativePlan, edits: ConfigEdit[], previous: NativePolicy | undefined, report: unknown): void
 }
 
-export async function loadPolicy(plan: NativePlan, edits: ConfigEdit[]): Promise<Policy> {
-  return new Policy(await job<NativePolicy>((report) => addon<Exports>().loadPolicy(plan, edits, report)))
+/** A skill whose file has broken since `previous` keeps its working version. */
+export async function loadPolicy(plan: NativePlan, edits: ConfigEdit[], previous?: Policy): Promise<Policy> {
+  return new Policy(
+    await job<NativePolicy>((report) => addon<Exports>().loadPolicy(plan, edits, previous?.native, report)),
+  )
 }
 
 export class Policy {

@@ -80,7 +80,7 @@ pub struct Policy {
 }
 
 impl Policy {
-    pub fn new(plan: Arc<Plan>, edits: &[Edit]) -> Self {
+    pub fn new(plan: Arc<Plan>, edits: &[Edit], previous: Option<&Self>) -> Self {
         let mut diagnostics = Vec::new();
         let mut edited = None;
         for Edit { file, config } in edits {
@@ -104,7 +104,7 @@ impl Policy {
         }
         let tree = edited.as_ref().unwrap_or(&plan.config.tree);
         let roots = skill::roots(&plan.place, &plan.project, &plan.config, tree, &plan.owners, &mut diagnostics);
-        let catalog = Catalog::scan(&roots, &mut diagnostics);
+        let catalog = Catalog::scan(&roots, previous.map(|previous| &previous.catalog), &mut diagnostics);
         let agents = Agents::new(
             tree,
             &plan.place,

@@ -15,7 +15,7 @@ use crate::skill::{Skill, markup};
 use crate::tool::{self, output::Cut};
 
 #[napi]
-pub struct Policy(policy::Policy);
+pub struct Policy(Arc<policy::Policy>);
 
 #[derive(Serialize)]
 pub struct Loaded {
@@ -30,9 +30,15 @@ pub struct Truncation {
 }
 
 #[napi(catch_unwind)]
-pub fn load_policy(plan: &Plan, edits: Json<Vec<Edit>>, report: job::Report) -> napi::Result<()> {
+pub fn load_policy(
+    plan: &Plan,
+    edits: Json<Vec<Edit>>,
+    previous: Option<&Policy>,
+    report: job::Report,
+) -> napi::Result<()> {
     let plan = Arc::clone(&plan.0);
-    job::spawn(report, move || Ok(Policy(policy::Policy::new(plan, &edits.0))))
+    let previous = previous.map(|previous| Arc::clone(&previous.0));
+    job::spawn(report, move || Ok(Policy(Arc::new(policy::Policy::new(plan, &edits.0, previous.as_deref())))))
 }
 
 #[napi]

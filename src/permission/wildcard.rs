@@ -7,7 +7,6 @@ use std::collections::HashMap;
 #[derive(Clone, Debug)]
 pub struct Wildcard {
     written: String,
-    /// With slashes only.
     text: String,
     /// How many leading bytes stand for themselves.
     literal: usize,
@@ -18,7 +17,8 @@ pub struct Subject<'a>(Cow<'a, str>);
 
 impl<'a> Subject<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self(if text.contains('\\') { text.replace('\\', "/").into() } else { text.into() })
+        let is_comparable = !cfg!(windows) && !text.contains('\\');
+        Self(if is_comparable { text.into() } else { comparable(text).into() })
     }
 }
 
@@ -30,7 +30,7 @@ impl Wildcard {
     /// A `*` or `?` in `literal`, which is someone's path or command, is no wildcard.
     pub fn after(literal: &str, pattern: &str) -> Self {
         let written = [literal, pattern].concat();
-        Self { text: written.replace('\\', "/"), written, literal: literal.len() }
+        Self { text: comparable(&written), written, literal: literal.len() }
     }
 
     pub fn as_str(&self) -> &str {
@@ -59,6 +59,12 @@ impl Wildcard {
         !(self.text.contains('?') && other.text.contains('*'))
             && forms.into_iter().flatten().all(|form| self.matches(&Subject(form.into())))
     }
+}
+
+/// Keeps the length. Windows ignores case in paths and in programs' names.
+fn comparable(text: &str) -> String {
+    let text = text.replace('\\', "/");
+    if cfg!(windows) { text.to_ascii_lowercase() } else { text }
 }
 
 /// The ends are pinned. Each piece between two stars takes its earliest place, which leaves the most for the rest.

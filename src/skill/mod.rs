@@ -15,7 +15,7 @@ use crate::source::Origin;
 use crate::tree::{Node, Value};
 use crate::{files, frontmatter, parallel};
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Skill {
     pub name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -89,15 +89,18 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    /// Of two skills with one name, the one scanned last wins.
-    pub fn scan(roots: &[Root], warnings: &mut Vec<Diagnostic>) -> Self {
+    /// Of two skills with one name, the one scanned last wins. A file that has broken since `previous` keeps its skill.
+    pub fn scan(roots: &[Root], previous: Option<&Self>, warnings: &mut Vec<Diagnostic>) -> Self {
         let listing = find(roots, warnings);
         let read = parallel::map(&listing.files, parallel::threads_for(listing.files.len()), |path| {
             let mut warnings = Vec::new();
             let skill = Skill::read(path, &mut warnings).unwrap_or_else(|fault| {
-                let message = format!("the skill is skipped: {}", fault.message);
+                let working = previous
+                    .and_then(|previous| previous.skills.values().find(|skill| path.as_os_str() == &*skill.location));
+                let outcome = if working.is_some() { "keeps its working version" } else { "is skipped" };
+                let message = format!("the skill {outcome}: {}", fault.message);
                 warnings.push(Diagnostic { severity: Severity::Warning, message, ..fault });
-                None
+                working.cloned()
             });
             (skill, warnings)
         });

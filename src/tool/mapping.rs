@@ -29,7 +29,7 @@ impl Mapping<'_> {
             PATH_KEYS
                 .iter()
                 .filter_map(|key| args.get(*key))
-                .map(|path| absolute(&self.place.directory, path))
+                .map(|path| self.locate(&self.place.directory, path))
                 .collect::<Vec<_>>()
         };
         let by_argument =
@@ -45,7 +45,7 @@ impl Mapping<'_> {
                 let named = lines
                     .filter_map(|line| PATCH_HEADERS.iter().find_map(|header| line.trim_start().strip_prefix(header)));
                 let files: Vec<_> =
-                    named.map(|path| absolute(&self.place.directory, path.trim())).chain(paths()).collect();
+                    named.map(|path| self.locate(&self.place.directory, path.trim())).chain(paths()).collect();
                 let main = self.files(permission, &files);
                 (files, main)
             }
@@ -87,7 +87,7 @@ impl Mapping<'_> {
 
     fn bash(&self, command: &str, workdir: Option<&String>) -> Vec<Need> {
         let script = shell::read(command);
-        let start = absolute(&self.place.directory, workdir.map_or("", |path| path));
+        let start = self.locate(&self.place.directory, workdir.map_or("", |path| path));
         let resolve = |path: &String| {
             let under_home = ["~", "$HOME", "${HOME}"]
                 .iter()
@@ -96,7 +96,7 @@ impl Mapping<'_> {
                 under_home.map_or((&start, &**path), |rest| (&self.place.home, rest.trim_start_matches('/')));
             // Only what comes before a glob or an expansion is known.
             let known = &rest[..rest.find(['*', '?', '[', '$', '`']).unwrap_or(rest.len())];
-            absolute(base, known)
+            self.locate(base, known)
         };
         let touched = [start.clone()].into_iter().chain(script.parts.iter().flat_map(|part| &part.paths).map(resolve));
         let mut needs: Vec<_> = self.outside(touched.collect()).into_iter().chain([commands(vec![script])]).collect();
@@ -104,12 +104,24 @@ impl Mapping<'_> {
         needs
     }
 
+    /// The project may be reached through a link, as anything under /tmp is on macOS. Its rules hold that way too.
+    fn locate(&self, base: &Path, written: &str) -> PathBuf {
+        let path = absolute(base, written);
+        if self.is_inside(&path) {
+            return path;
+        }
+        let folders: Vec<_> = path.ancestors().collect();
+        let mut real = folders.into_iter().rev().map_while(|folder| Some((folder, dunce::canonicalize(folder).ok()?)));
+        let entry = real.find(|(_, real)| self.is_inside(real));
+        entry.and_then(|(folder, real)| Some(absolute(&real, path.strip_prefix(folder).ok()?))).unwrap_or(path)
+    }
+
+    fn is_inside(&self, path: &Path) -> bool {
+        path.starts_with(&self.place.directory) || self.worktree.parent().is_some() && path.starts_with(self.worktree)
+    }
+
     fn outside(&self, paths: Vec<PathBuf>) -> Option<Need> {
-        let is_inside = |path: &Path| {
-            path.starts_with(&self.place.directory)
-                || self.worktree.parent().is_some() && path.starts_with(self.worktree)
-        };
-        let paths: IndexSet<_> = paths.into_iter().filter(|path| !is_inside(path)).collect();
+        let paths: IndexSet<_> = paths.into_iter().filter(|path| !self.is_inside(path)).collect();
         let folders: IndexSet<_> =
             paths.iter().map(|path| path.parent().filter(|_| !path.is_dir()).unwrap_or(path)).collect();
         let metadata =

@@ -1,6 +1,7 @@
 //! What a tool call needs before it may run, and what becomes of long output.
 
 mod mapping;
+mod misread;
 pub mod output;
 mod program;
 mod shell;

@@ -2,6 +2,7 @@
 
 use tree_sitter::{Node, Parser};
 
+use super::misread::{is_evaluated, is_misread};
 use super::program;
 
 const MAX_COMMAND_BYTES: usize = 256 << 10;
@@ -92,6 +93,7 @@ fn walk(root: Node, source: &str) -> Script {
             size += part.text.len();
             script.parts.push(part);
         }
+        size += if is_evaluated(node, text) { text.len() } else { 0 };
         if size > MAX_PARTS_BYTES {
             return Script { unreadable: true, ..script };
         }
@@ -146,56 +148,8 @@ fn is_quoted_heredoc(children: &[Node], source: &str) -> bool {
         .any(|child| child.kind() == "heredoc_start" && source[child.byte_range()].contains(['\'', '"', '\\']))
 }
 
-/// The places where the parser is known to report no error, yet see less than a shell does.
-fn is_misread(node: Node, children: &[Node], source: &str) -> bool {
-    let text = &source[node.byte_range()];
-    let gaps = |around: Vec<&Node>| {
-        let starts = [node.start_byte()].into_iter().chain(around.iter().map(|child| child.end_byte()));
-        let ends = around.iter().map(|child| child.start_byte()).chain([node.end_byte()]);
-        starts.zip(ends).filter_map(|(start, end)| source.get(start..end)).collect::<Vec<_>>()
-    };
-    match node.kind() {
-        "comment" => {
-            let before = &source[..node.start_byte()];
-            !before.is_empty()
-                && before.strip_suffix([' ', '\t', '\n', ';', '&', '|', '(']).is_none_or(|rest| rest.ends_with('\\'))
-        }
-        "command" | "file_redirect" | "declaration_command" | "unset_command" => {
-            gaps(children.iter().collect()).iter().any(|gap| has_unescaped(gap, &["\n"]))
-        }
-        "command_substitution" => text.starts_with('`') && text.trim_matches('`').contains('`'),
-        "heredoc_body" => gaps(children.iter().filter(|child| child.kind() != "heredoc_content").collect())
-            .iter()
-            .any(|gap| has_unescaped(gap, &["`", "$("])),
-        "word" | "regex" | "extglob_pattern" => has_unescaped(text, &["`", "$(", "<(", ">(", "\n"]),
-        // To a shell `[` is a command like any other, so these would end it or redirect it.
-        "test_command" if !text.starts_with("[[") => has_unescaped(text, &["\n", "|", "&", ";", "<", ">"]),
-        "test_command" => has_unescaped(text, &["<(", ">("]),
-        "heredoc_redirect" => {
-            let marker =
-                |kind| children.iter().find(|child| child.kind() == kind).map(|child| &source[child.byte_range()]);
-            marker("heredoc_start").map(unquote).as_deref() != marker("heredoc_end")
-        }
-        "string_content" => has_unescaped(text, &["`", "$("]),
-        // Inside double quotes, the single quotes in `${a:-'...'}` protect nothing.
-        "expansion" => children
-            .iter()
-            .any(|child| child.kind() == "raw_string" && has_unescaped(&source[child.byte_range()], &["`", "$("])),
-        _ => false,
-    }
-}
-
-fn has_unescaped(text: &str, needles: &[&str]) -> bool {
-    let mut escaped = false;
-    text.char_indices().any(|(at, c)| {
-        let found = !escaped && needles.iter().any(|needle| text[at..].starts_with(needle));
-        escaped = !escaped && c == '\\';
-        found
-    })
-}
-
 /// A word as the program gets it, but for expansions, which stay as written.
-fn unquote(word: &str) -> String {
+pub fn unquote(word: &str) -> String {
     let (mut plain, mut quote) = (String::new(), None);
     let mut chars = word.chars().peekable();
     while let Some(c) = chars.next() {
@@ -243,6 +197,8 @@ mod tests {
         let nested = format!("{}a{}", "a $(".repeat(5_000), ")".repeat(5_000));
         for source in [
             "a 'b",
+            "a $(('$(b)'))",
+            "[[ 'a[$(b)]' -eq 1 ]]",
             "[ a > b ]",
             "[ \nb ]",
             "a <<E\n$a `b`",

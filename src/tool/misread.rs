@@ -1,0 +1,55 @@
+//! The places where tree-sitter reports no error, yet sees less in a command than a shell does.
+
+use tree_sitter::Node;
+
+use super::shell::unquote;
+
+pub fn is_misread(node: Node, children: &[Node], source: &str) -> bool {
+    let text = &source[node.byte_range()];
+    let gaps = |around: Vec<&Node>| {
+        let starts = [node.start_byte()].into_iter().chain(around.iter().map(|child| child.end_byte()));
+        let ends = around.iter().map(|child| child.start_byte()).chain([node.end_byte()]);
+        starts.zip(ends).filter_map(|(start, end)| source.get(start..end)).collect::<Vec<_>>()
+    };
+    match node.kind() {
+        "comment" => {
+            let before = &source[..node.start_byte()];
+            !before.is_empty()
+                && before.strip_suffix([' ', '\t', '\n', ';', '&', '|', '(']).is_none_or(|rest| rest.ends_with('\\'))
+        }
+        "command" | "file_redirect" | "declaration_command" | "unset_command" => {
+            gaps(children.iter().collect()).iter().any(|gap| has_unescaped(gap, &["\n"]))
+        }
+        "command_substitution" => text.starts_with('`') && text.trim_matches('`').contains('`'),
+        "heredoc_body" => gaps(children.iter().filter(|child| child.kind() != "heredoc_content").collect())
+            .iter()
+            .any(|gap| has_unescaped(gap, &["`", "$("])),
+        "word" | "regex" | "extglob_pattern" => has_unescaped(text, &["`", "$(", "<(", ">(", "\n"]),
+        // To a shell `[` is a command like any other, so these would end it or redirect it.
+        "test_command" if !text.starts_with("[[") => has_unescaped(text, &["\n", "|", "&", ";", "<", ">"]),
+        "test_command" if has_unescaped(text, &["<(", ">("]) => true,
+        "heredoc_redirect" => {
+            let marker =
+                |kind| children.iter().find(|child| child.kind() == kind).map(|child| &source[child.byte_range()]);
+            marker("heredoc_start").map(unquote).as_deref() != marker("heredoc_end")
+        }
+        "string_content" => has_unescaped(text, &["`", "$("]),
+        _ if is_evaluated(node, text) => text.split('\'').skip(1).any(|rest| has_unescaped(rest, &["`", "$("])),
+        _ => false,
+    }
+}
+
+/// Arithmetic, tests and `${...}`, where single quotes may protect nothing.
+pub fn is_evaluated(node: Node, text: &str) -> bool {
+    matches!(node.kind(), "expansion" | "arithmetic_expansion" | "subscript" | "test_command" | "c_style_for_statement")
+        || node.kind() == "compound_statement" && text.starts_with("((")
+}
+
+fn has_unescaped(text: &str, needles: &[&str]) -> bool {
+    let mut escaped = false;
+    text.char_indices().any(|(at, c)| {
+        let found = !escaped && needles.iter().any(|needle| text[at..].starts_with(needle));
+        escaped = !escaped && c == '\\';
+        found
+    })
+}
