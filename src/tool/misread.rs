@@ -17,7 +17,7 @@ pub fn is_misread(node: Node, children: &[Node], source: &str) -> bool {
             !before.is_empty()
                 && before.strip_suffix([' ', '\t', '\n', ';', '&', '|', '(']).is_none_or(|rest| rest.ends_with('\\'))
         }
-        "command" | "file_redirect" | "declaration_command" | "unset_command" => {
+        "command" | "concatenation" | "file_redirect" | "declaration_command" | "unset_command" => {
             gaps(children.iter().collect()).iter().any(|gap| has_unescaped(gap, &["\n"]))
         }
         "command_substitution" => text.starts_with('`') && text.trim_matches('`').contains('`'),
@@ -33,6 +33,7 @@ pub fn is_misread(node: Node, children: &[Node], source: &str) -> bool {
                 |kind| children.iter().find(|child| child.kind() == kind).map(|child| &source[child.byte_range()]);
             marker("heredoc_start").map(unquote).as_deref() != marker("heredoc_end")
         }
+        "simple_expansion" => text.contains('\n'),
         "string_content" => has_unescaped(text, &["`", "$("]),
         _ if is_evaluated(node, text) => text.split('\'').skip(1).any(|rest| has_unescaped(rest, &["`", "$("])),
         _ => false,
