@@ -1,13 +1,14 @@
 //! The system's watcher, with a count of who needs each folder, so that hosts share their watches.
 
 use std::collections::HashMap;
-use std::io;
 use std::path::Path;
 use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
+use std::{fs, io};
 
 use notify::{Config, ErrorKind, EventKindMask, PathOp, RecommendedWatcher, RecursiveMode, WatchPathConfig, Watcher};
 
+use super::stamp::Identity;
 use super::warnings;
 use crate::diagnostic::Diagnostic;
 
@@ -30,6 +31,8 @@ pub struct Backend {
 struct Holders {
     count: u32,
     recursive: bool,
+    /// The folder that the system was last asked to watch under this name. Kept only where watches are recursive.
+    asked: Option<(Identity, Option<SystemTime>)>,
 }
 
 impl Backend {
@@ -41,7 +44,9 @@ impl Backend {
     pub fn hold(&mut self, folder: &Arc<Path>, recursive: bool) {
         let holders = self.held.entry(Arc::clone(folder)).or_default();
         holders.count += 1;
-        holders.recursive |= recursive;
+        if recursive && !holders.recursive {
+            (holders.recursive, holders.asked) = (true, None);
+        }
     }
 
     pub fn release(&mut self, folder: &Path) {
@@ -52,22 +57,48 @@ impl Backend {
         }
     }
 
-    /// Watches whatever has each name now, watched before or not, and gives the folders that cannot be watched.
+    /// Watches whatever has each held name now, and gives the folders that cannot be watched.
     /// One that has vanished is not among them: its parent reports that.
     pub fn watch<'a>(&mut self, folders: impl Iterator<Item = &'a Path>) -> Vec<(Box<Path>, Diagnostic)> {
+        let folders: Vec<_> = folders.filter(|folder| !RECURSIVE || self.claim(folder)).collect();
         let operation = |folder: &Path| {
             let recursive = RECURSIVE && self.held.get(folder).is_some_and(|holders| holders.recursive);
             let mode = if recursive { RecursiveMode::Recursive } else { RecursiveMode::NonRecursive };
             PathOp::Watch(folder.into(), WatchPathConfig::new(mode).with_dereference_symlinks(false))
         };
-        let operations = folders.map(operation).collect();
-        self.apply(operations)
+        let operations = folders.into_iter().map(operation).collect();
+        let failures = self.apply(operations);
+        for (folder, _) in &failures {
+            if let Some(holders) = self.held.get_mut(&**folder) {
+                holders.asked = None;
+            }
+        }
+        failures
+    }
+
+    /// Whether `folder` needs a new watch of its own. A needless one does harm: on macOS it restarts the stream of
+    /// events, and on Windows its handle stops the folders above from being renamed.
+    fn claim(&mut self, folder: &Path) -> bool {
+        let covers = |above| self.held.get(above).is_some_and(|holders| holders.recursive && holders.asked.is_some());
+        if folder.ancestors().skip(1).any(covers) {
+            return false;
+        }
+        // A folder that is made again may get the same inode.
+        let identity = fs::symlink_metadata(folder).ok().map(|found| (Identity::of(&found), found.created().ok()));
+        self.held.get_mut(folder).is_some_and(|holders| std::mem::replace(&mut holders.asked, identity) != identity)
     }
 
     /// Removes the watches that nobody holds any more.
     pub fn sweep(&mut self) {
         let mut released = std::mem::take(&mut self.released);
         released.retain(|folder| !self.held.contains_key(folder));
+        if RECURSIVE {
+            // These may have relied on a watch that is about to go.
+            let is_below = |folder: &&Arc<Path>| released.iter().any(|above| folder.starts_with(above));
+            let mut uncovered: Vec<_> = self.held.keys().filter(is_below).cloned().collect();
+            uncovered.sort_unstable();
+            self.watch(uncovered.iter().map(|folder| &**folder));
+        }
         for batch in released.chunks(BATCH) {
             self.apply(batch.iter().map(|folder| PathOp::unwatch(&**folder)).collect());
         }

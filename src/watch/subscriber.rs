@@ -95,9 +95,9 @@ impl Subscriber {
                 if let Some(watched) = &mut self.watched {
                     return watched.tree.set_ignore(ignore, context);
                 }
+                let tree = Tree::new(ignore, live_from, context);
                 let mut head = Inputs::default();
                 head.replace(project.git_dir.iter().map(|folder| folder.join("HEAD")).collect(), self.started, context);
-                let tree = Tree::new(ignore, live_from, context);
                 self.watched.insert(Watched { tree, project, branch, head }).read_head(context.outbox);
             }
             Request::Follow { paths, since } => {
