@@ -28,16 +28,22 @@ pub fn is_misread(node: Node, children: &[Node], source: &str) -> bool {
         // To a shell `[` is a command like any other, so these would end it or redirect it.
         "test_command" if !text.starts_with("[[") => has_unescaped(text, &["\n", "|", "&", ";", "<", ">"]),
         "test_command" if has_unescaped(text, &["<(", ">("]) => true,
-        "heredoc_redirect" => {
-            let marker =
-                |kind| children.iter().find(|child| child.kind() == kind).map(|child| &source[child.byte_range()]);
-            marker("heredoc_start").map(unquote).as_deref() != marker("heredoc_end")
-        }
+        "heredoc_redirect" => !ends_at_its_marker(text, children, source),
         "simple_expansion" => text.contains('\n'),
         "string_content" => has_unescaped(text, &["`", "$("]),
         _ if is_evaluated(node, text) => text.split('\'').skip(1).any(|rest| has_unescaped(rest, &["`", "$("])),
         _ => false,
     }
+}
+
+/// A shell wants the marker on a line of its own, where the parser is content with a line that starts with it.
+fn ends_at_its_marker(heredoc: &str, children: &[Node], source: &str) -> bool {
+    let marker = |kind| children.iter().find(|child| child.kind() == kind);
+    let (Some(start), Some(end)) = (marker("heredoc_start"), marker("heredoc_end")) else { return false };
+    let line_start = source[..end.start_byte()].rfind('\n').map_or(0, |at| at + 1);
+    let line = source[line_start..].split('\n').next().unwrap_or_default();
+    let line = if heredoc.starts_with("<<-") { line.trim_start_matches('\t') } else { line };
+    line == unquote(&source[start.byte_range()])
 }
 
 /// Arithmetic, tests and `${...}`, where single quotes may protect nothing.
