@@ -43,7 +43,9 @@ fn ends_at_its_marker(heredoc: &str, children: &[Node], source: &str) -> bool {
     let line_start = source[..end.start_byte()].rfind('\n').map_or(0, |at| at + 1);
     let line = source[line_start..].split('\n').next().unwrap_or_default();
     let line = if heredoc.starts_with("<<-") { line.trim_start_matches('\t') } else { line };
-    line == unquote(&source[start.byte_range()])
+    let written = &source[start.byte_range()];
+    // Unless the marker is quoted, a shell joins continued lines before it looks for it.
+    line == unquote(written) && !(line == written && heredoc.contains("\\\n"))
 }
 
 /// Arithmetic, tests and `${...}`, where single quotes may protect nothing.

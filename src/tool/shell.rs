@@ -197,6 +197,7 @@ mod tests {
         let nested = format!("{}a{}", "a $(".repeat(5_000), ")".repeat(5_000));
         for source in [
             "a 'b",
+            "a <<E\n\\\nE\nb\nE",
             "a <<E\n\nE<<'E'\n$(b)\nE",
             "a $\\\n\nb",
             "a $(('$(b)'))",
