@@ -344,7 +344,7 @@ describe("instances", () => {
       [1, false],
     ])
 
-    const entries = readdirSync(home, { recursive: true }).filter((path) => /compiled.*json$/.test(path))
+    const entries = readdirSync(home, { recursive: true }).filter((path) => /compiled[\\/]/.test(path))
     expect(entries).toHaveLength(1)
     writeFileSync(join(home, entries[0]), "{")
     expect(await start()).toEqual([1, true])

@@ -1,35 +1,41 @@
-// Compiled code on disk, keyed by what it was made from, so that a warm start does not load the compiler.
-import { hash } from "node:crypto"
+// Compiled code on disk, beside what it was made from, so that a warm start does not load the compiler. Comparing the
+// source is exact, and quicker than loading `node:crypto` to digest it.
 import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { fileURLToPath } from "node:url"
-import { threadId } from "node:worker_threads"
 
 let folder: string | undefined
-let build: string | undefined
+let build: number | undefined
 
 export function keepCompiledIn(cacheDir: string): void {
   folder = join(cacheDir, "compiled")
+}
+
+/** FNV-1a, for names only: texts that collide share a name and nothing else. */
+export function shortName(text: string): string {
+  let hash = 0x811c9dc5
+  for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193)
+  return (hash >>> 0).toString(36)
 }
 
 /** Each file has one entry, so the cache does not grow with edits. One that cannot be used is only slower. */
 export function cached<T>(file: string, source: string, make: () => T): T {
   if (!folder) return make()
   // A new build or install of the host may compile differently.
-  build ??= String(statSync(fileURLToPath(import.meta.url)).ctimeMs)
-  const path = join(folder, `${hash("sha1", file)}.json`)
-  const key = hash("sha1", build + source)
+  build ??= statSync(fileURLToPath(import.meta.url)).ctimeMs
+  const path = join(folder, shortName(file))
+  const origin = `${build} ${file} ${source.length}\n${source}`
   try {
-    const entry = JSON.parse(readFileSync(path, "utf8")) as { key: string; value: T }
-    if (entry.key === key) return entry.value
+    const entry = readFileSync(path, "utf8")
+    if (entry.slice(0, origin.length) === origin) return JSON.parse(entry.slice(origin.length)) as T
   } catch {
     // Absent or damaged: made again below.
   }
   const value = make()
   try {
-    const staged = `${path}.${process.pid}-${threadId}`
+    const staged = `${path}.${Math.random().toString(36).slice(2)}`
     mkdirSync(folder, { recursive: true, mode: 0o700 })
-    writeFileSync(staged, JSON.stringify({ key, value }))
+    writeFileSync(staged, origin + JSON.stringify(value))
     renameSync(staged, path)
   } catch {
     // A read-only or full disk must not stop a plugin from loading.

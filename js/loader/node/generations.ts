@@ -3,7 +3,7 @@
 import { dirname } from "node:path"
 import { pathToFileURL } from "node:url"
 import { renewResolver } from "../resolve.ts"
-import { keepCompiledIn } from "./cache.ts"
+import { keepCompiledIn, shortName } from "./cache.ts"
 
 export interface Invalidation {
   paths: string[]
@@ -11,7 +11,7 @@ export interface Invalidation {
 }
 
 // Two copies of this package in one process each answer for their own modules.
-const MARK = `plugin-${[...import.meta.url].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 46_656, 0).toString(36)}`
+const MARK = `plugin-${shortName(import.meta.url)}`
 
 const invalidated = new Map<string, number>()
 let latest = 0

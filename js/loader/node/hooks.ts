@@ -6,12 +6,14 @@ import { assetType } from "./assets.ts"
 import { compile, readSource, SCOPE } from "./compile.ts"
 import { isPluginUrl, pluginUrl } from "./generations.ts"
 
+export const LOADER_URL = new URL("node-loader.js", import.meta.url).href
+
 /** Undefined leaves the import to Node. */
 export function resolvePlugin(specifier: string, context: ResolveHookContext): ResolveFnOutput | undefined {
   const found = (url: string): ResolveFnOutput => ({ url, shortCircuit: true, importAttributes: {} })
   if (isPluginUrl(specifier)) return found(specifier)
   // A facade's own import is the host's business.
-  if (!isPluginUrl(context.parentURL) || specifier === new URL("node-scope.js", import.meta.url).href) return undefined
+  if (!isPluginUrl(context.parentURL) || specifier === LOADER_URL) return undefined
 
   const importer = fileURLToPath(context.parentURL)
   if (specifier === SCOPE || /^bun(?::|$)/.test(specifier)) {

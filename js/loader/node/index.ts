@@ -1,7 +1,7 @@
 // Node runs plugin code through module hooks, which importing this file registers.
 import Module from "node:module"
 import { fileURLToPath } from "node:url"
-import { MessageChannel, type MessagePort } from "node:worker_threads"
+import type { MessagePort } from "node:worker_threads"
 import { describeFailure } from "../failure.ts"
 import { type Link, recordLink } from "../graph.ts"
 import type { Exports, Position, Runtime } from "../runtime.ts"
@@ -10,7 +10,9 @@ import { originalPosition } from "./compile.ts"
 import { invalidate, isPluginUrl, pluginUrl } from "./generations.ts"
 import type { FacadeReply, FacadeRequest } from "./hooks-thread.ts"
 import { moduleSource, resolvePlugin } from "./hooks.ts"
-import { facade } from "./scope.ts"
+import { facade } from "./facade.ts"
+
+export { take } from "./facade.ts"
 
 function hookThisThread(): undefined {
   Module.registerHooks({
@@ -23,7 +25,7 @@ function hookThisThread(): undefined {
 }
 
 function startHooksThread(): MessagePort {
-  const { port1, port2 } = new MessageChannel()
+  const { port1, port2 } = new (process.getBuiltinModule("node:worker_threads").MessageChannel)()
   Module.register(new URL("node-hooks-thread.js", import.meta.url), { data: port2, transferList: [port2] })
   port1.on("message", (message: Link | FacadeRequest) => {
     if (Array.isArray(message)) recordLink(message)

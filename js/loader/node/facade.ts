@@ -3,6 +3,7 @@
 import { fileURLToPath } from "node:url"
 import { readAsset } from "./assets.ts"
 import { requireFile, requireOwn, requireSpecifier } from "./commonjs.ts"
+import { LOADER_URL } from "./hooks.ts"
 
 const values = new Map<string, object>()
 
@@ -24,7 +25,7 @@ export function facade(url: string): string {
   values.set(url, [main, ...names.map((name) => readExport(holder, name))])
 
   const locals = ["default", ...names].map((name, index) => ({ local: `$${index}`, name: JSON.stringify(name) }))
-  return `import { take } from ${JSON.stringify(new URL("node-scope.js", import.meta.url).href)}
+  return `import { take } from ${JSON.stringify(LOADER_URL)}
 const [${locals.map(({ local }) => local).join()}] = take(${JSON.stringify(url)})
 export { ${locals.map(({ local, name }) => `${local} as ${name}`).join()} }`
 }
