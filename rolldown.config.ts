@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs"
+import { readFileSync } from "node:fs"
 import { defineConfig } from "rolldown"
 
 const { dependencies, optionalDependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"))
@@ -15,7 +15,6 @@ const entries = {
   cli: "js/cli/main.ts",
   "node-loader": "js/loader/node/index.ts",
   "node-hooks-thread": "js/loader/node/hooks-thread.ts",
-  "node-scope": "js/loader/node/scope.ts",
   "supplied-plugin": "js/loader/supplied/plugin.ts",
   "supplied-zod": "js/loader/supplied/zod.ts",
   bun: "js/bun/index.ts",
@@ -25,7 +24,7 @@ const entries = {
 }
 
 export default defineConfig({
-  input: Object.fromEntries(Object.entries(entries).filter(([, path]) => existsSync(path))),
+  input: entries,
   platform: "node",
   external: [
     /^bun(:|$)/,
