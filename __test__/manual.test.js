@@ -1,30 +1,68 @@
-// The example project's tour, and each `js` sample of the README and the manual, run in a copy of that project.
-import { cpSync, readdirSync, readFileSync } from "node:fs"
-import { expect, test } from "vitest"
-import { entryUrl, project } from "./support/project.js"
+// The example project's tour, and each code sample of the README and the manual, run in a copy of that project.
+import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs"
+import { basename, dirname, join, resolve } from "node:path"
+import { transformSync } from "oxc-transform"
+import { expect, onTestFinished, test } from "vitest"
+import { project } from "./support/project.js"
+import { scriptedModel } from "./support/scripted-model.js"
 
 const pages = ["README.md", ...readdirSync("docs").map((name) => `docs/${name}`)]
 const samples = pages.flatMap((page) =>
-  [...readFileSync(page, "utf8").matchAll(/^```js\n(.*?)^```/gms)].map(([, code], index) => [page, index + 1, code]),
+  [...readFileSync(page, "utf8").matchAll(/^```[jt]s\n(.*?)^```/gms)].map(([, code], index) => ({
+    name: `${page}, sample ${index + 1}`,
+    path: /^\/\/ (\.opencode\S+)/.exec(code)?.[1],
+    code,
+  })),
 )
+const files = samples.filter(({ path }) => path)
+const suites = samples.filter(({ code }) => code.includes('from "vitest"'))
+const scripts = samples.filter((sample) => !files.includes(sample) && !suites.includes(sample))
 
-function inExample(code) {
-  const place = project()
-  cpSync("examples/project", place.directory, { recursive: true })
-  return place.run(
-    code
-      .replaceAll('"opencode-plugin-host"', JSON.stringify(entryUrl))
-      .replaceAll("import.meta.dirname", "process.cwd()"),
-  )
+function example(options) {
+  const place = project({}, options)
+  cpSync("examples/project", place.directory, { recursive: true, filter: (path) => basename(path) !== "node_modules" })
+  return place
 }
 
-test.each(samples)("%s, sample %i", async (_page, _index, code) => {
-  const { code: exit, stderr } = await inExample(code)
+/** Makes this package, and those that the samples import, resolve under `folder`. */
+function linkPackages(folder) {
+  mkdirSync(join(folder, "node_modules"))
+  symlinkSync(resolve("."), join(folder, "node_modules/opencode-plugin-host"))
+  for (const name of ["ai", "@ai-sdk", "@modelcontextprotocol", "@oxc-project"])
+    symlinkSync(resolve("node_modules", name), join(folder, "node_modules", name))
+}
+
+test.each(scripts)("$name runs", async ({ code }) => {
+  const endpoint = await scriptedModel(["Yes.", "No."])
+  onTestFinished(endpoint.close)
+  const place = example({ env: { MODEL_URL: endpoint.url } })
+  linkPackages(place.root)
+  cpSync("__test__/fixtures/manual/reader.mjs", join(place.root, "reader.mjs"))
+  const compiled = transformSync("sample.ts", code, { target: "node20", sourceType: "module" })
+  expect(compiled.errors).toEqual([])
+  const { code: exit, stderr } = await place.run(`import "../reader.mjs"\n${compiled.code}`)
   expect(exit, stderr).toBe(0)
 })
 
+test.each(files)("$name loads as $path", async ({ path, code }) => {
+  const host = await project({ [path]: code }).open()
+  expect(host.diagnostics).toEqual([])
+  const tools = (await host.tools()).filter(({ source }) => source === "file")
+  expect([...tools, ...host.plugins.flatMap(({ hooks }) => hooks)]).not.toEqual([])
+})
+
+// A sample suite joins this one. It has to lie in the checkout, beside the files that it imports, for vitest to run it.
+for (const { path, code } of [...files, ...suites.map((suite, index) => ({ ...suite, path: `${index}.test.ts` }))]) {
+  const file = resolve("target/manual", basename(path))
+  mkdirSync(dirname(file), { recursive: true })
+  writeFileSync(file, code)
+  if (file.endsWith(".test.ts")) await import(file)
+}
+
 test("the tour shows each part at work", async () => {
-  const { stdout } = await inExample(readFileSync("examples/project/tour.mjs", "utf8"))
+  const place = example()
+  linkPackages(place.root)
+  const { stdout } = await place.run(`import "../project/tour.mjs"`)
   expect(stdout.split("\n").slice(4, -1)).toEqual([
     "guard       README.md: allowed",
     "guard       .env: Do not read .env files",

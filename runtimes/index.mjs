@@ -6,8 +6,10 @@ const installed = (path) => fileURLToPath(new URL(`node_modules/${path}`, import
 
 export const bun = installed("bun/bin/bun.exe")
 
+/** @type {Record<string, string>} */
 export const nodes = existsSync(installed("node24"))
   ? { node20: installed("node20/bin/node"), node24: installed("node24/bin/node") }
   : { node: process.execPath }
 
+/** @type {Record<string, string>} */
 export const runtimes = { ...nodes, bun }

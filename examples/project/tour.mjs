@@ -2,16 +2,12 @@
 import { basename } from "node:path"
 import { compactionPrompt, createHost } from "opencode-plugin-host"
 
-const show = (label, text) => console.log(`${label.padEnd(12)}${text}`)
+const show = (label, text) => console.log(label.padEnd(11), text)
 
 const host = await createHost({
   directory: import.meta.dirname,
   // A home of its own keeps your global plugins out of the tour.
-  env: {
-    PATH: process.env.PATH,
-    HOME: import.meta.dirname,
-    XDG_CACHE_HOME: `${import.meta.dirname}/node_modules/.cache`,
-  },
+  env: { PATH: process.env.PATH, HOME: `${import.meta.dirname}/node_modules/.home` },
   onLog: ({ service, message }) => show(service, message),
 })
 for (const { spec, status, hooks } of host.plugins) show(status, `${basename(spec)}: ${hooks.join(", ")}`)

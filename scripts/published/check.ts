@@ -76,7 +76,7 @@ async function check(trial: Trial): Promise<{ onBun: unknown; verdicts: string[]
   for (const { message } of diagnostics) console.error(message)
 
   const outcomes = new Map<string, Outcome>()
-  for (const [name, binary] of Object.entries<string>(runtimes)) {
+  for (const [name, binary] of Object.entries(runtimes)) {
     outcomes.set(name, await inProject(trial, (root) => observe(root, binary, trial.scenario)))
   }
   const reference = outcomes.get("bun")!
@@ -92,7 +92,7 @@ async function check(trial: Trial): Promise<{ onBun: unknown; verdicts: string[]
 }
 
 function table(headings: string[], rows: unknown[][]): string {
-  const versions = Object.entries<string>(runtimes).map(([name, binary]) => {
+  const versions = Object.entries(runtimes).map(([name, binary]) => {
     const version = spawnSync(binary, ["--version"], { encoding: "utf8" }).stdout.trim().replace("v", "")
     return `${name === "bun" ? "Bun" : "Node"} ${version}`
   })
