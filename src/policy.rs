@@ -119,8 +119,8 @@ impl Policy {
 
     /// Those that the agent is not denied, by name.
     pub fn skills(&self, agent: Option<&str>) -> impl Iterator<Item = &Skill> {
-        let rules = self.agents.rules(agent);
-        self.catalog.skills.values().filter(move |skill| rules.decide("skill", &skill.name).action != Action::Deny)
+        let decide = self.agents.rules(agent).decider("skill");
+        self.catalog.skills.values().filter(move |skill| decide(&skill.name).action != Action::Deny)
     }
 
     pub fn decide(&self, approvals: &Approvals, agent: Option<&str>, permission: &str, pattern: &str) -> Answer {

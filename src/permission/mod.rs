@@ -66,6 +66,15 @@ impl<'a> Ruleset<'a> {
         self.naming(permission).find(|rule| rule.pattern.matches(&pattern)).into()
     }
 
+    /// `decide` for many patterns, which spares each the rules of other permissions.
+    pub fn decider(&self, permission: &str) -> impl Fn(&str) -> Decision<'a> + use<'a> {
+        let rules: Vec<_> = self.naming(permission).collect();
+        move |pattern| {
+            let pattern = Subject::new(pattern);
+            rules.iter().copied().find(|rule| rule.pattern.matches(&pattern)).into()
+        }
+    }
+
     /// The rule that leaves nothing of a permission allowed. OpenCode hides such a tool from the model.
     pub fn ban(&self, permission: &str) -> Option<&'a Rule> {
         self.naming(permission).next().filter(|rule| rule.action == Action::Deny && rule.pattern.is_catch_all())

@@ -30,7 +30,9 @@ impl Wildcard {
     /// A `*` or `?` in `literal`, which is someone's path or command, is no wildcard.
     pub fn after(literal: &str, pattern: &str) -> Self {
         let written = [literal, pattern].concat();
-        Self { text: comparable(&written), written, literal: literal.len() }
+        // Most rules fail on their first word, which one comparison settles. A space before a `*` may be optional.
+        let head = pattern.split(['*', '?']).next().unwrap_or_default().trim_end_matches(' ');
+        Self { text: comparable(&written), written, literal: literal.len() + head.len() }
     }
 
     pub fn as_str(&self) -> &str {
@@ -48,7 +50,9 @@ impl Wildcard {
     pub fn matches(&self, subject: &Subject) -> bool {
         let (literal, pattern) = self.text.split_at(self.literal);
         subject.0.strip_prefix(literal).is_some_and(|text| {
-            matches(pattern, text) || pattern.strip_suffix(" *").is_some_and(|stem| matches(stem, text))
+            pattern == "*"
+                || matches(pattern, text)
+                || pattern.strip_suffix(" *").is_some_and(|stem| matches(stem, text))
         })
     }
 

@@ -1,0 +1,47 @@
+//! Makes YAML of frontmatter that was written as `key: any text`.
+
+/// Quotes each value that YAML rejects by itself, and indents with spaces. Every line keeps its number.
+pub fn quote_rejected_values(yaml: &str) -> String {
+    let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
+    let yaml = yaml.replace(":\u{a0}", ": ");
+    let mut lines =
+        yaml.lines().map(|line| line[..indent(line)].replace('\t', "  ") + &line[indent(line)..]).peekable();
+    let mut repaired = String::new();
+    while let Some(line) = lines.next() {
+        let Some((key, value)) = key_and_value(&line) else {
+            repaired += &(line + "\n");
+            continue;
+        };
+        let continues = |next: &String| {
+            next.trim().is_empty() || indent(next) > key.len() - key.trim_start_matches([' ', '-']).len()
+        };
+        let rest: Vec<_> = std::iter::from_fn(|| lines.next_if(continues)).collect();
+        let entry = rest.iter().fold(format!("{line}\n"), |entry, next| entry + next + "\n");
+        let text = rest
+            .iter()
+            .map(|next| next.trim())
+            .filter(|next| !next.is_empty())
+            .fold(value.to_owned(), |a, b| a + " " + b);
+        let is_alias =
+            value.strip_prefix('*').is_some_and(|anchor| !anchor.is_empty() && yaml.contains(&format!("&{anchor}")));
+        if is_alias || is_marked_up(&text) || super::yaml::read(&entry).is_ok() {
+            repaired += &entry;
+        } else {
+            repaired += &format!("{key}: {}{}", serde_json::Value::from(text), "\n".repeat(rest.len() + 1));
+        }
+    }
+    repaired
+}
+
+fn key_and_value(line: &str) -> Option<(&str, &str)> {
+    let (colon, _) = line.match_indices(':').find(|(at, _)| line[at + 1..].starts_with([' ', '\t']))?;
+    let (key, value) = (&line[..colon], line[colon + 1..].trim());
+    (!value.is_empty() && !value.starts_with('#') && !key.trim_start().starts_with('#')).then_some((key, value))
+}
+
+/// An unclosed quote, or a faulty value that is quoted from end to end, is a mistake and not prose.
+fn is_marked_up(value: &str) -> bool {
+    ['"', '\'']
+        .iter()
+        .any(|&quote| value.strip_prefix(quote).is_some_and(|rest| !rest.contains(quote) || rest.ends_with(quote)))
+}
