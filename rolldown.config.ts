@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs"
-import { defineConfig } from "rolldown"
+import { defineConfig, type Plugin } from "rolldown"
 
 const { dependencies, optionalDependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"))
 const installed = Object.keys({ ...dependencies, ...optionalDependencies, ...peerDependencies })
@@ -18,9 +18,25 @@ const entries = {
   "supplied-plugin": "js/loader/supplied/plugin.ts",
   "supplied-zod": "js/loader/supplied/zod.ts",
   bun: "js/bun/index.ts",
-  "bun-shell": "js/bun/shell/index.ts",
   "bun-ffi": "js/bun/ffi.ts",
   "bun-sqlite": "js/bun/sqlite.ts",
+}
+
+/**
+ * An `import` of a built-in module makes Node run every lazy getter on it, 7 ms for `node:fs` alone, and is hoisted out
+ * of code that we evaluate only on first use. `process.getBuiltinModule` does neither.
+ */
+const builtinsOnDemand: Plugin = {
+  name: "builtins-on-demand",
+  transform: {
+    filter: { id: { include: /\.ts$/, exclude: /node_modules/ } },
+    handler: (code) =>
+      code.replace(/^import (?!type )(\w+)?,? ?(?:\{([^}]*)\})? ?from ("node:.*")$/gm, (_, whole, names, specifier) => {
+        const members = names?.replace(/\btype \w+( as \w+)?,?/g, "").replaceAll(" as ", ": ")
+        const bindings = [whole, members && `{${members}}`].filter(Boolean)
+        return bindings.map((binding) => `const ${binding} = process.getBuiltinModule(${specifier});`).join("")
+      }),
+  },
 }
 
 export default defineConfig({
@@ -30,6 +46,18 @@ export default defineConfig({
     /^bun(:|$)/,
     ...installed.filter((name) => !bundled.includes(name)).map((name) => new RegExp(`^${name}(/|$)`)),
   ],
+  plugins: [builtinsOnDemand],
   transform: { target: "node20.19" },
-  output: { dir: "dist", chunkFileNames: "chunk-[name].js", keepNames: false },
+  output: {
+    dir: "dist",
+    chunkFileNames: "chunk-[name].js",
+    keepNames: false,
+    // Each file costs a start about a millisecond. The first is all of the host that Node's hooks thread needs.
+    codeSplitting: {
+      groups: [
+        { name: "resolve", test: /js[\\/]loader[\\/]resolve\.ts$/, priority: 1 },
+        { name: "host", test: /js[\\/]index\.ts$/ },
+      ],
+    },
+  },
 })

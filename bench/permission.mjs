@@ -20,12 +20,13 @@ function matches(text, pattern) {
 
 const rules = rulesOf(1000)
 const [host, tenfold] = [await open(rules), await open(rulesOf(10_000))]
-const commands = times(100, (index) => `program${index * 10} run --now`)
+const spreadOver = (count) => times(100, (index) => `program${(index * count) / 100} run --now`)
+const [commands, tenfoldCommands] = [spreadOver(1000), spreadOver(10_000)]
 const answers = {
   host: () => commands.map((command) => host.permission("bash", command).action),
   peer: () =>
     commands.map((command) => rules.findLast(([pattern]) => matches("bash", "bash") && matches(command, pattern))[1]),
-  tenfold: () => commands.map((command) => tenfold.permission("bash", command).action),
+  tenfold: () => tenfoldCommands.map((command) => tenfold.permission("bash", command).action),
 }
 if (String(answers.host()) !== String(answers.peer())) throw new Error("the answers differ")
 const result = await race(answers, { rounds: 11 })

@@ -67,7 +67,7 @@ for (const withTool of [false, true]) {
   const openCode = OPENCODE_BIN && launcher([OPENCODE_BIN, "debug", "config"], theirs)
   const result = await race(
     { host: host.run, script: script.run, ...(openCode && { openCode: openCode.run }) },
-    { rounds: openCode ? 7 : 21, warmUp: 2 },
+    { rounds: 21, warmUp: 2 },
   )
   row(
     withTool ? "start, plugins import `tool`" : "start, type imports only",

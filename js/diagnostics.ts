@@ -1,5 +1,5 @@
 // Diagnostics as errors, as text, and as a host's bounded record of what went wrong while it ran.
-import { inspect } from "node:util"
+import type { InspectOptions } from "node:util"
 import type { Diagnostic, HostOptions, LogEntry } from "../index.js"
 
 export const SERVICE = "opencode-plugin-host"
@@ -21,6 +21,11 @@ export class HostError extends Error {
 export function formatDiagnostic({ file, line, column, message, excerpt, help }: Diagnostic): string {
   const position = [file, line, column].filter((part) => part !== undefined).join(":")
   return [position ? `${position}: ${message}` : message, excerpt, help && `help: ${help}`].filter(Boolean).join("\n")
+}
+
+/** Loading `node:util` costs Bun 5 ms, which a start without failures does not pay. */
+export function inspect(value: unknown, options: InspectOptions): string {
+  return process.getBuiltinModule("node:util").inspect(value, options)
 }
 
 /** Plugins throw anything, even objects that throw when they are read. */

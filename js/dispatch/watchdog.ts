@@ -54,6 +54,8 @@ export class Watchdog {
   readonly #walks: Walk[] = []
   readonly #idle: Walk[] = []
   readonly #tallies = new Map<number, Tally & Omit<Timing, keyof Tally>>()
+  /** The newest page of slots. */
+  #page: Uint32Array | undefined
   #linger: NodeJS.Timeout | undefined
   #holdsProcess = false
 
@@ -84,12 +86,13 @@ export class Watchdog {
   async guard<Result>(owner: Owner, stage: string, work: () => Result): Promise<Awaited<Result>> {
     const [site, timed] = this.#native.site({ ...owner, stage })
     let result!: Result
-    await this.walk(
-      [{ site, callee: () => (result = work()), tally: { calls: 0, milliseconds: 0 } }],
-      timed,
-      undefined,
-      undefined,
-    )
+    const step = { site, callee: () => (result = work()), tally: { calls: 0, milliseconds: 0 } }
+    try {
+      await this.walk([step], timed, undefined, undefined)
+    } finally {
+      // A program that only opens a host need not wait for the timer to notice.
+      if (this.#linger && this.#idle.length === this.#walks.length) this.#wake(false)
+    }
     return await result
   }
 
@@ -118,10 +121,11 @@ export class Watchdog {
   }
 
   #grow(): Walk {
-    const page = this.#native.addPage()
-    for (let at = 0; at < page.length; at += 2) this.#walks.push(new Walk(this, page, at))
-    this.#idle.push(...this.#walks.slice(-page.length / 2))
-    return this.#idle.pop()!
+    const at = this.#page ? (2 * this.#walks.length) % this.#page.length : 0
+    if (at === 0) this.#page = this.#native.addPage()
+    const walk = new Walk(this, this.#page!, at)
+    this.#walks.push(walk)
+    return walk
   }
 
   /** One timer stands for all calls, so that a call itself touches neither the addon nor the event loop. */

@@ -1,6 +1,6 @@
 // Finds the cause and the place of whatever plugin code threw, or a runtime threw about it.
 import { readFileSync } from "node:fs"
-import { inspect } from "node:util"
+import { inspect } from "../diagnostics.ts"
 import type { Position, Runtime } from "./runtime.ts"
 
 export type Failure = { message: string } & Partial<Position>

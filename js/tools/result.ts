@@ -1,5 +1,5 @@
 // Whatever a tool returns, as the text and fields that a model and the after hooks expect.
-import { inspect } from "node:util"
+import { inspect } from "../diagnostics.ts"
 import type { ToolOutput } from "../../index.js"
 import { isRecord } from "./parameters.ts"
 import type { Progress } from "./part.ts"
