@@ -17,7 +17,8 @@ async function measured(place, script) {
       return { threads, descriptors: readdirSync("/proc/self/fd").length, megabytes: process.memoryUsage().rss / 2 ** 20 }
     }`
   const { code, stdout, stderr } = await place.run(`${prelude}\n${script}`, {
-    command: [process.execPath, "--expose-gc"],
+    // Left alone, V8's young generation grows by over 100 MiB under such a load, which would look like a leak.
+    command: [process.execPath, "--expose-gc", ...(process.versions.bun ? [] : ["--max-semi-space-size=4"])],
     timeout,
   })
   expect([code, stderr]).toEqual([0, ""])
