@@ -142,7 +142,10 @@ export interface Host extends AsyncDisposable {
   timings(): Timing[]
   /** Reads config, plugins, tools and skills again. Resolves after a broken edit too: the working version stays. */
   reload(): Promise<void>
-  /** Waits for running event handlers, up to a deadline, then calls each `dispose`. */
+  /**
+   * Waits for running event handlers, up to a deadline, then calls each `dispose`. So a handler should not await it.
+   * No tool starts afterwards, and a running one is aborted unless its call has an `abort` of its own.
+   */
   close(): Promise<void>
 }
 
@@ -249,6 +252,7 @@ export interface ToolDefinition {
   args: Record<string, unknown> | undefined
   /** The whole schema, in place of `args`, for a tool that validates its own arguments. */
   parameters?: JsonSchema
+  /** Gives text, `{ output, title?, metadata?, attachments? }`, or any other value, which becomes text. */
   // oxlint-disable-next-line typescript/no-explicit-any -- each tool has its own
   execute(args: any, context: ToolCallContext): unknown
   /** Default: OpenCode's mapping for its own tool names, else the tool's name with the pattern "*". */

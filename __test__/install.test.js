@@ -1,5 +1,5 @@
 // Under Node the installer is npm, and under Bun it is Bun.
-import { existsSync, mkdirSync, readdirSync, renameSync } from "node:fs"
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, symlinkSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { install } from "opencode-plugin-host"
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest"
@@ -81,6 +81,26 @@ test("a config directory's dependencies are there before the first import, and n
   ])
   expect(existsSync(place.path(".opencode/node_modules/by-hand"))).toBe(true)
   expect((await install(place)).packages).toMatchObject([{ status: "cached" }])
+})
+
+test("an install takes nothing from behind a link, and leaves pnpm's links whole", async () => {
+  const place = listing([], {
+    ".opencode/package.json": { dependencies: { word: "^1.0.0" } },
+    "shared/@scope/kept/index.js": "shared",
+    "shared/.pnpm/linked/index.js": "pnpm",
+  })
+  const modules = place.path(".opencode/node_modules")
+  symlinkSync(place.path("shared"), modules)
+  expect((await install(place)).diagnostics).toMatchObject([{ message: expect.stringContaining("it is a link") }])
+  expect(readdirSync(place.path("shared")).sort()).toEqual([".pnpm", "@scope"])
+
+  rmSync(modules)
+  place.write({ ".opencode/node_modules/.pnpm/linked/index.js": "pnpm" })
+  symlinkSync(".pnpm/linked", `${modules}/linked`)
+  symlinkSync(place.path("shared/@scope"), `${modules}/@scope`)
+  expect((await install(place)).packages).toMatchObject([{ status: "installed" }])
+  const kept = [".opencode/node_modules/linked", ".opencode/node_modules/@scope/kept", "shared/@scope/kept"]
+  expect(kept.map((folder) => place.read(`${folder}/index.js`))).toEqual(["pnpm", "shared", "shared"])
 })
 
 test("git addresses, tarballs and aliases install into folders that any system can name", async () => {

@@ -32,7 +32,7 @@ const files = {
         greet: tool(async ({ name }) => (print(), "Hello, " + name), { name: { type: "string" } }),
         deploy: tool(async () => "call " + calls),
         hidden: tool(async () => "seen"),
-        draw: tool(async () => ({ output: "", attachments: [{ type: "file", mime: "image/png", url: "data:image/png;base64,AAAA" }] })),
+        draw: tool(async () => ({ output: "", attachments: [{ type: "file", mime: "image/png", url: "data:image/png;base64,AAAA" }, { type: "file", mime: "image/png", url: "data:image/png,%89PNG" }] })),
         slow: tool((_, { abort }) => new Promise((resolve) => {
           abort.addEventListener("abort", () => resolve(console.log("aborted")))
           console.log("started")
@@ -76,7 +76,9 @@ describe.each([
     const long = "é日".repeat(5000)
     expect(text(await call("greet", { name: long }))).toBe(`Hello, ${long}`)
     expect(text(await call("skill", { name: "release" }))).toContain("Tag it.")
-    expect((await call("draw")).content[1]).toEqual({ type: "image", mimeType: "image/png", data: "AAAA" })
+    expect((await call("draw")).content.slice(1)).toEqual(
+      ["AAAA", "iVBORw=="].map((data) => ({ type: "image", mimeType: "image/png", data })),
+    )
     expect(await call("greet", { name: "Eve" })).toMatchObject({
       isError: true,
       content: [{ text: "Eve is not welcome" }],

@@ -218,3 +218,13 @@ describe("trust", () => {
     expect((await project().open({ trust: () => expect.unreachable() })).diagnostics).toEqual([])
   })
 })
+
+test("a config hook that leaves a throwing getter is blamed, and the next one still counts", async () => {
+  const trap = () => ({
+    config: (config) => Object.defineProperty(config, "trap", { enumerable: true, get: () => config.typo.value }),
+  })
+  const guard = () => ({ config: (config) => (config.permission = { bash: "deny" }) })
+  const host = await project().open({ plugins: [trap, guard] })
+  expect(host.diagnostics).toMatchObject([{ code: "hook-failed", plugin: "trap" }])
+  expect(host.permission("bash", "ls").action).toBe("deny")
+})

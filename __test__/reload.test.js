@@ -49,6 +49,10 @@ test.each([
   ["a syntax error", { "lib/text.js": "export const = (" }],
   ["a throwing factory", { ".opencode/plugins/a.ts": "export default () => { throw Error('no') }" }],
   ["an emptied file", { ".opencode/plugins/a.ts": "" }],
+  [
+    "a throwing config hook",
+    { ".opencode/plugins/a.ts": "export default () => ({ config(config) { config.typo.rule = 1 } })" },
+  ],
   ["broken config", { "opencode.json": "{ broken" }],
 ])("%s keeps the working version and is reported until it is mended", async (_, edit) => {
   const { host, write, disposed } = await open(files)
@@ -56,18 +60,63 @@ test.each([
   await host.reload()
   await host.reload()
   expect([await said(host), disposed]).toEqual([["old1", "b1"], []])
-  expect(host.diagnostics).toHaveLength(1)
+  expect([host.config.instructions, host.diagnostics.length]).toEqual([["old", "b"], 1])
   write({ ...files, "opencode.json": {}, "lib/text.js": `export const text = "mended"` })
   await host.reload()
   expect([await said(host), host.diagnostics]).toEqual([["mended1", "b2"], []])
 })
 
-test("a broken edit to an agent keeps its rules", async () => {
-  const { host, write } = await open({ ".opencode/agents/safe.md": "---\npermission: deny\n---" })
-  write({ ".opencode/agents/safe.md": '---\npermission: "deny\n---' })
+test.each([
+  ["a broken agent", ".opencode/agents/safe.md", "---\npermission: deny\n---", '---\npermission: "deny\n---'],
+  ["an emptied agent", ".opencode/agents/safe.md", "---\npermission: deny\n---", ""],
+  ["emptied config", "opencode.json", { agent: { safe: { permission: "deny" } } }, "\n"],
+])("%s keeps its rules until the file is deleted", async (_, file, working, broken) => {
+  const { host, write, path } = await open({ [file]: working })
+  const action = () => host.permission("bash", "ls", { agent: "safe" }).action
+  write({ [file]: broken })
   await host.reload()
-  expect(host.permission("bash", "ls", { agent: "safe" }).action).toBe("deny")
-  expect(host.diagnostics).toMatchObject([{ code: "reload-failed", line: 2 }])
+  await host.reload()
+  expect([action(), host.diagnostics]).toMatchObject(["deny", [{ code: "reload-failed", file: path(file) }]])
+  rmSync(path(file))
+  await host.reload()
+  expect([action(), host.diagnostics]).toEqual(["allow", []])
+})
+
+test("a config file that was always empty holds up no reload", async () => {
+  const { host, write } = await open({ ...files, "opencode.json": "" })
+  write({ "lib/text.js": `export const text = "new"` })
+  await host.reload()
+  expect([await said(host), host.diagnostics]).toEqual([["new1", "b1"], []])
+})
+
+test("an emptied tool file keeps its tool", async () => {
+  const { host, write } = await open({
+    ".opencode/tools/t.js": `export default { description: "d", args: {}, execute: () => "kept" }`,
+  })
+  write({ ".opencode/tools/t.js": "" })
+  await host.reload()
+  expect([await host.callTool("t", {}), host.diagnostics]).toMatchObject([{ output: "kept" }, [{ code: "file-empty" }]])
+})
+
+test("a version that is turned down is disposed once, and undoing the edit clears the report", async () => {
+  const { host, write, disposed } = await open(files)
+  write({ ".opencode/plugins/b.js": speaker(`"broken"`).replace("config.instructions =", "config.typo.rule =") })
+  await host.reload()
+  write(files)
+  await host.reload()
+  expect(host.diagnostics).toEqual([])
+  await host.close()
+  expect(disposed).toEqual(["broken", "old", "b"])
+})
+
+test("an import is followed when a string before it looks like one", async () => {
+  const { host, write } = await open({
+    ...files,
+    ".opencode/plugins/a.ts": speaker("text", `const k=["from"];const {text}=await import("../../lib/text.js")`),
+  })
+  write({ "lib/text.js": `export const text = "new"` })
+  await host.reload()
+  expect(await said(host)).toEqual(["new1", "b1"])
 })
 
 test("a call in flight ends on the old chain, whose plugins are disposed only then", async () => {

@@ -96,6 +96,12 @@ describe("arguments", () => {
       z.object({ n: z.number().default(2).describe("Count"), list: z.array(z.object({ id: z.string() })) }),
     ],
     [
+      "a transformed Zod object",
+      z
+        .object({ n: z.number().default(2).describe("Count"), list: z.array(z.object({ id: z.string() })) })
+        .transform((args) => args),
+    ],
+    [
       "JSON Schema",
       {
         n: { type: "number", default: 2, description: "Count" },
@@ -121,6 +127,13 @@ describe("arguments", () => {
     })
     await expect(host.callTool("echo")).rejects.toThrow("list")
     await expect(host.callTool("echo", "text")).rejects.toThrow("expected an object")
+  })
+
+  test.each([z, z3])("keep a whole Zod object's own checks (%#)", async (zod) => {
+    const range = zod.object({ from: zod.number(), to: zod.number() }).refine(({ from, to }) => from < to, "backwards")
+    const host = await open({ tools: { echo: echo(range) } })
+    expect((await find(host, "echo")).parameters.required).toEqual(["from", "to"])
+    await expect(host.callTool("echo", { from: 5, to: 1 })).rejects.toThrow("arguments: backwards")
   })
 
   test("a type with no JSON form is listed as anything, and a whole schema as it is", async () => {
@@ -274,5 +287,33 @@ describe("long output", () => {
     const host = await open({ tools: { long: returning(whole) } }, { "~/.local/share/opencode/tool-output": "a file" })
     expect(await host.callTool("long", {})).toMatchObject({ output: whole, metadata: { truncated: false } })
     expect(host.diagnostics).toMatchObject([{ code: "tool-output-unsaved" }])
+  })
+})
+
+describe("closing the host", () => {
+  test("refuses a call that has not started, though it has an abort of its own", async () => {
+    const [steps, waiting] = [[], {}]
+    const guard = () => ({ "tool.execute.before": () => new Promise((resolve) => (waiting.release = resolve)) })
+    const tools = { act: { description: "d", args: {}, execute: () => steps.push("execute") } }
+    const host = await open({ tools, plugins: [guard] })
+    const call = host.callTool("act", {}, { abort: new AbortController().signal })
+    await host.close()
+    waiting.release()
+    await expect(call).rejects.toMatchObject({ code: "closed" })
+    expect(steps).toEqual([])
+  })
+
+  test("aborts a running tool, whose call ends before its plugins do", async () => {
+    const steps = []
+    const execute = (_, { abort }) => {
+      steps.push("execute")
+      return new Promise((resolve) => abort.addEventListener("abort", () => resolve("stopped")))
+    }
+    const plugin = () => ({ "tool.execute.after": () => steps.push("after"), dispose: () => steps.push("dispose") })
+    const host = await open({ tools: { act: { description: "d", args: {}, execute } }, plugins: [plugin] })
+    const call = host.callTool("act", {})
+    await expect.poll(() => steps).toEqual(["execute"])
+    await host.close()
+    expect([(await call).output, steps]).toEqual(["stopped", ["execute", "after", "dispose"]])
   })
 })

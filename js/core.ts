@@ -9,6 +9,8 @@ export interface Core {
   readonly layout: Layout
   /** The host's variables. */
   readonly env: Record<string, string>
+  /** The instructions of one of `host.skills()`. */
+  skillBody(name: string): string
   /** Adds to `host.diagnostics`, which is bounded and drops repeats. */
   report(diagnostic: Diagnostic): void
   log(entry: LogEntry): void

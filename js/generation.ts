@@ -7,6 +7,7 @@ import type { Watchdog } from "./dispatch/watchdog.ts"
 import { refresh } from "./loader/index.ts"
 import type { Plan } from "./native.ts"
 import type { Permissions } from "./permissions/index.ts"
+import { type Configured, runConfigHooks, unconfigured } from "./plugins/configure.ts"
 import type { Instance } from "./plugins/instance.ts"
 import { type Modules, type PluginModule, revisionOf, type ToolModule } from "./plugins/modules.ts"
 import { loadPolicy, type Policy } from "./policy.ts"
@@ -23,7 +24,6 @@ const hasError = (diagnostics: Diagnostic[]): boolean => diagnostics.some(({ sev
 
 export class Generation {
   readonly plan: Plan
-  config: Config
   policy: Policy
   chains!: Chains
   toolbox!: Toolbox
@@ -33,9 +33,11 @@ export class Generation {
   readonly #written: string
   #modules: PluginModule[] = []
   #toolModules: ToolModule[] = []
-  #edits: { file: string; config: string }[] = []
-  /** Of `config` hooks, and of edits that were turned down in favour of a working version. */
-  #problems: Diagnostic[] = []
+  #configured: Configured
+  /** For each changed module, the working one that it replaces. */
+  readonly #replaced = new Map<PluginModule, PluginModule>()
+  /** Of edits that were turned down in favour of a working version. */
+  readonly #problems: Diagnostic[] = []
   /** Made for this generation and then turned down. */
   readonly #discarded: Instance[] = []
 
@@ -43,10 +45,14 @@ export class Generation {
   constructor(workshop: Workshop, plan: Plan, policy: Policy) {
     this.#workshop = workshop
     this.plan = plan
-    this.config = plan.config
+    this.#configured = unconfigured(plan.config)
     this.policy = policy
     this.#written = JSON.stringify(plan.config)
     this.#link()
+  }
+
+  get config(): Config {
+    return this.#configured.config
   }
 
   get diagnostics(): Diagnostic[] {
@@ -55,7 +61,7 @@ export class Generation {
       ...this.#modules,
       ...this.#toolModules,
       this.chains,
-      { diagnostics: this.#problems },
+      { diagnostics: [...this.#problems, ...this.#configured.failures.values()] },
       this.policy,
       this.toolbox,
     ]
@@ -68,13 +74,9 @@ export class Generation {
     this.#modules = await this.#loadPlugins(previous && previous.#modules)
     this.#toolModules = await this.#loadToolFiles(previous ? previous.#toolModules : [])
     this.#link()
-    if (previous && previous.#written === this.#written && sameItems(previous.#modules, this.#modules)) {
-      this.config = previous.config
-      this.#edits = previous.#edits
-      this.#problems.push(...previous.#problems.filter(({ stage }) => stage === "config"))
-    } else await this.#configure()
-    if (this.#edits.length === 0) return
-    this.policy = await loadPolicy(this.plan.native, this.#edits, previous?.policy)
+    await this.#configure(previous)
+    if (this.#configured.edits.length === 0) return
+    this.policy = await loadPolicy(this.plan.native, this.#configured.edits, previous?.policy)
     this.toolbox = this.#fillToolbox()
   }
 
@@ -89,8 +91,8 @@ export class Generation {
       .filter(([spec, module]) => before.has(spec) && before.get(spec) !== module)
       .map(([spec]) => spec)
     const plugins = added.length + removed.length + changed.length > 0
-    const config =
-      (previous.#edits.at(-1)?.config ?? previous.#written) !== (this.#edits.at(-1)?.config ?? this.#written)
+    const effective = (each: Generation): string => each.#configured.edits.at(-1)?.config ?? each.#written
+    const config = effective(previous) !== effective(this)
     const skills = previous.policy.revision !== this.policy.revision
     const working = (each: Generation): ToolModule[] =>
       each.#toolModules.filter(({ diagnostics }) => !hasError(diagnostics))
@@ -98,10 +100,11 @@ export class Generation {
     return tools ? { added, changed, removed, config, tools, skills } : undefined
   }
 
-  /** Disposes, in load order, of each plugin that `next` does not keep. */
-  async dispose(next?: Generation): Promise<void> {
-    const kept = new Set(next && next.#modules.flatMap(({ instances }) => instances))
-    const all = [...this.#modules.flatMap(({ instances }) => instances), ...(next ? next.#discarded : [])]
+  /** Disposes, in load order, of each plugin that `other` does not keep, then of those that either turned down. */
+  async dispose(other?: Generation): Promise<void> {
+    const kept = new Set(other && other.#modules.flatMap(({ instances }) => instances))
+    const discarded = [...this.#discarded.splice(0), ...(other ? other.#discarded.splice(0) : [])]
+    const all = [...this.#modules.flatMap(({ instances }) => instances), ...discarded]
     const leaving = new Chains(
       all.filter((instance) => !kept.has(instance)),
       this.#workshop.watchdog,
@@ -114,9 +117,9 @@ export class Generation {
     const own = core.options.plugins ?? []
     const known = new Map(previous?.slice(own.length).map((module) => [module.info.spec, module]))
     const loaders = this.plan.plugins.map((planned) => {
-      const old =
-        known.get(planned.spec) ??
-        (planned.status === "failed" ? known.get(predecessor(planned.spec, [...known.keys()])) : undefined)
+      const isOtherVersion = ({ identity }: PluginModule): boolean =>
+        planned.status === "failed" && identity !== undefined && identity === planned.identity
+      const old = known.get(planned.spec) ?? previous?.find(isOtherVersion)
       if (old?.revision === revisionOf(planned) && old.info.status !== "failed") return async () => old
       const load = modules.prepare(planned)
       return async () => this.#preferWorking(await load(), old)
@@ -129,14 +132,20 @@ export class Generation {
 
   /** A half-saved file must not take a guard away: it may be empty, or fail in one export of several. */
   #preferWorking(fresh: PluginModule, old: PluginModule | undefined): PluginModule {
-    const emptied = fresh.diagnostics.some(({ code }) => code === "plugin-empty")
-    const failed =
+    if (old?.info.status !== "loaded") return fresh
+    const broken =
+      fresh.diagnostics.some(({ code }) => code === "plugin-empty") ||
       fresh.info.status === "failed" ||
-      (hasError(fresh.diagnostics) && fresh.instances.length < (old?.instances.length ?? 0))
-    if (old?.info.status !== "loaded" || !(emptied || failed)) return fresh
-    this.#problems.push(...fresh.diagnostics.map(keptWorking))
+      (hasError(fresh.diagnostics) && fresh.instances.length < old.instances.length)
+    this.#replaced.set(fresh, old)
+    return broken ? this.#turnDown(fresh, fresh.diagnostics) : fresh
+  }
+
+  /** Gives the working version. */
+  #turnDown(fresh: PluginModule, reasons: Diagnostic[]): PluginModule {
+    this.#problems.push(...reasons.map(keptWorking))
     this.#discarded.push(...fresh.instances)
-    return old
+    return this.#replaced.get(fresh)!
   }
 
   #loadToolFiles(previous: ToolModule[]): Promise<ToolModule[]> {
@@ -148,8 +157,10 @@ export class Generation {
         const [old, revision] = [working.get(file.entry), file.name + this.plan.revisions[file.entry]]
         if (old?.revision === revision) return old
         const fresh = await this.#workshop.modules.toolFile(file, revision)
-        if (!old || !hasError(fresh.diagnostics)) return fresh
-        this.#problems.push(...fresh.diagnostics.map(keptWorking))
+        const hasTools = ({ tools }: ToolModule): boolean => Object.keys(tools).length > 0
+        if (!old || !(hasError(fresh.diagnostics) || (hasTools(old) && !hasTools(fresh)))) return fresh
+        const reasons = hasError(fresh.diagnostics) ? fresh.diagnostics : [emptied(file.entry)]
+        this.#problems.push(...reasons.map(keptWorking))
         return old
       }),
     )
@@ -171,14 +182,28 @@ export class Generation {
   }
 
   /** The hooks work on config that is fresh from the files, so their changes never pile up. */
-  async #configure(): Promise<void> {
-    let last = this.#written
-    for (const { instance, call } of this.chains.subscribers("config")) {
-      await call(this.config, (problem) => this.#problems.push(problem))
-      const config = asJson(this.config)
-      if (config !== last) this.#edits.push({ file: instance.owner.file ?? instance.owner.plugin, config })
-      last = config
+  async #configure(previous: Generation | undefined): Promise<void> {
+    if (previous && previous.#written === this.#written && sameItems(previous.#modules, this.#modules)) {
+      this.#configured = previous.#configured
+      return
     }
+    await runConfigHooks(this.chains.subscribers("config"), this.#configured)
+    if (!previous) return
+    // A `config` hook may set rules, so an edit that breaks one is a broken edit.
+    const working = this.#modules.map((module) => {
+      const [old, failures] = [this.#replaced.get(module), this.#configFailures(module)]
+      const broken = old && failures.length > 0 && previous.#configFailures(old).length === 0
+      return broken ? this.#turnDown(module, failures) : module
+    })
+    if (sameItems(working, this.#modules)) return
+    this.#modules = working
+    this.#configured = unconfigured(JSON.parse(this.#written))
+    this.#link()
+    await this.#configure(previous)
+  }
+
+  #configFailures({ instances }: PluginModule): Diagnostic[] {
+    return instances.flatMap((instance) => this.#configured.failures.get(instance) ?? [])
   }
 
   #fillToolbox(): Toolbox {
@@ -198,25 +223,11 @@ function keptWorking(diagnostic: Diagnostic): Diagnostic {
   return { ...diagnostic, help: `${diagnostic.help} Until then the working version stays.` }
 }
 
-/** The spec that listed the same package at another version. */
-function predecessor(spec: string, specs: string[]): string {
-  const name = (text: string): string => text.replace(/(?<=.)@[^/]*$/, "")
-  return specs.find((other) => name(other) === name(spec)) ?? spec
+function emptied(file: string): Diagnostic {
+  const help = "If that is meant, delete the file."
+  return { severity: "warning", code: "file-empty", message: "the tool file no longer exports a tool", file, help }
 }
 
 function sameItems<Item>(first: Item[], second: Item[]): boolean {
   return first.length === second.length && first.every((item, index) => item === second[index])
-}
-
-/** A hook may put anything into the config. What JSON cannot hold is nothing that the core reads. */
-function asJson(config: Config): string {
-  const ancestors: unknown[] = []
-  return JSON.stringify(config, function (this: unknown, _, value: unknown) {
-    if (typeof value === "string") return value.toWellFormed()
-    if (typeof value !== "object") return typeof value === "bigint" ? undefined : value
-    ancestors.length = ancestors.indexOf(this) + 1
-    if (ancestors.includes(value) || ancestors.length > 64) return undefined
-    ancestors.push(value)
-    return value
-  })
 }

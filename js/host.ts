@@ -13,7 +13,7 @@ import { Planner } from "./planner.ts"
 import { createContext } from "./plugins/context.ts"
 import { Modules } from "./plugins/modules.ts"
 import { loadPolicy, type Policy } from "./policy.ts"
-import { Reloads } from "./reloads.ts"
+import { briefly, Reloads } from "./reloads.ts"
 import { Server } from "./server/index.ts"
 import { Watcher } from "./watch.ts"
 
@@ -76,7 +76,8 @@ class Host implements api.Host {
   #current: Generation
   #trusted: boolean
   readonly #reloads = new Reloads()
-  readonly #calls = new Set<Promise<unknown>>()
+  /** The tool calls in flight, each with the means to tell it that the host has closed. */
+  readonly #calls = new Map<Promise<unknown>, AbortController>()
   #closing: Promise<void> | undefined
   #closed = false
 
@@ -92,6 +93,7 @@ class Host implements api.Host {
       options,
       layout: plan.layout,
       env: planner.place.env,
+      skillBody: (name) => this.#current.policy.native.skillBody(name) ?? "",
       report: journal.report,
       log: journal.log,
     }
@@ -173,8 +175,9 @@ class Host implements api.Host {
 
   async callTool(id: string, args: unknown, context?: api.CallContext): Promise<api.ToolOutput> {
     if (this.#closed) throw closed()
-    const call = this.#current.toolbox.call(id, args, context)
-    this.#calls.add(call)
+    const closing = new AbortController()
+    const call = this.#current.toolbox.call(id, args, context ?? {}, closing.signal)
+    this.#calls.set(call, closing)
     return call.finally(() => this.#calls.delete(call))
   }
 
@@ -238,8 +241,8 @@ class Host implements api.Host {
     // Dropping the project now would take its guards and rules away with it.
     if (this.#trusted && !trusted) throw new Error("the project has changed, and the change is not trusted")
     const plan = await this.#planner.plan(trusted)
-    const skipped = newlySkipped(plan, this.#current)
-    if (skipped) throw new HostError(skipped)
+    const lost = plan.native.lostSince(this.#current.plan.native)
+    if (lost) throw new HostError(lost)
     const policy = await loadPolicy(plan.native, [], this.#current.policy)
     const [previous, next] = [this.#current, new Generation(this.#workshop, plan, policy)]
     if (this.#closing) return
@@ -247,7 +250,7 @@ class Host implements api.Host {
     if (this.#closed) return next.dispose(previous)
     this.#trusted = trusted
     const adopted = this.#adopt(next, previous.diagnostics, startedAt)
-    const inFlight = [...this.#calls, this.#events.finished(), this.#workshop.watchdog.finished()]
+    const inFlight = [...this.#calls.keys(), this.#events.finished(), this.#workshop.watchdog.finished()]
     await Promise.all([adopted, this.#reloads.retire(inFlight, () => previous.dispose(next))])
     const properties = next.changesSince(previous)
     if (properties) this.emit({ type: "host.reloaded", properties })
@@ -279,19 +282,13 @@ class Host implements api.Host {
     await watchdog.guard(HANDLERS, "close", winding).catch(() => {})
     this.#events.close()
     this.#closed = true
+    for (const closing of this.#calls.values()) closing.abort(closed())
+    await briefly(Promise.allSettled(this.#calls.keys()))
     await this.#reloads.retireAll()
     await this.#current.dispose()
     await this.#server.close()
     watchdog.stop()
   }
-}
-
-/** An agent's or a command's file that was in use and can no longer be read. Leaving it out would drop its rules. */
-function newlySkipped(plan: Plan, current: Generation): api.Diagnostic | undefined {
-  const inUse = (file: string): boolean =>
-    current.plan.inputs.includes(file) &&
-    !current.plan.diagnostics.some((old) => old.file === file && old.severity === "error")
-  return plan.diagnostics.find(({ severity, file }) => severity === "error" && file?.endsWith(".md") && inUse(file))
 }
 
 function closed(): HostError {

@@ -66,6 +66,7 @@ export interface Layout {
 
 export interface PlannedPlugin extends DiscoveredPlugin {
   name: string
+  identity?: string
   origin: Citation
   revision?: string
 }
@@ -84,6 +85,8 @@ export interface Plan {
 
 export interface NativePlan {
   describe(): Omit<Plan, "native">
+  /** A config file that `previous` used, and that is now empty or unreadable. */
+  lostSince(previous: NativePlan): Diagnostic | null
   /** Puts placeholders back in the place of substituted values. */
   mask(text: string): string
 }

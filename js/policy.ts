@@ -17,6 +17,7 @@ export interface NativePolicy {
   skills(agent?: string): Skill[]
   skillsPrompt(agent?: string): string
   hasSkill(name: string): boolean
+  skillBody(name: string): string | null
   loadSkill(name: string): { output: string; dir: string } | null
   isVisible(tool: string, declared: string[] | undefined, agent: string): boolean
   truncate(text: string): { cut?: { output: string; path: string }; problem?: Diagnostic }
@@ -25,6 +26,14 @@ export interface NativePolicy {
 
 interface Exports {
   loadPolicy(plan: NativePlan, edits: ConfigEdit[], previous: NativePolicy | undefined, report: unknown): void
+  isSwitchedOn(tool: string, switches: Switch[]): boolean
+}
+
+/** A tool's or a permission's name, perhaps with wildcards, and whether it is on. */
+export type Switch = readonly [name: string, on: boolean]
+
+export function isSwitchedOn(tool: string, switches: Switch[]): boolean {
+  return switches.length === 0 || addon<Exports>().isSwitchedOn(tool, switches)
 }
 
 /** A skill whose file has broken since `previous` keeps its working version. */

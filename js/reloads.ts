@@ -1,7 +1,17 @@
 // The order of a host's reloads, and the end of the plugins that they replace.
 
-/** How long a reload waits for calls in flight, one of which may itself be waiting for the reload. */
 const PATIENCE_MS = 100
+
+/** Waits for calls in flight, but not for long: one of them may itself be waiting for the caller. Says if they ended. */
+export function briefly(calls: Promise<unknown>): Promise<boolean> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, PATIENCE_MS, false)
+    void calls.then(() => {
+      clearTimeout(timer)
+      resolve(true)
+    })
+  })
+}
 
 export class Reloads {
   #last: Promise<void> = Promise.resolve()
@@ -25,11 +35,7 @@ export class Reloads {
     void Promise.allSettled(inFlight).then(hurry)
     const retired: Promise<void> = due.then(dispose).then(() => void this.#retiring.delete(retired))
     this.#retiring.set(retired, hurry)
-    await new Promise<void>((resolve) => {
-      const timer = setTimeout(resolve, PATIENCE_MS)
-      void due.then(() => clearTimeout(timer))
-      void retired.then(resolve)
-    })
+    if (await briefly(due)) await retired
   }
 
   async settled(): Promise<void> {

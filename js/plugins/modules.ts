@@ -11,6 +11,8 @@ import { factoriesIn, type Instance, instanceOf } from "./instance.ts"
 
 export interface PluginModule {
   info: Omit<PluginInfo, "hooks" | "tools">
+  /** Of a package: the same at every version. */
+  identity?: string
   /** The same for as long as running its factories again would change nothing. */
   revision: string
   instances: Instance[]
@@ -49,9 +51,9 @@ export class Modules {
 
   /** Starts the import at once, and gives the function that runs the factories: imports overlap, factories do not. */
   prepare(planned: PlannedPlugin): () => Promise<PluginModule> {
-    const { name, status, options, revision: _, ...known } = planned
+    const { name, identity, status, options, revision: _, ...known } = planned
     const info: PluginModule["info"] = { ...known, status: status === "skipped" ? status : "failed" }
-    const module: PluginModule = { info, revision: revisionOf(planned), instances: [], diagnostics: [] }
+    const module: PluginModule = { info, identity, revision: revisionOf(planned), instances: [], diagnostics: [] }
     if (status !== "ready") return async () => module
     const owner = { plugin: info.spec, name, file: info.entry! }
     const started = performance.now()

@@ -7,26 +7,18 @@ import { parseModel } from "./sessions/turn.ts"
 
 const PLACEHOLDER = /\$(?:\d+|ARGUMENTS)/g
 const SHELL_OUTPUT = /!`([^`]+)`/
-const FRONTMATTER = /^\s*---.*?\n---[ \t]*(?:\r?\n|$)/s
 
-/** Each with its instructions. One whose file has gone since it was found is left out. */
-export async function readSkills({ host }: Core): Promise<(Skill & { content: string })[]> {
-  const { readFile } = process.getBuiltinModule("node:fs/promises")
-  const skills = []
-  for (const skill of host.skills()) {
-    const text = await readFile(skill.location, "utf8").catch(() => undefined)
-    if (text !== undefined) skills.push({ ...skill, content: text.replace(FRONTMATTER, "") })
-  }
-  return skills
+export function skillsWithContent({ host, skillBody }: Core): (Skill & { content: string })[] {
+  return host.skills().map((skill) => ({ ...skill, content: skillBody(skill.name) }))
 }
 
-export async function listCommands(core: Core): Promise<Command[]> {
+export function listCommands(core: Core): Command[] {
   const configured = core.host.config.command ?? {}
   const commands = Object.entries(configured).map(([name, command]): Command => {
     const hints = [...new Set(String(command.template).match(PLACEHOLDER))].toSorted()
     return { ...command, name, source: "command", hints }
   })
-  const skills = (await readSkills(core)).filter(({ name }) => !Object.hasOwn(configured, name))
+  const skills = skillsWithContent(core).filter(({ name }) => !Object.hasOwn(configured, name))
   return [
     ...commands,
     ...skills.map(({ name, description, content }): Command => ({
@@ -41,7 +33,7 @@ export async function listCommands(core: Core): Promise<Command[]> {
 
 /** Fills the template in, and runs `command.execute.before`. */
 export async function commandPrompt(core: Core, sessionID: string, input: CommandInput): Promise<PromptInput> {
-  const commands = await listCommands(core)
+  const commands = listCommands(core)
   const command = commands.find(({ name }) => name === input.command)
   if (!command)
     throw notFound(

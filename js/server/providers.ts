@@ -44,7 +44,7 @@ function fromConfig(id: string, config: ProviderConfig): Provider {
   }
 }
 
-function modelFromConfig(providerID: string, provider: ProviderConfig, id: string, model: ModelConfig): Model {
+export function modelFromConfig(providerID: string, provider: ProviderConfig, id: string, model: ModelConfig): Model {
   const { cost, modalities } = model
   return {
     id,
@@ -72,10 +72,10 @@ function modelFromConfig(providerID: string, provider: ProviderConfig, id: strin
     },
     limit: model.limit ?? { context: 0, output: 0 },
     status: model.status ?? "active",
-    options: model.options ?? {},
-    headers: model.headers ?? {},
+    options: { ...model.options },
+    headers: { ...model.headers },
     release_date: model.release_date ?? "",
-    variants: model.variants ?? {},
+    variants: { ...model.variants },
   }
 }
 

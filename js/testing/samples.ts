@@ -2,6 +2,7 @@
 import { join } from "node:path"
 import type { Event, EventOf, HookInput, HookName, HookOutput, Session } from "../../index.js"
 import { createId } from "../id.ts"
+import { VERSION as version } from "../server/sessions/store.ts"
 import { projectId } from "./project.ts"
 
 /** What the samples refer to. */
@@ -14,7 +15,6 @@ export interface Scene {
 }
 
 const agent = "build"
-const version = "1.19.5"
 const [providerID, modelID] = ["test", "test-model"]
 
 export function sampleSession({ sessionID: id, directory }: Scene): Session {

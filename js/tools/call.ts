@@ -7,7 +7,13 @@ import { isRecord } from "./parameters.ts"
 import { ToolPart } from "./part.ts"
 import { toOutput, toText } from "./result.ts"
 
-export async function callTool(parts: Parts, tool: Tool, given: unknown, call: CallContext): Promise<ToolOutput> {
+export async function callTool(
+  parts: Parts,
+  tool: Tool,
+  given: unknown,
+  call: CallContext,
+  closed: AbortSignal,
+): Promise<ToolOutput> {
   const { core, policy, trigger } = parts
   const { id, definition } = tool
   const caller = {
@@ -15,7 +21,7 @@ export async function callTool(parts: Parts, tool: Tool, given: unknown, call: C
     messageID: call.messageID ?? createId("msg"),
     callID: call.callID ?? createId("call"),
     agent: call.agent ?? policy.defaultAgent,
-    abort: call.abort ?? new AbortController().signal,
+    abort: call.abort ?? closed,
   }
   const input = { tool: id, sessionID: caller.sessionID, callID: caller.callID }
   const guard = new Guard(parts, id, caller)
@@ -37,6 +43,7 @@ export async function callTool(parts: Parts, tool: Tool, given: unknown, call: C
       typeof definition.permission === "function" ? await definition.permission(args, context) : definition.permission
     await guard.admit(args, declared && [declared].flat())
     caller.abort.throwIfAborted()
+    closed.throwIfAborted()
     const result = truncated(parts, toOutput(await definition.execute(args, context), part.reported))
     const after = await trigger("tool.execute.after", { ...input, args }, { ...result, args })
     const { title, output, metadata, attachments } = after

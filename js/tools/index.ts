@@ -81,9 +81,9 @@ export class Toolbox {
     return listed
   }
 
-  async call(id: string, args: unknown, context: CallContext = {}): Promise<ToolOutput> {
+  async call(id: string, args: unknown, context: CallContext, closed: AbortSignal): Promise<ToolOutput> {
     const tool = this.#tools.get(id)
-    if (tool) return callTool(this.#parts, tool, args, context)
+    if (tool) return callTool(this.#parts, tool, args, context, closed)
     const known = this.#visibleTo(context.agent ?? this.#parts.policy.defaultAgent).map((each) => each.id)
     throw new HostError({
       severity: "error",

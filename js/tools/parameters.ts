@@ -2,7 +2,7 @@
 import type { JsonSchema, ToolDefinition } from "../../index.js"
 import { HostError } from "../diagnostics.ts"
 import { jsonChecker } from "./json-schema.ts"
-import { isZod, shapeSchema, type ZodType } from "./zod.ts"
+import { isZod, shapeSchema, zodSchema, type ZodType } from "./zod.ts"
 
 export interface Problem {
   path: PropertyKey[]
@@ -19,6 +19,8 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
 
 export class Parameters {
   readonly #zod: [string, ZodType][] = []
+  /** People pass `z.object({...})`, perhaps refined, where the fields are expected. */
+  readonly #zodObject: ZodType | undefined
   /** For the arguments that are not Zod's. */
   readonly #plain: JsonSchema | undefined
   /** Of a tool that validates for itself. */
@@ -29,12 +31,12 @@ export class Parameters {
   constructor({ args, parameters }: ToolDefinition) {
     if (args === undefined && isRecord(parameters)) {
       this.#whole = parameters
+    } else if (isZod(args)) {
+      this.#zodObject = args
     } else if (args?.type === "object") {
-      // People pass `z.object({...})` or a whole schema where the fields are expected.
-      if (isZod(args)) this.#zod = Object.entries(args.shape ?? {})
-      else this.#plain = args
+      this.#plain = args
     } else {
-      const fields = Object.entries((isZod(args) ? args.shape : args) ?? {})
+      const fields = Object.entries(args ?? {})
       this.#zod = fields.filter((field): field is [string, ZodType] => isZod(field[1]))
       const plain = fields.filter(([, type]) => !isZod(type) && (isRecord(type) || typeof type === "boolean"))
       if (this.#zod.length < fields.length)
@@ -50,6 +52,11 @@ export class Parameters {
   async parse(tool: string, given: unknown): Promise<Args> {
     if (!isRecord(given))
       throw invalid(tool, [{ path: [], message: "expected an object with a field for each argument" }])
+    if (this.#zodObject) {
+      const parsed = await this.#zodObject.safeParseAsync(given)
+      if (!parsed.success) throw invalid(tool, parsed.error.issues)
+      return { ...given, ...(parsed.data as Args) }
+    }
     const args = { ...given }
     const problems = this.#plain ? (await (this.#checker ??= jsonChecker(this.#plain)))(args) : []
     for (const [name, type] of this.#zod) {
@@ -67,7 +74,7 @@ export class Parameters {
   }
 
   async #describe(): Promise<JsonSchema> {
-    let schema = this.#whole ?? this.#plain
+    let schema = this.#zodObject ? await zodSchema(this.#zodObject) : (this.#whole ?? this.#plain)
     if (!schema || this.#zod.length > 0) {
       const zod = await shapeSchema(this.#zod)
       const required = [zod.required ?? [], schema?.required ?? []].flat()

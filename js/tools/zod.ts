@@ -5,7 +5,6 @@ import type { Problem } from "./parameters.ts"
 import { fromZod3 } from "./zod3.ts"
 
 export interface ZodType {
-  shape?: Record<string, ZodType>
   safeParseAsync(
     value: unknown,
   ): Promise<{ success: true; data: unknown } | { success: false; error: { issues: Problem[] } }>

@@ -6,7 +6,7 @@ use napi_derive::napi;
 use serde_json::{Value, json};
 
 use super::{Json, job};
-use crate::diagnostic::excerpt;
+use crate::diagnostic::{Diagnostic, excerpt};
 use crate::discovery::{self, Request, trust};
 use crate::files;
 use crate::place::Place;
@@ -19,6 +19,11 @@ impl Plan {
     #[napi(catch_unwind)]
     pub fn mask(&self, text: String) -> String {
         self.0.config.secrets.mask(&text)
+    }
+
+    #[napi(catch_unwind)]
+    pub fn lost_since(&self, previous: &Plan) -> Option<Json<Diagnostic>> {
+        self.0.config.lost_since(&previous.0.config).map(Json)
     }
 
     #[napi(catch_unwind)]

@@ -41,6 +41,11 @@ pub fn load_policy(
     job::spawn(report, move || Ok(Policy(Arc::new(policy::Policy::new(plan, &edits.0, previous.as_deref())))))
 }
 
+#[napi(catch_unwind)]
+pub fn is_switched_on(tool: String, switches: Json<Vec<(String, bool)>>) -> bool {
+    tool::is_switched_on(&tool, &switches.0)
+}
+
 #[napi]
 impl Policy {
     #[napi(catch_unwind)]
@@ -84,6 +89,11 @@ impl Policy {
     #[napi(catch_unwind)]
     pub fn has_skill(&self, name: String) -> bool {
         self.0.catalog.skills.contains_key(&name)
+    }
+
+    #[napi(catch_unwind)]
+    pub fn skill_body(&self, name: String) -> Option<&str> {
+        self.0.catalog.skills.get(&name).map(|skill| &*skill.body)
     }
 
     #[napi(catch_unwind)]

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::normalize;
+use super::readings::Readings;
 use super::schema::{AGENT, COMMAND};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::files::{self, MAX_DEPTH};
@@ -27,7 +28,12 @@ const FOLDERS: [(&str, Kind); 6] = [
 
 /// One config layer for each file. An unreadable file is reported and skipped. A wrong type is fatal, as in
 /// OpenCode, except in a mode.
-pub fn layers(directory: &Path, inputs: &mut Vec<PathBuf>, diagnostics: &mut Vec<Diagnostic>) -> Result<Vec<Node>> {
+pub fn layers(
+    directory: &Path,
+    inputs: &mut Vec<PathBuf>,
+    readings: &mut Readings,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Result<Vec<Node>> {
     let mut layers = Vec::new();
     for (folder, kind) in FOLDERS {
         let folder = directory.join(folder);
@@ -35,15 +41,19 @@ pub fn layers(directory: &Path, inputs: &mut Vec<PathBuf>, diagnostics: &mut Vec
         inputs.extend(listing.folders.into_iter().chain([folder.clone()]));
         for file in listing.files.into_iter().filter(|file| files::has_extension(file, &["md"])) {
             inputs.push(file.clone());
-            let document =
-                files::read(&file, diagnostics).and_then(|source| source.as_ref().map(frontmatter::parse).transpose());
+            let document = files::read(&file, diagnostics).and_then(|source| {
+                source.as_ref().inspect(|source| readings.read(source)).map(frontmatter::parse).transpose()
+            });
             let name =
                 file.strip_prefix(&folder).unwrap_or(&file).with_extension("").to_string_lossy().replace('\\', "/");
             match document.map(|document| document.map(|document| layer(kind, &name, document))) {
                 Ok(None) => {}
                 Ok(Some(Ok(layer))) => layers.push(layer),
                 Ok(Some(Err(wrong_type))) if kind != Kind::Mode => return Err(wrong_type),
-                Ok(Some(Err(skipped))) | Err(skipped) => diagnostics.push(skipped),
+                Ok(Some(Err(skipped))) | Err(skipped) => {
+                    readings.skipped(&skipped);
+                    diagnostics.push(skipped);
+                }
             }
         }
     }

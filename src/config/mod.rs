@@ -3,6 +3,7 @@
 mod jsonc;
 mod markdown;
 mod normalize;
+mod readings;
 mod schema;
 pub mod sources;
 mod substitute;
@@ -11,6 +12,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use readings::Readings;
 pub use schema::Shape;
 use sources::{ConfigSource, Owner};
 pub use substitute::Secrets;
@@ -44,6 +46,7 @@ pub struct Config {
     /// Every file and folder that was looked for, found or not. A change to one may change the config.
     pub inputs: Vec<PathBuf>,
     pub diagnostics: Vec<Diagnostic>,
+    readings: Readings,
 }
 
 impl Config {
@@ -70,10 +73,18 @@ impl Config {
             secrets: Secrets::default(),
             inputs: Vec::new(),
             diagnostics: Vec::new(),
+            readings: Readings::default(),
         };
         let faults = sources.iter().filter_map(|(owner, source)| config.add(place, *owner, source).err()).collect();
         normalize::finish(&mut config.tree, place);
         (config, faults)
+    }
+
+    /// Why this config should not take the place of `previous`, if there is a reason.
+    pub fn lost_since(&self, previous: &Self) -> Option<Diagnostic> {
+        let mut fault = self.readings.lost_since(&previous.readings)?.clone();
+        self.secrets.mask_diagnostic(&mut fault);
+        Some(fault)
     }
 
     /// The config directories, weakest first.
@@ -92,6 +103,7 @@ impl Config {
                 let mut layer = Node::map([], &self.tree.origin);
                 for path in paths {
                     if let Some(source) = files::read(path, &mut self.diagnostics)? {
+                        self.readings.read(&source);
                         layer.merge(self.parse(place, &source, folder)?);
                     }
                 }
@@ -99,7 +111,7 @@ impl Config {
             }
             ConfigSource::Directory(directory) if directory.is_dir() => {
                 self.plugin_sources.push((owner, PluginSource::Directory(directory.clone())));
-                for layer in markdown::layers(directory, &mut self.inputs, &mut self.diagnostics)? {
+                for layer in markdown::layers(directory, &mut self.inputs, &mut self.readings, &mut self.diagnostics)? {
                     self.tree.merge(layer);
                 }
             }

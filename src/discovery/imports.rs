@@ -25,6 +25,15 @@ static LITERAL: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a valid pattern")
 });
 
+/// Matches may overlap: one that begins inside a string, as in `["from"]; import("./a")`, must not hide the real one.
+fn literals(code: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::successors(LITERAL.find(code), |last| {
+        let quote = last.as_bytes().iter().position(|byte| b"\"'`".contains(byte))?;
+        LITERAL.find_at(code, last.start() + quote + 1)
+    })
+    .map(|literal| literal.as_bytes())
+}
+
 struct Module {
     content: u64,
     imports: Vec<usize>,
@@ -44,8 +53,8 @@ impl ImportGraph {
         while let Some(file) = found.get_index(graph.modules.len()).cloned() {
             let code = if file.is_file() { fs::read(&file).unwrap_or_default() } else { Vec::new() };
             let mut imports = Vec::new();
-            for literal in LITERAL.find_iter(if has_extension(&file, MODULES) { &code } else { &[] }) {
-                let literal = String::from_utf8_lossy(literal.as_bytes());
+            for literal in literals(if has_extension(&file, MODULES) { &code } else { &[] }) {
+                let literal = String::from_utf8_lossy(literal);
                 let Some((keyword, specifier)) = literal[..literal.len() - 1].split_once(['"', '\'', '`']) else {
                     continue;
                 };

@@ -29,6 +29,9 @@ pub struct Plugin {
     pub spec: String,
     /// The package's or the file's name, for messages.
     pub name: String,
+    /// Of a package: the same at every version.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub identity: Option<String>,
     pub origin: Citation,
     pub status: Status,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -55,6 +58,7 @@ impl Plugin {
         Self {
             spec: shown_spec,
             name,
+            identity: listed.spec.as_ref().ok().filter(|spec| matches!(spec, Spec::Package(_))).map(Spec::identity),
             origin,
             status: Status::Ready,
             reason: None,

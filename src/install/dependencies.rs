@@ -46,7 +46,7 @@ impl Installer<'_> {
             _ = self.claim(&target, &workshop);
         }
         let lacking = unmet(&target, &wanted);
-        let mut outcome = self.attempt(&label, lacking.is_empty(), false, |progress| {
+        let install = |progress: &dyn Fn()| {
             let (claim, deadline) = self.claim(&target, &workshop)?;
             if unmet(&target, &wanted).is_empty() {
                 return Ok(Progress::Cached);
@@ -63,7 +63,12 @@ impl Installer<'_> {
             anchor_links(&modules)?;
             keep_undeclared(&claim.publish(&modules)?, &target);
             Ok(Progress::Installed)
-        });
+        };
+        let mut outcome = if target.is_symlink() && !lacking.is_empty() {
+            Outcome { problem: Some(linked(&target)), ..Outcome::new(&label, Progress::Failed) }
+        } else {
+            self.attempt(&label, lacking.is_empty(), false, install)
+        };
         outcome.problem = outcome.problem.map(|problem| Diagnostic {
             // Nothing is lost when all that lacks is what the host supplies.
             severity: if lacking.iter().all(|name| SUPPLIED.contains(name)) {
@@ -86,6 +91,12 @@ fn parse(source: &std::sync::Arc<Source>) -> Result<Json, Diagnostic> {
             .at(&source.at_line(error.line(), error.column()))
             .help("Correct it. Unlike config, it may not have comments or trailing commas.")
     })
+}
+
+/// Others may share the folder behind the link, so neither it nor the link is ours to replace.
+fn linked(modules: &Path) -> Diagnostic {
+    Diagnostic::error("install-failed", format!("cannot install into {}: it is a link", modules.display()))
+        .help("Install the packages where the link leads, or remove the link.")
 }
 
 fn unmet<'a>(modules: &Path, wanted: &'a Map<String, Json>) -> Vec<&'a str> {
@@ -115,14 +126,16 @@ fn relocated(mut manifest: Json, directory: &Path) -> Json {
     manifest
 }
 
-/// The packages in a `node_modules`, relative to it.
+/// The packages in a `node_modules`, and the folders where installers keep theirs, relative to it.
 fn packages_in(modules: &Path) -> Vec<PathBuf> {
     let names = |folder: PathBuf| {
         fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| PathBuf::from(entry.file_name()))
     };
     let members = |name: PathBuf| match name.to_string_lossy().chars().next() {
-        Some('.') => Vec::new(),
-        Some('@') => names(modules.join(&name)).map(|member| name.join(member)).collect(),
+        Some('.') if !modules.join(&name).is_dir() => Vec::new(),
+        Some('@') if !modules.join(&name).is_symlink() => {
+            names(modules.join(&name)).map(|member| name.join(member)).collect()
+        }
         _ => vec![name],
     };
     names(modules.into()).flat_map(members).collect()
@@ -141,7 +154,7 @@ fn anchor_links(modules: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Someone may have put a package there by hand.
+/// Someone may have put a package there by hand, or with pnpm, whose links lead into `.pnpm`.
 fn keep_undeclared(previous: &Path, modules: &Path) {
     for package in packages_in(previous).iter().filter(|package| !modules.join(package).exists()) {
         _ = modules.join(package).parent().map(fs::create_dir_all);

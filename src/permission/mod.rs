@@ -5,7 +5,7 @@ pub mod approvals;
 mod built_in;
 pub mod rule;
 mod shadow;
-mod wildcard;
+pub mod wildcard;
 
 use rule::{Action, Author, Rule};
 use serde::Deserialize;

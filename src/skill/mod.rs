@@ -29,7 +29,7 @@ pub struct Skill {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metadata: Option<Node>,
     #[serde(skip)]
-    body: String,
+    pub body: String,
     /// Of the name.
     #[serde(skip)]
     origin: Origin,

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 pub use mapping::{Args, Mapping};
 
+use crate::permission::wildcard::{Subject, Wildcard};
 use crate::permission::{EXTERNAL, Need, Ruleset};
 
 /// The permission that OpenCode checks for a tool of this name.
@@ -40,6 +41,13 @@ pub fn is_visible(tool: &str, declared: Option<&[String]>, rules: &Ruleset) -> b
         None => rules.ban(permission_of(tool)).is_some(),
     };
     !needed && rules.ban(tool).is_none_or(|rule| rule.permission.is_catch_all())
+}
+
+/// Whether a prompt's switches leave a tool on. The last that names the tool, or its permission, decides.
+pub fn is_switched_on(tool: &str, switches: &[(String, bool)]) -> bool {
+    let names = [tool, permission_of(tool)].map(Subject::new);
+    let applies = |key: &str| names.iter().any(|name| Wildcard::new(key).matches(name));
+    switches.iter().rfind(|(key, _)| applies(key)).is_none_or(|(_, on)| *on)
 }
 
 /// As Node's `path.relative`, for two absolute paths.

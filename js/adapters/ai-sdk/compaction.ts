@@ -1,8 +1,9 @@
 // Compaction: the model summarises a session, and later requests start from that summary.
 import type * as Sdk from "@opencode-ai/sdk/v2"
 import type { HookInput, Host, StoredMessage } from "../../../index.js"
+import { describeThrown } from "../../diagnostics.ts"
 import { compactionPrompt } from "../../index.ts"
-import { failure, messageOf } from "./failure.ts"
+import { failure } from "./failure.ts"
 import { isSummary, liveMessages, outcomeOf, textOf, transformMessages } from "./history.ts"
 import { type Chosen, chooseModel, outputLimit, type Setup } from "./models.ts"
 import { findAgent, userMessage } from "./request.ts"
@@ -88,7 +89,7 @@ export async function compact(
       )
     host.sessions.putMessage(written.info)
   } catch (thrown) {
-    const error = { name: "UnknownError", data: { message: messageOf(thrown) } } as const
+    const error = { name: "UnknownError", data: { message: describeThrown(thrown) } } as const
     if (!run.abort.aborted) host.sessions.putMessage(completed({ ...reply, error }))
     throw thrown
   }

@@ -1,8 +1,8 @@
 // A session's stored messages, as a model gets them.
-import { unescape } from "node:querystring"
 import type { FilePart, Part, ToolPart } from "@opencode-ai/sdk/v2"
 import type { AssistantContent, ModelMessage, ProviderMetadata, ToolResultPart, UserContent } from "ai"
 import type { Host, StoredMessage, ToolOutput } from "../../../index.js"
+import { base64Of } from "../data-url.ts"
 import type { Described } from "./models.ts"
 
 type Attachment = Pick<FilePart, "url" | "mime" | "filename">
@@ -73,13 +73,6 @@ function fileContent({ url, mime, filename }: Attachment): Exclude<UserContent, 
   if (base64 !== undefined && mime.startsWith("text/"))
     return { type: "text", text: Buffer.from(base64, "base64").toString() }
   return { type: "file", data: base64 ?? new URL(url), mediaType: mime, filename }
-}
-
-function base64Of(url: string): string | undefined {
-  const header = /^data:[^,]*,/.exec(url)?.[0]
-  if (header === undefined) return undefined
-  const body = url.slice(header.length)
-  return header.endsWith(";base64,") ? body : Buffer.from(unescape(body)).toString("base64")
 }
 
 function assistantContent(part: Part, sameModel: boolean): Exclude<AssistantContent, string> {

@@ -2,6 +2,7 @@
 import type * as Sdk from "@opencode-ai/sdk/v2"
 import type { AgentOptions, Model, ModelName } from "../../../ai-sdk.js"
 import type { Host } from "../../../index.js"
+import { modelFromConfig } from "../../server/providers.ts"
 
 /** What the parts of one agent share. */
 export interface Setup {
@@ -46,40 +47,10 @@ export function describeModel({ host, options }: Setup, language: Identity, name
   const configured = (host.config as Sdk.Config).provider?.[providerID]
   const entry = configured?.models?.[id]
   const limit = sameName(name, nameOf(options.model)) ? options.limit : undefined
-  const media = (listed: string[] = ["text"]): Sdk.Model["capabilities"]["input"] => ({
-    text: listed.includes("text"),
-    audio: listed.includes("audio"),
-    image: listed.includes("image"),
-    video: listed.includes("video"),
-    pdf: listed.includes("pdf"),
-  })
-  const model: Sdk.Model = {
-    id,
-    providerID,
-    name: entry?.name ?? id,
-    family: entry?.family ?? "",
-    api: { id: language.modelId, npm: configured?.npm ?? "", url: configured?.api ?? "" },
-    status: entry?.status ?? "active",
-    capabilities: {
-      temperature: entry?.temperature ?? true,
-      reasoning: entry?.reasoning ?? false,
-      attachment: entry?.attachment ?? false,
-      toolcall: entry?.tool_call ?? true,
-      input: media(entry?.modalities?.input),
-      output: media(entry?.modalities?.output),
-      interleaved: false,
-    },
-    cost: {
-      input: entry?.cost?.input ?? 0,
-      output: entry?.cost?.output ?? 0,
-      cache: { read: entry?.cost?.cache_read ?? 0, write: entry?.cost?.cache_write ?? 0 },
-    },
-    limit: { context: 0, output: 0, ...(limit ?? entry?.limit) },
-    options: { ...entry?.options },
-    headers: { ...entry?.headers },
-    release_date: entry?.release_date ?? "",
-    variants: { ...entry?.variants },
-  }
+  // The agent hands over a working model, so it is taken to do what the config does not rule out.
+  const settings = { family: "", temperature: true, ...entry, id: language.modelId }
+  const described = modelFromConfig(providerID, { npm: "", ...configured }, id, settings)
+  const model: Sdk.Model = { ...described, limit: { context: 0, output: 0, ...(limit ?? entry?.limit) } }
   const provider: Sdk.Provider = {
     id: providerID,
     name: configured?.name ?? providerID,

@@ -11,8 +11,8 @@ import {
   wrapLanguageModel,
 } from "ai"
 import type { Host, StoredMessage, ToolInfo } from "../../../index.js"
+import { describeThrown } from "../../diagnostics.ts"
 import { createId } from "../../id.ts"
-import { messageOf } from "./failure.ts"
 import type { Chosen } from "./models.ts"
 import { prepareRequest, type Request } from "./request.ts"
 import { declare, execution } from "./tools.ts"
@@ -197,7 +197,7 @@ export async function runCall(
       const state = {
         status: "error",
         input: args,
-        error: messageOf(error),
+        error: describeThrown(error),
         time: { start: Date.now(), end: Date.now() },
       } as const
       host.sessions.putPart({ ...stored(), ...ids, type: "tool", tool, callID, state })

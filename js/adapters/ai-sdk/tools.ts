@@ -3,8 +3,9 @@ import { AsyncLocalStorage } from "node:async_hooks"
 import { asSchema, jsonSchema, type Tool, type ToolSet } from "ai"
 import type { AgentOptions, Scope } from "../../../ai-sdk.js"
 import type { Host, ToolDefinition, ToolInfo, ToolOutput } from "../../../index.js"
+import { describeThrown } from "../../diagnostics.ts"
 import { createId } from "../../id.ts"
-import { failure, messageOf } from "./failure.ts"
+import { failure } from "./failure.ts"
 import { toModelOutput } from "./history.ts"
 
 type ExecutionOptions = Parameters<NonNullable<Tool["execute"]>>[1]
@@ -42,7 +43,7 @@ async function toHostTool(id: string, tool: Tool): Promise<ToolDefinition> {
       if (!checked.success) {
         throw failure(
           "tool-arguments",
-          `Invalid arguments for "${id}": ${messageOf(checked.error)}`,
+          `Invalid arguments for "${id}": ${describeThrown(checked.error)}`,
           "Call it again with arguments that fit its schema.",
         )
       }

@@ -2,9 +2,11 @@
 // The host has stored the prompt and keeps the session's status. One thing at a time runs in a session.
 import type * as Sdk from "@opencode-ai/sdk/v2"
 import type { Answer, Host, StoredMessage, ToolInfo, Turn } from "../../../index.js"
+import { describeThrown } from "../../diagnostics.ts"
 import { createId } from "../../id.ts"
+import { isSwitchedOn, type Switch } from "../../policy.ts"
 import { compact, isFull } from "./compaction.ts"
-import { failure, messageOf } from "./failure.ts"
+import { failure } from "./failure.ts"
 import { liveMessages, textOf, toModelMessages, transformMessages } from "./history.ts"
 import { chooseModel, type Setup } from "./models.ts"
 import { Queue } from "./queue.ts"
@@ -140,7 +142,7 @@ export class Turns {
         const name = run.abort.aborted ? "MessageAbortedError" : "UnknownError"
         host.emit({
           type: "session.error",
-          properties: { sessionID, error: { name, data: { message: messageOf(thrown) } } },
+          properties: { sessionID, error: { name, data: { message: describeThrown(thrown) } } },
         })
         throw thrown
       } finally {
@@ -168,16 +170,13 @@ function earlierAnswer(host: Host, { sessionID, message, agent }: Turn): StoredM
   return last?.info.role === "assistant" && last.info.agent === agent && !last.info.error ? last : undefined
 }
 
-/** A prompt's `tools`, and a session's blanket rules, switch tools off. The last entry that matches decides. */
+/** A prompt's `tools`, and a session's blanket rules, switch tools off. */
 function isOffered(host: Host, { id }: ToolInfo, { sessionID, tools = {} }: Sdk.UserMessage): boolean {
   const rules = (host.sessions.get(sessionID)?.permission ?? []).filter((rule) => rule.pattern === "*")
-  const switches = [
-    ...rules.map((rule) => [rule.permission, rule.action !== "deny"] as const),
-    ...Object.entries(tools),
-  ]
-  const names = ["write", "patch", "apply_patch"].includes(id) ? [id, "edit"] : [id]
-  const matches = (key: string): boolean => (key.endsWith("*") ? id.startsWith(key.slice(0, -1)) : names.includes(key))
-  return switches.findLast(([key]) => matches(key))?.[1] !== false
+  return isSwitchedOn(id, [
+    ...rules.map(({ permission, action }): Switch => [permission, action !== "deny"]),
+    ...Object.entries(tools).map(([name, on]): Switch => [name, on !== false]),
+  ])
 }
 
 /** A command that belongs to a subagent: a call of `task` that no model asked for. */

@@ -1,8 +1,8 @@
 // The host's tools, results and questions in MCP's shapes.
-import { unescape } from "node:querystring"
 import type { CallToolResult, ContentBlock, ElicitRequestFormParams, Tool } from "@modelcontextprotocol/server"
 import type { ToolAttachment } from "@opencode-ai/plugin"
 import type { Host, PermissionRequest, ToolOutput } from "../../../index.js"
+import { base64Of } from "../data-url.ts"
 
 /** An MCP server has no say in the system prompt, so the skills are listed where their tool is described. */
 export async function listTools(host: Host, agent: string | undefined): Promise<Tool[]> {
@@ -24,10 +24,8 @@ export function failure(reason: string): CallToolResult {
 }
 
 function attachment({ mime: mimeType, url, filename: name = "attachment" }: ToolAttachment): ContentBlock {
-  const [header, encoding] = /^data:[^,]*?(;base64)?,/.exec(url) ?? []
-  if (!header) return { type: "resource_link", uri: url, name, mimeType }
-  const body = url.slice(header.length)
-  const data = encoding ? body : Buffer.from(unescape(body)).toString("base64")
+  const data = base64Of(url)
+  if (data === undefined) return { type: "resource_link", uri: url, name, mimeType }
   if (mimeType.startsWith("image/")) return { type: "image", data, mimeType }
   if (mimeType.startsWith("audio/")) return { type: "audio", data, mimeType }
   return { type: "resource", resource: { uri: `attachment:${encodeURIComponent(name)}`, blob: data, mimeType } }

@@ -1,7 +1,7 @@
 // What the host knows by itself.
 import type { Reply } from "../../../index.js"
 import type { Core } from "../../core.ts"
-import { listCommands, readSkills } from "../commands.ts"
+import { listCommands, skillsWithContent } from "../commands.ts"
 import { LEVELS, logEntry } from "../log.ts"
 import { badRequest, checkShape, notFound } from "../refusal.ts"
 import { VERSION } from "../sessions/store.ts"
@@ -22,7 +22,7 @@ export const hostRoutes: Routes = {
   "GET /vcs": async ({ core }) => ({ branch: await currentBranch(core) }),
   "GET /agent": ({ core }) => core.host.agents(),
   "GET /command": ({ core }) => listCommands(core),
-  "GET /skill": ({ core }) => readSkills(core),
+  "GET /skill": ({ core }) => skillsWithContent(core),
   "GET /experimental/tool": async ({ core }) =>
     (await core.host.tools()).map(({ id, description, parameters }) => ({ id, description, parameters })),
   "GET /experimental/tool/ids": async ({ core }) => (await core.host.tools()).map(({ id }) => id),

@@ -1,0 +1,33 @@
+//! Which files gave config and which gave none, so that a reload can tell a half-saved file from a removed one.
+
+use std::collections::HashSet;
+
+use crate::diagnostic::Diagnostic;
+use crate::source::Source;
+
+#[derive(Debug, Default)]
+pub struct Readings {
+    used: HashSet<String>,
+    unused: Vec<Diagnostic>,
+}
+
+impl Readings {
+    pub fn read(&mut self, source: &Source) {
+        if source.text.trim().is_empty() {
+            let blank = Diagnostic::error("file-empty", "the file has been emptied").in_file(source.name.as_ref());
+            self.unused.push(blank.help("If that is meant, delete the file."));
+        } else {
+            self.used.insert(source.name.clone());
+        }
+    }
+
+    pub fn skipped(&mut self, fault: &Diagnostic) {
+        self.used.remove(fault.file.as_deref().unwrap_or_default());
+        self.unused.push(fault.clone());
+    }
+
+    /// A file that gave config before, is still there, and now gives none. Going on without it would drop its rules.
+    pub fn lost_since(&self, previous: &Self) -> Option<&Diagnostic> {
+        self.unused.iter().find(|fault| fault.file.as_ref().is_some_and(|file| previous.used.contains(file)))
+    }
+}
