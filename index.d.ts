@@ -50,7 +50,7 @@ export interface HostOptions extends Place {
   hotReload?: boolean
   /** In milliseconds. */
   timeouts?: Timeouts
-  /** Default: "sampled", which is free. "exact" reads the clock around every call. */
+  /** Default: "sampled", which is free. "exact" reads the clock around every call, and imports plugins in turn. */
   timings?: "sampled" | "exact"
   /** Answers what only the agent knows when a plugin asks through its client. */
   backend?: Backend
@@ -195,7 +195,7 @@ export interface PluginInfo {
   entry?: string
   /** Where it is listed. */
   origin?: Citation
-  /** Milliseconds, for its import and its factories. */
+  /** Milliseconds, for its import and its factories. Imports overlap, and share time, unless `timings` is "exact". */
   loadTime?: number
 }
 

@@ -111,12 +111,25 @@ describe("list and why", () => {
 
   test("a substituted value leaves paths and verdicts whole", async () => {
     const place = project(
-      { "~/.config/opencode/opencode.json": { permission: { edit: { "{env:HOME}/*": "{env:MODE}" } } } },
+      { "~/.config/opencode/opencode.json": { permission: { external_directory: { "{env:HOME}/*": "{env:MODE}" } } } },
       { env: { MODE: "deny" } },
     )
     const { stdout } = await command(place, "why", "edit", place.path("~/a"), "--json")
     const rule = { pattern: "{env:HOME}/*", file: "<root>/home/.config/opencode/opencode.json" }
     expect(JSON.parse(stdout)).toMatchObject({ action: "deny", rule })
+  })
+
+  test.each([
+    ["bash", "git status && rm -rf x", "deny", "rm *"],
+    ["bash", "git log | wc -l", "ask", "*"],
+    ["bash", "cd src && git log", "allow", "git *"],
+    ["read", "./secrets/a", "deny", "secrets/*"],
+    ["write", "a.ts", "deny", "*"],
+  ])("why %s %j answers as a call would", async (tool, subject, action, pattern) => {
+    const bash = { "*": "ask", "git *": "allow", "rm *": "deny" }
+    const place = project({ "opencode.json": { permission: { bash, read: { "secrets/*": "deny" }, edit: "deny" } } })
+    const { stdout } = await command(place, "why", tool, subject, "--json")
+    expect(JSON.parse(stdout)).toMatchObject({ action, rule: { pattern, source: "config" } })
   })
 
   test("list narrows to a kind and an agent", async () => {

@@ -228,3 +228,24 @@ test("a config hook that leaves a throwing getter is blamed, and the next one st
   expect(host.diagnostics).toMatchObject([{ code: "hook-failed", plugin: "trap" }])
   expect(host.permission("bash", "ls").action).toBe("deny")
 })
+
+test("with exact timings, each import waits for the plugin before it", async () => {
+  const plugin = (name) => `globalThis.loadSteps.push("import ${name}")
+    export default () => (globalThis.loadSteps.push("run ${name}"), {})`
+  const place = project({ ".opencode/plugins/a.js": plugin("a"), ".opencode/plugins/b.js": plugin("b") })
+  const { stdout } = await place.run(`globalThis.loadSteps = []
+    await api.createHost({ timings: "exact" })
+    console.log(loadSteps.join())`)
+  expect(stdout).toBe("import a,run a,import b,run b\n")
+})
+
+test("a plugin in a subfolder is reported, unless it is listed or imported", async () => {
+  const empty = "export default () => ({})"
+  const place = project({
+    "opencode.json": { plugin: ["./.opencode/plugins/listed"] },
+    ".opencode/plugins/a.ts": `export { default } from "./imported"`,
+    ...Object.fromEntries(["listed", "imported", "lost"].map((name) => [`.opencode/plugins/${name}/index.ts`, empty])),
+  })
+  const { diagnostics } = await place.open()
+  expect(diagnostics).toMatchObject([{ code: "file-not-loaded", file: place.path(".opencode/plugins/lost") }])
+})

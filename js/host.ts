@@ -7,7 +7,7 @@ import { Events } from "./dispatch/events.ts"
 import { Watchdog } from "./dispatch/watchdog.ts"
 import { Generation, type Workshop } from "./generation.ts"
 import type { Layout, Plan } from "./native.ts"
-import { checkOptions } from "./options.ts"
+import { checkOptions, misnamedOptions } from "./options.ts"
 import { Permissions } from "./permissions/index.ts"
 import { Planner } from "./planner.ts"
 import { createContext } from "./plugins/context.ts"
@@ -30,6 +30,7 @@ const HANDLERS = { plugin: "event handlers", name: "an event handler" }
 export async function openHost(options: api.HostOptions, seams: Seams): Promise<api.Host> {
   checkOptions(options)
   const journal = new Journal(options.onLog)
+  misnamedOptions(options).forEach(journal.report)
   const planner = new Planner(options, journal.log)
   const startedAt = Date.now()
   const trusted = await planner.isTrusted(false)
@@ -42,6 +43,11 @@ export async function openHost(options: api.HostOptions, seams: Seams): Promise<
 /** Puts placeholders back in the place of the values that the host's config substituted. */
 export function maskSecrets(host: api.Host, text: string): string {
   return Host.planOf(host as Host).native.mask(text)
+}
+
+/** As `host.permission`, but with a command taken apart and a path resolved, as in a real call. */
+export function decideCall(host: api.Host, tool: string, subject: string, agent?: string): api.Decision {
+  return Host.decideCall(host as Host, tool, subject, agent)
 }
 
 export function describeProject({ projectId, worktree, gitDir }: Layout): api.Host["project"] {
@@ -122,6 +128,10 @@ class Host implements api.Host {
 
   static planOf(host: Host): Plan {
     return host.#current.plan
+  }
+
+  static decideCall(host: Host, tool: string, subject: string, agent?: string): api.Decision {
+    return host.#workshop.permissions.decideCall(host.#current.policy, tool, subject, agent)
   }
 
   get config(): api.Config {

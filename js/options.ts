@@ -1,5 +1,5 @@
 // Refuses options that cannot mean what their author intended, before anything has run.
-import type { HostOptions } from "../index.js"
+import type { Diagnostic, HostOptions } from "../index.js"
 import { HostError } from "./diagnostics.ts"
 
 type Expectation = [description: string, test: (value: unknown) => boolean]
@@ -39,6 +39,20 @@ export function checkOptions(options: HostOptions): void {
     const value = options[name as keyof HostOptions]
     if (value !== undefined && !test(value)) refuse(`the option \`${name}\``, description)
   }
+}
+
+/** Other unknown options are let be: callers spread their own objects into these. */
+export function misnamedOptions(options: HostOptions): Diagnostic[] {
+  return Object.keys(options).flatMap((name) => {
+    const meant = name === "cwd" ? "directory" : Object.keys(EXPECTED).find((key) => loosely(key) === loosely(name))
+    if (!meant || meant in options) return []
+    const message = `\`${name}\` is not an option, so it has no effect`
+    return [{ severity: "warning", code: "option-unknown", message, help: `Rename it to \`${meant}\`.` }]
+  })
+}
+
+function loosely(name: string): string {
+  return name.toLowerCase().replace(/_|s$/g, "")
 }
 
 function refuse(subject: string, description: string): never {

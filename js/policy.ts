@@ -14,6 +14,7 @@ export interface NativePolicy {
   revision(): string
   defaultAgent(): string
   agents(): AgentInfo[]
+  misspeltAgent(name: string): Diagnostic | null
   skills(agent?: string): Skill[]
   skillsPrompt(agent?: string): string
   hasSkill(name: string): boolean

@@ -22,6 +22,7 @@ pub mod skill;
 pub mod source;
 pub mod tool;
 pub mod tree;
+mod typo;
 pub mod watch;
 
 /// Property tests repeat exactly. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` turn them into a long search.

@@ -128,10 +128,33 @@ impl Policy {
         Answer { action, rule: rule.map(|rule| rule.cite(&self.plan.config.secrets)) }
     }
 
+    /// The answer that a call of `tool` on a command or path would get: that of its strictest part.
+    pub fn decide_call(&self, approvals: &Approvals, agent: Option<&str>, tool: &str, subject: &str) -> Answer {
+        let rules = self.agents.rules(agent);
+        let Some(mut needs) = self.mapping().needs_on(tool, subject) else {
+            return self.decide(approvals, agent, tool, subject);
+        };
+        needs.extend(tool::own_name_need(tool, &needs, &rules));
+        let cite = |rule: &Rule| rule.cite(&self.plan.config.secrets);
+        let mut asking = None;
+        for need in &needs {
+            match approvals.judge(&rules, need, &[]) {
+                Verdict::Allowed => {}
+                Verdict::Denied { rule, .. } => return Answer { action: Action::Deny, rule: Some(cite(rule)) },
+                Verdict::Ask(_, rule) => asking = asking.or(Some(Answer { action: Action::Ask, rule: rule.map(cite) })),
+            }
+        }
+        asking.unwrap_or_else(|| {
+            let last = needs.iter().rev().find_map(|need| Some((&need.permission, need.patterns.first()?)));
+            let rule = last.and_then(|(permission, pattern)| approvals.decide(&rules, permission, pattern).rule);
+            Answer { action: Action::Allow, rule: rule.map(cite) }
+        })
+    }
+
     /// Every need is judged before anyone is asked, so that nobody approves a call that is then denied.
     pub fn screen(&self, approvals: &Approvals, call: Call) -> Screening {
         let rules = self.agents.rules(call.agent.as_deref());
-        let mapping = Mapping { place: &self.plan.place, worktree: &self.plan.project.worktree };
+        let mapping = self.mapping();
         let mut needs = match (call.declared, &call.tool) {
             (None, Some(tool)) => mapping.needs(tool, &call.args),
             (declared, _) => mapping.declared(declared.unwrap_or_default()),
@@ -169,6 +192,10 @@ impl Policy {
             }
         }
         Screening { refusal: None, prompts }
+    }
+
+    fn mapping(&self) -> Mapping<'_> {
+        Mapping { place: &self.plan.place, worktree: &self.plan.project.worktree }
     }
 
     fn because(&self, rule: Option<&Rule>) -> String {

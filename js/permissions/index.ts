@@ -23,6 +23,7 @@ export interface Screening {
 
 interface Approvals {
   decide(policy: NativePolicy, permission: string, pattern: string, agent?: string): Decision
+  decideCall(policy: NativePolicy, tool: string, subject: string, agent?: string): Decision
   screen(policy: NativePolicy, call: object): Screening
   covers(question: Question): boolean
   open(id: string, session: string, question: Question): void
@@ -51,6 +52,10 @@ export class Permissions {
 
   decide(policy: Policy, permission: string, pattern: string, agent?: string): Decision {
     return this.#approvals.decide(policy.native, permission, pattern, agent)
+  }
+
+  decideCall(policy: Policy, tool: string, subject: string, agent?: string): Decision {
+    return this.#approvals.decideCall(policy.native, tool, subject, agent)
   }
 
   screen(policy: Policy, call: object): Screening {

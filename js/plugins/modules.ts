@@ -56,12 +56,16 @@ export class Modules {
     const module: PluginModule = { info, identity, revision: revisionOf(planned), instances: [], diagnostics: [] }
     if (status !== "ready") return async () => module
     const owner = { plugin: info.spec, name, file: info.entry! }
-    const started = performance.now()
-    const imported = this.#import(owner, module.diagnostics, factoriesIn).finally(
-      () => (info.loadTime = performance.now() - started),
-    )
+    const load = () => {
+      const started = performance.now()
+      return this.#import(owner, module.diagnostics, factoriesIn).finally(
+        () => (info.loadTime = performance.now() - started),
+      )
+    }
+    // Imports that overlap are charged each other's time.
+    const imported = this.#watchdog.exact ? undefined : load()
     return async () => {
-      const factories = await imported
+      const factories = await (imported ?? load())
       if (Array.isArray(factories)) return this.#instantiate(module, owner, factories, options)
       if (factories) skip(module, owner, "unsupported", factories.unsupported)
       else info.reason = module.diagnostics[0]!.message

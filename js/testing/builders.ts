@@ -17,6 +17,8 @@ export class Builders implements Scene {
   }
 
   readonly event: TestHost["event"] = (type, properties) => {
+    if (typeof type !== "string")
+      throw new TypeError(`Give the event's type first, as in ("session.idle", properties).`)
     const samples: Record<string, object> = sampleEvents(this.#sceneOf(properties, type))
     return { id: createId("evt"), type, properties: overlay(samples[type] ?? {}, properties) } as EventOf<typeof type>
   }

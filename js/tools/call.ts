@@ -23,6 +23,8 @@ export async function callTool(
     agent: call.agent ?? policy.defaultAgent,
     abort: call.abort ?? closed,
   }
+  const misspelt = typeof call.agent === "string" && policy.native.misspeltAgent(call.agent)
+  if (misspelt) core.report(misspelt)
   const input = { tool: id, sessionID: caller.sessionID, callID: caller.callID }
   const guard = new Guard(parts, id, caller)
   const part = new ToolPart(core.host, id, caller, given)

@@ -74,6 +74,11 @@ impl Policy {
     }
 
     #[napi(catch_unwind)]
+    pub fn misspelt_agent(&self, name: String) -> Option<Json<Diagnostic>> {
+        self.0.agents.misspelt(&name).map(Json)
+    }
+
+    #[napi(catch_unwind)]
     pub fn skills(&self, agent: Option<String>) -> Json<Vec<&Skill>> {
         Json(match agent {
             Some(agent) => self.0.skills(Some(&agent)).collect(),
@@ -135,6 +140,11 @@ impl Approvals {
     #[napi(catch_unwind)]
     pub fn decide(&self, policy: &Policy, permission: String, pattern: String, agent: Option<String>) -> Json<Answer> {
         Json(policy.0.decide(&self.0, agent.as_deref(), &permission, &pattern))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn decide_call(&self, policy: &Policy, tool: String, subject: String, agent: Option<String>) -> Json<Answer> {
+        Json(policy.0.decide_call(&self.0, agent.as_deref(), &tool, &subject))
     }
 
     #[napi(catch_unwind)]

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use jsonc_parser::ast::Value as Ast;
 use jsonc_parser::common::Ranged;
 use jsonc_parser::errors::ParseErrorKind;
@@ -28,7 +29,7 @@ const SYNTAX: ParseOptions = ParseOptions {
 };
 
 /// Text with no value in it is an empty map.
-pub fn parse(source: &Arc<Source>, expanded: &Expanded) -> Result<Node> {
+pub fn parse(source: &Arc<Source>, expanded: &Expanded, warnings: &mut Vec<Diagnostic>) -> Result<Node> {
     let parsed = parse_to_ast(&expanded.text, &CollectOptions::default(), &SYNTAX).map_err(|error| {
         let (offset, substituted) = expanded.written_offset(error.range().start);
         let origin = source.at(offset);
@@ -54,28 +55,41 @@ pub fn parse(source: &Arc<Source>, expanded: &Expanded) -> Result<Node> {
             .help(help)
     })?;
     let locate = |offset| source.at(expanded.written_offset(offset).0);
-    parsed.value.map_or_else(|| Ok(Node::map([], &source.at(0))), |ast| convert(ast, &locate, 0))
+    parsed.value.map_or_else(|| Ok(Node::map([], &source.at(0))), |ast| convert(ast, &locate, 0, warnings))
 }
 
-fn convert(ast: Ast, locate: &impl Fn(usize) -> Origin, depth: usize) -> Result<Node> {
+fn convert(ast: Ast, locate: &impl Fn(usize) -> Origin, depth: usize, warnings: &mut Vec<Diagnostic>) -> Result<Node> {
     let origin = locate(ast.start());
     if depth > MAX_NESTING {
         return Err(too_deep(&origin));
     }
-    let child = |ast| convert(ast, locate, depth + 1);
     let value = match ast {
         Ast::NullKeyword(_) => Value::Null,
         Ast::BooleanLit(flag) => Value::Bool(flag.value),
         Ast::NumberLit(number) => number.value.parse().map_or(Value::Null, Value::Number),
         Ast::StringLit(text) => Value::Text(text.value.into()),
-        Ast::Array(array) => Value::List(array.elements.into_iter().map(child).collect::<Result<_>>()?),
+        Ast::Array(array) => Value::List(
+            array.elements.into_iter().map(|item| convert(item, locate, depth + 1, warnings)).collect::<Result<_>>()?,
+        ),
         Ast::Object(object) => {
-            let entries =
-                object.properties.into_iter().map(|entry| Ok((entry.name.into_string(), child(entry.value)?)));
-            Value::Map(entries.collect::<Result<_>>()?)
+            let mut entries = IndexMap::new();
+            for entry in object.properties {
+                let (key, node) = (entry.name.into_string(), convert(entry.value, locate, depth + 1, warnings)?);
+                // People repeat a key such as "//" on purpose, as a comment.
+                if let Some(earlier) = entries.insert(key.clone(), node).filter(|_| !key.starts_with(['/', '#', '_'])) {
+                    warnings.push(repeated(&key, &earlier.origin));
+                }
+            }
+            Value::Map(entries)
         }
     };
     Ok(Node { value, origin })
+}
+
+fn repeated(key: &str, origin: &Origin) -> Diagnostic {
+    Diagnostic::warning("config-key", format!("`{key}` is written again further on, so this value has no effect"))
+        .at(origin)
+        .help("Join the two into one.")
 }
 
 fn too_deep(origin: &Origin) -> Diagnostic {

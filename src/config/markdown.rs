@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::normalize;
 use super::readings::Readings;
 use super::schema::{AGENT, COMMAND};
+use super::{misspelt, normalize};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::files::{self, MAX_DEPTH};
 use crate::frontmatter::{self, Document};
@@ -44,6 +44,9 @@ pub fn layers(
             let document = files::read(&file, diagnostics).and_then(|source| {
                 source.as_ref().inspect(|source| readings.read(source)).map(frontmatter::parse).transpose()
             });
+            if let (Ok(Some(agent)), Kind::Agent | Kind::Mode) = (&document, kind) {
+                diagnostics.extend(misspelt::in_agent(&agent.fields));
+            }
             let name =
                 file.strip_prefix(&folder).unwrap_or(&file).with_extension("").to_string_lossy().replace('\\', "/");
             match document.map(|document| document.map(|document| layer(kind, &name, document))) {

@@ -2,6 +2,7 @@
 
 mod jsonc;
 mod markdown;
+mod misspelt;
 mod normalize;
 mod readings;
 mod schema;
@@ -125,7 +126,7 @@ impl Config {
                 self.merge(layer, owner, None);
             }
             ConfigSource::Permission(variable) => {
-                match place.var(variable).map(|text| permission(&Source::new(*variable, text))) {
+                match place.var(variable).map(|text| permission(&Source::new(*variable, text), &mut self.diagnostics)) {
                     Some(Ok(permission)) => self.tree.merge(Node::map([("permission", permission)], &self.tree.origin)),
                     Some(Err(fault)) => self.diagnostics.push(Diagnostic {
                         severity: crate::diagnostic::Severity::Warning,
@@ -142,18 +143,14 @@ impl Config {
     fn parse(&mut self, place: &Place, source: &Arc<Source>, base: &Path) -> Result<Node> {
         let (secrets, files_read, warnings) = (&mut self.secrets, &mut self.inputs, &mut self.diagnostics);
         let expanded = Substitution { place, base, secrets, files_read, warnings }.expand(source)?;
-        let mut layer = jsonc::parse(source, &expanded)?;
+        let mut layer = jsonc::parse(source, &expanded, &mut self.diagnostics)?;
         // Passing this one through would leave rules unenforced that someone believes in.
         if let Some(plural) = layer.get("permissions") {
             let fault =
                 Diagnostic::error("config-key", "`permissions` is not a config key, so these rules would not apply");
             return Err(fault.at(&plural.origin).help("Rename it to `permission`."));
         }
-        if let Some(plural) = layer.get("plugins") {
-            let warning =
-                Diagnostic::warning("config-key", "`plugins` is not a config key, so these plugins are not loaded");
-            self.diagnostics.push(warning.at(&plural.origin).help("Rename it to `plugin`."));
-        }
+        self.diagnostics.extend(misspelt::in_config(&layer));
         schema::CONFIG.check(&layer, "")?;
         normalize::layer(&mut layer);
         self.watcher_ignores.extend_from_slice(layer.list_at("watcher", "ignore"));
@@ -181,8 +178,8 @@ impl Config {
     }
 }
 
-fn permission(source: &Arc<Source>) -> Result<Node> {
-    let mut permission = jsonc::parse(source, &Expanded::verbatim(&source.text))?;
+fn permission(source: &Arc<Source>, warnings: &mut Vec<Diagnostic>) -> Result<Node> {
+    let mut permission = jsonc::parse(source, &Expanded::verbatim(&source.text), warnings)?;
     schema::PERMISSION.check(&permission, "permission")?;
     normalize::long_permission(&mut permission);
     Ok(permission)

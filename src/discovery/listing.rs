@@ -89,6 +89,21 @@ pub fn plugins(config: &Config, place: &Place, diagnostics: &mut Vec<Diagnostic>
     latest.into_values().map(|(_, listed)| listed).collect()
 }
 
+/// A folder within a plugin folder is not scanned. `is_used` knows those that are listed, or that a plugin imports.
+pub fn unloaded_folders(config: &Config, is_used: impl Fn(&Path) -> bool) -> impl Iterator<Item = Diagnostic> {
+    let parents = config.directories().flat_map(|directory| PLUGIN_FOLDERS.map(|name| directory.join(name)));
+    parents
+        .flat_map(|parent| files::list(&parent, 1, |_| false, &mut Vec::new()).folders.into_iter().skip(1))
+        .filter(|folder| ["index.ts", "index.js"].iter().any(|name| folder.join(name).is_file()))
+        .filter(move |folder| !dunce::canonicalize(folder).is_ok_and(|folder| is_used(&folder)))
+        .map(|folder| {
+            let message =
+                format!("the folder {} is not loaded: only the files beside it are", files::file_name(&folder));
+            let help = "If it is a plugin, add its path to `plugin` in the config.";
+            Diagnostic::warning("file-not-loaded", message).in_file(&folder).help(help)
+        })
+}
+
 pub fn tool_files(config: &Config, diagnostics: &mut Vec<Diagnostic>) -> Vec<PathBuf> {
     config.directories().flat_map(|directory| modules_in(directory, TOOL_FOLDERS, diagnostics)).collect()
 }

@@ -110,6 +110,11 @@ impl Plan {
         for plugin in self.plugins.iter_mut().filter(|plugin| plugin.revision.is_none()) {
             plugin.revision = plugin.entry.as_ref().and_then(|entry| self.revisions.get(entry)).cloned();
         }
+        // What a plugin that is set aside would import is not known.
+        if self.plugins.iter().all(|plugin| plugin.status == Status::Ready) && !self.place.flag("OPENCODE_PURE") {
+            let is_used = |folder: &Path| graph.files().any(|file| file.starts_with(folder));
+            self.diagnostics.extend(listing::unloaded_folders(&self.config, is_used));
+        }
         let names = PLUGIN_FOLDERS.iter().chain(&TOOL_FOLDERS).chain(&["package.json"]);
         let folders: Vec<_> =
             self.config.directories().flat_map(|directory| names.clone().map(|name| directory.join(name))).collect();

@@ -53,10 +53,8 @@ pub fn role(key: &str) -> Option<Role> {
 /// What to write instead, if an unknown key looks like a mistake for a hook or an event.
 pub fn correction(key: &str) -> Option<String> {
     let letters = |name: &str| name.to_lowercase().replace("experimental", "").replace(['.', '_', '-', ':'], "");
-    let written = letters(key);
     let names = HOOKS.iter().map(|(name, _)| *name).chain(EVENTS.split_whitespace());
-    let (distance, closest) = names.map(|name| (strsim::osa_distance(&written, &letters(name)), name)).min()?;
-    (distance <= (written.len() / 4).min(2)).then(|| match role(closest) {
+    crate::typo::closest(key, names, letters).map(|closest| match role(closest) {
         Some(_) => format!("Did you mean \"{closest}\"?"),
         None => {
             format!("\"{closest}\" is an event. Handle it in the `event` hook, where `event.type` is \"{closest}\".")

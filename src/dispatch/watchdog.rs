@@ -192,7 +192,10 @@ impl Board {
 impl Site {
     fn expired(&self, deadline: Duration, option: &str) -> Diagnostic {
         let message = format!("{} timed out after {} ms in {}", self.name, deadline.as_millis(), self.activity());
-        self.sign(Diagnostic::error("timeout", message).help(format!("Find what it waits for, or raise `{option}`.")))
+        self.sign(
+            Diagnostic::error("timeout", message)
+                .help(format!("Find what it waits for, or raise the `createHost` option `{option}`.")),
+        )
     }
 
     fn slow(&self) -> Diagnostic {

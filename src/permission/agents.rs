@@ -12,8 +12,8 @@ use super::{EXTERNAL, Ruleset, built_in, shadow};
 use crate::config::Secrets;
 use crate::diagnostic::Diagnostic;
 use crate::place::Place;
-use crate::tool;
 use crate::tree::{Node, Value};
+use crate::{tool, typo};
 
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -149,6 +149,17 @@ impl Agents {
         });
         let last = if withheld { &[] } else { std::slice::from_ref(&self.saved_output) };
         Ruleset(vec![&self.defaults, built_in, &self.top_level, configured, last])
+    }
+
+    /// Under a misspelt name, more may be allowed than under the one that was meant.
+    pub fn misspelt(&self, name: &str) -> Option<Diagnostic> {
+        let known = || self.agents.iter().flat_map(|(key, agent)| [&**key, &agent.settings.name]);
+        if known().any(|known| known == name) {
+            return None;
+        }
+        let meant = typo::closest(name, known(), str::to_lowercase)?;
+        let message = format!("there is no agent named \"{name}\", so only the top-level rules apply to its calls");
+        Some(Diagnostic::warning("agent-unknown", message).help(format!("Did you mean \"{meant}\"?")))
     }
 
     /// The default agent, then the rest by name.

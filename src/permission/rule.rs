@@ -73,6 +73,7 @@ impl std::fmt::Display for Rule {
 pub fn flatten(permission: Option<&Node>, home: &Path, warnings: &mut Vec<Diagnostic>) -> Vec<Rule> {
     let mut rules = Vec::new();
     for (name, patterns) in permission.map(entries).unwrap_or_default() {
+        warnings.extend(miscased(name, patterns));
         for (pattern, action) in entries(patterns) {
             // Only a hook's edit has no text to point into.
             let author = if action.origin.source.text.is_empty() { Author::Plugin } else { Author::Config };
@@ -100,6 +101,14 @@ pub fn flatten(permission: Option<&Node>, home: &Path, warnings: &mut Vec<Diagno
         }
     }
     rules
+}
+
+/// Other agents spell their tools `Bash` and `Edit`. Any other name may be a tool of the user's own.
+fn miscased(name: &str, node: &Node) -> Option<Diagnostic> {
+    const NAMES: &[&str] = &["bash", "edit", "write", "read", "glob", "grep", "task", "skill", "webfetch", "websearch"];
+    let meant = NAMES.iter().find(|known| !cfg!(windows) && known.eq_ignore_ascii_case(name) && **known != name)?;
+    let message = format!("the rules for \"{name}\" do not apply to \"{meant}\", since case matters");
+    Some(Diagnostic::warning("permission-name", message).at(&node.origin).help(format!("Write \"{meant}\".")))
 }
 
 /// As JavaScript lists an object's keys: integers first. A bare action stands under `*`.

@@ -65,6 +65,17 @@ impl Mapping<'_> {
         self.outside(touched).into_iter().chain([main]).collect()
     }
 
+    /// The needs of a call on one command or path. `None` for a tool that takes neither.
+    pub fn needs_on(&self, tool: &str, subject: &str) -> Option<Vec<Need>> {
+        let key = match tool {
+            "bash" => "command",
+            "read" | "list" => "path",
+            _ if permission_of(tool) == "edit" => "path",
+            _ => return None,
+        };
+        Some(self.needs(tool, &Args::from([(key.into(), subject.into())])))
+    }
+
     /// What a tool says that it needs. A command is taken apart whichever tool runs it.
     pub fn declared(&self, needs: Vec<Need>) -> Vec<Need> {
         let read = |(at, need): (usize, Need)| {

@@ -23,8 +23,12 @@ export async function doctor(context: Context): Promise<boolean> {
 async function load(context: Context): Promise<Report> {
   const strays: Diagnostic[] = []
   context.onDiagnostic = (diagnostic) => diagnostic.code === "uncaught" && strays.push(diagnostic)
-  const host = await context.open()
-  const { plugins } = host
+  const host = await context.open({ timings: "exact" })
+  const configuring = host.timings().filter(({ hook }) => hook === "config")
+  const plugins = host.plugins.map((plugin) => {
+    const hook = configuring.find((timing) => timing.plugin === plugin.spec)
+    return hook ? { ...plugin, loadTime: plugin.loadTime! + hook.milliseconds } : plugin
+  })
   // Describing the tools and disposing of the plugins can fail too.
   await context.unlessStopped(host.tools()).catch((error) => {
     if (context.streams.stopped.aborted) throw error

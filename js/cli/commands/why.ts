@@ -2,6 +2,7 @@
 import type { Decision, Host, Rule } from "../../../index.js"
 import { chooseAgent } from "../../adapters/mcp/agent.ts"
 import { HostError } from "../../diagnostics.ts"
+import { decideCall } from "../../host.ts"
 import type { Context } from "../context.ts"
 import { indent, type Page } from "../page.ts"
 
@@ -22,7 +23,7 @@ export async function why(context: Context, name: string, pattern?: string): Pro
   const host = await context.open()
   if (pattern === undefined) return whyKey(context, host, name)
   const agent = chooseAgent(host, context.flags.agent)
-  context.print({ permission: name, pattern, agent, ...host.permission(name, pattern, { agent }) }, renderVerdict)
+  context.print({ permission: name, pattern, agent, ...decideCall(host, name, pattern, agent) }, renderVerdict)
   return true
 }
 

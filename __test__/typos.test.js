@@ -1,0 +1,32 @@
+// A slip that would leave a rule or a plugin without effect earns a warning. A name of the user's own does not.
+import { expect, test } from "vitest"
+import { project } from "./support/project.js"
+
+const remedies = ({ diagnostics }) => diagnostics.map(({ help }) => help)
+
+test.each([
+  ["opencode.json", `{ "permision": { "bash": "deny" } }`, "Rename it to `permission`."],
+  ["opencode.json", `{ "Agents": {} }`, "Rename it to `agent`."],
+  ["opencode.json", `{ "agent": { "a": { "permissions": "deny" } } }`, "Rename it to `permission`."],
+  [".opencode/agents/a.md", "---\npermissions: deny\n---", "Rename it to `permission`."],
+  ["opencode.json", `{ "permission": { "Bash": "deny" } }`, `Write "bash".`],
+  ["opencode.json", `{ "permission": { "bash": "deny" }, "permission": {} }`, "Join the two into one."],
+])("%s with %j", async (file, text, remedy) => {
+  expect(remedies(await project({ [file]: text }).open())).toEqual([remedy])
+})
+
+test("other keys, and comments written as keys, pass", async () => {
+  const text = `{ "//": "a", "//": "b", "model": "a/b", "shell": "sh", "mine": 1, "permission": { "Deploy": "ask" } }`
+  expect(remedies(await project({ "opencode.json": text }).open())).toEqual([])
+})
+
+test("an agent's name", async () => {
+  const host = await project().open({ tools: { act: { description: "d", args: {}, execute: () => "" } } })
+  for (const agent of ["plan", "mine", "Plan"]) await host.callTool("act", {}, { agent })
+  expect(remedies(host)).toEqual([`Did you mean "plan"?`])
+})
+
+test("an option's name", async () => {
+  const host = await project().open({ hotreload: true, timeout: {}, mine: 1 })
+  expect(remedies(host)).toEqual(["Rename it to `hotReload`.", "Rename it to `timeouts`."])
+})
