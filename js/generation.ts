@@ -157,9 +157,8 @@ export class Generation {
         const [old, revision] = [working.get(file.entry), file.name + this.plan.revisions[file.entry]]
         if (old?.revision === revision) return old
         const fresh = await this.#workshop.modules.toolFile(file, revision)
-        const hasTools = ({ tools }: ToolModule): boolean => Object.keys(tools).length > 0
-        if (!old || !(hasError(fresh.diagnostics) || (hasTools(old) && !hasTools(fresh)))) return fresh
-        const reasons = hasError(fresh.diagnostics) ? fresh.diagnostics : [emptied(file.entry)]
+        const reasons = old ? reasonsToKeep(old, fresh) : []
+        if (!old || reasons.length === 0) return fresh
         this.#problems.push(...reasons.map(keptWorking))
         return old
       }),
@@ -187,7 +186,7 @@ export class Generation {
       this.#configured = previous.#configured
       return
     }
-    await runConfigHooks(this.chains.subscribers("config"), this.#configured)
+    await runConfigHooks(this.chains.subscribers("config"), this.#written, this.#configured)
     if (!previous) return
     // A `config` hook may set rules, so an edit that breaks one is a broken edit.
     const working = this.#modules.map((module) => {
@@ -223,9 +222,12 @@ function keptWorking(diagnostic: Diagnostic): Diagnostic {
   return { ...diagnostic, help: `${diagnostic.help} Until then the working version stays.` }
 }
 
-function emptied(file: string): Diagnostic {
+/** Empty if the edited tool file may take the working one's place. */
+function reasonsToKeep(old: ToolModule, { file, tools, diagnostics }: ToolModule): Diagnostic[] {
+  if (hasError(diagnostics)) return diagnostics
+  if (Object.keys(tools).length > 0 || Object.keys(old.tools).length === 0) return []
   const help = "If that is meant, delete the file."
-  return { severity: "warning", code: "file-empty", message: "the tool file no longer exports a tool", file, help }
+  return [{ severity: "warning", code: "file-empty", message: "the tool file no longer exports a tool", file, help }]
 }
 
 function sameItems<Item>(first: Item[], second: Item[]): boolean {

@@ -15,9 +15,9 @@ export function unconfigured(config: Config): Configured {
   return { config, edits: [], failures: new Map() }
 }
 
-/** Fills `result` in as it goes, since a hook may ask the host for the config. */
-export async function runConfigHooks(hooks: Subscriber[], result: Configured): Promise<void> {
-  let last = hooks.length > 0 ? asJson(result.config) : ""
+/** Fills `result` in as it goes, since a hook may ask the host for the config. `written` is that config as JSON. */
+export async function runConfigHooks(hooks: Subscriber[], written: string, result: Configured): Promise<void> {
+  let last = written
   for (const { instance, call } of hooks) {
     await call(result.config, (problem) => result.failures.set(instance, problem))
     try {

@@ -8,7 +8,7 @@ use super::spec::{Spec, file_url};
 use crate::config::sources::Owner;
 use crate::config::{Config, PluginSource};
 use crate::diagnostic::Diagnostic;
-use crate::files::{self, has_extension};
+use crate::files::{self, Listing, has_extension};
 use crate::place::Place;
 use crate::source::Origin;
 use crate::tree::{Node, Value};
@@ -39,7 +39,9 @@ impl Listed {
 }
 
 /// Of duplicates, the last gives the position and the options. A folder scan has no options to give, and takes none away.
-pub fn plugins(config: &Config, place: &Place, diagnostics: &mut Vec<Diagnostic>) -> Vec<Listed> {
+/// The second list has the folders within the plugin folders, which are not scanned.
+pub fn plugins(config: &Config, place: &Place, diagnostics: &mut Vec<Diagnostic>) -> (Vec<Listed>, Vec<PathBuf>) {
+    let mut subfolders = Vec::new();
     let mut latest: IndexMap<String, (usize, Listed)> = IndexMap::new();
     let mut position = 0;
     let mut add = |mut listed: Listed, scanned: bool| {
@@ -64,7 +66,9 @@ pub fn plugins(config: &Config, place: &Place, diagnostics: &mut Vec<Diagnostic>
                 add(Listed { text, spec, options, origin, owner: *owner, folder: base.clone() }, false);
             }
             PluginSource::Directory(directory) => {
-                for file in modules_in(directory, PLUGIN_FOLDERS, diagnostics) {
+                let found = modules_in(directory, PLUGIN_FOLDERS, diagnostics);
+                subfolders.extend(found.folders);
+                for file in found.files {
                     let (text, origin) = (file_url(&file), Origin::named(file.to_string_lossy()));
                     add(
                         Listed {
@@ -86,39 +90,42 @@ pub fn plugins(config: &Config, place: &Place, diagnostics: &mut Vec<Diagnostic>
     diagnostics
         .retain(|diagnostic| diagnostic.code != "file-not-loaded" || !diagnostic.file.as_ref().is_some_and(is_listed));
     latest.sort_unstable_by_key(|_, (position, _)| *position);
-    latest.into_values().map(|(_, listed)| listed).collect()
+    (latest.into_values().map(|(_, listed)| listed).collect(), subfolders)
 }
 
-/// A folder within a plugin folder is not scanned. `is_used` knows those that are listed, or that a plugin imports.
-pub fn unloaded_folders(config: &Config, is_used: impl Fn(&Path) -> bool) -> impl Iterator<Item = Diagnostic> {
-    let parents = config.directories().flat_map(|directory| PLUGIN_FOLDERS.map(|name| directory.join(name)));
-    parents
-        .flat_map(|parent| files::list(&parent, 1, |_| false, &mut Vec::new()).folders.into_iter().skip(1))
+/// `is_used` knows the subfolders that are listed, or that a plugin imports.
+pub fn unloaded_folders(subfolders: &[PathBuf], is_used: impl Fn(&Path) -> bool) -> impl Iterator<Item = Diagnostic> {
+    subfolders
+        .iter()
         .filter(|folder| ["index.ts", "index.js"].iter().any(|name| folder.join(name).is_file()))
         .filter(move |folder| !dunce::canonicalize(folder).is_ok_and(|folder| is_used(&folder)))
         .map(|folder| {
             let message =
-                format!("the folder {} is not loaded: only the files beside it are", files::file_name(&folder));
+                format!("the folder {} is not loaded: only the files beside it are", files::file_name(folder));
             let help = "If it is a plugin, add its path to `plugin` in the config.";
-            Diagnostic::warning("file-not-loaded", message).in_file(&folder).help(help)
+            Diagnostic::warning("file-not-loaded", message).in_file(folder).help(help)
         })
 }
 
 pub fn tool_files(config: &Config, diagnostics: &mut Vec<Diagnostic>) -> Vec<PathBuf> {
-    config.directories().flat_map(|directory| modules_in(directory, TOOL_FOLDERS, diagnostics)).collect()
+    config.directories().flat_map(|directory| modules_in(directory, TOOL_FOLDERS, diagnostics).files).collect()
 }
 
-fn modules_in(directory: &Path, folders: [&str; 2], diagnostics: &mut Vec<Diagnostic>) -> Vec<PathBuf> {
-    let found: Vec<_> = folders
-        .iter()
-        .flat_map(|folder| files::list(&directory.join(folder), 1, |_| false, diagnostics).files)
-        .collect();
-    for file in found.iter().filter(|file| has_extension(file, &["mjs", "mts", "tsx", "cjs", "cts", "jsx"])) {
+/// The files to load, and the folders beside them.
+fn modules_in(directory: &Path, folders: [&str; 2], diagnostics: &mut Vec<Diagnostic>) -> Listing {
+    let mut found = Listing::default();
+    for root in folders.map(|folder| directory.join(folder)) {
+        let listing = files::list(&root, 1, |_| false, diagnostics);
+        found.files.extend(listing.files);
+        found.folders.extend(listing.folders.into_iter().filter(|folder| *folder != root));
+    }
+    for file in found.files.iter().filter(|file| has_extension(file, &["mjs", "mts", "tsx", "cjs", "cts", "jsx"])) {
         let message =
             format!("{} is not loaded: only .js and .ts files in a {} folder are", files::file_name(file), folders[1]);
         diagnostics.push(
             Diagnostic::warning("file-not-loaded", message).in_file(file).help("Rename it to end in .js or .ts."),
         );
     }
-    found.into_iter().filter(|file| has_extension(file, &["js", "ts"])).collect()
+    found.files.retain(|file| has_extension(file, &["js", "ts"]));
+    found
 }

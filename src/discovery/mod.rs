@@ -54,6 +54,8 @@ pub struct Plan {
     /// For each local module, and each folder of installed packages, a value that changes with it.
     pub revisions: BTreeMap<PathBuf, String>,
     pub diagnostics: Vec<Diagnostic>,
+    /// Of the plugin folders.
+    subfolders: Vec<PathBuf>,
 }
 
 impl Plan {
@@ -66,12 +68,13 @@ impl Plan {
         sources.retain(|(owner, _)| owners.contains(owner));
         let mut config = Config::load(&place, &sources)?;
         let mut diagnostics = std::mem::take(&mut config.diagnostics);
-        let listed = listing::plugins(&config, &place, &mut diagnostics);
+        let (listed, subfolders) = listing::plugins(&config, &place, &mut diagnostics);
         let entries = Value::List(listed.iter().map(Listed::as_config_entry).collect());
         config.tree.set("plugin", Node::new(entries, &config.tree.origin));
 
         let (plugins, tool_files, installs, revisions) = Default::default();
-        let mut plan = Self { place, project, owners, config, plugins, tool_files, installs, revisions, diagnostics };
+        let mut plan =
+            Self { place, project, owners, config, plugins, tool_files, installs, revisions, diagnostics, subfolders };
         let disabled = Disabled { names: &request.disable, listed: &listed };
         plan.choose(&listed, &disabled);
         let mut installed = plan.install(&listed, &request.install).into_iter();
@@ -113,7 +116,7 @@ impl Plan {
         // What a plugin that is set aside would import is not known.
         if self.plugins.iter().all(|plugin| plugin.status == Status::Ready) && !self.place.flag("OPENCODE_PURE") {
             let is_used = |folder: &Path| graph.files().any(|file| file.starts_with(folder));
-            self.diagnostics.extend(listing::unloaded_folders(&self.config, is_used));
+            self.diagnostics.extend(listing::unloaded_folders(&self.subfolders, is_used));
         }
         let names = PLUGIN_FOLDERS.iter().chain(&TOOL_FOLDERS).chain(&["package.json"]);
         let folders: Vec<_> =

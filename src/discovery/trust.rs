@@ -36,7 +36,7 @@ pub fn review(place: &Place) -> Option<Review> {
     let (config, _) = Config::load_despite_faults(place, &own);
     let unheard = &mut Vec::new();
     let resolver = Resolver::new(false);
-    let plugins = listing::plugins(&config, place, unheard);
+    let (plugins, _) = listing::plugins(&config, place, unheard);
 
     let mut sources: BTreeSet<_> = config.inputs.iter().cloned().collect();
     let mut entries: Vec<_> =

@@ -139,8 +139,7 @@ impl Agents {
 
     /// A name that no agent has gets the defaults and the top-level rules, as a new agent would.
     pub fn rules(&self, agent: Option<&str>) -> Ruleset<'_> {
-        let name = agent.unwrap_or(&self.default);
-        let agent = self.agents.get(name).or_else(|| self.agents.values().find(|agent| agent.settings.name == name));
+        let agent = self.named(agent.unwrap_or(&self.default));
         let (built_in, configured) = agent.map_or((&[][..], &[][..]), |agent| (&agent.built_in, &agent.configured));
         let withheld = self.top_level.iter().chain(configured).any(|rule| {
             rule.action == Deny
@@ -153,13 +152,17 @@ impl Agents {
 
     /// Under a misspelt name, more may be allowed than under the one that was meant.
     pub fn misspelt(&self, name: &str) -> Option<Diagnostic> {
-        let known = || self.agents.iter().flat_map(|(key, agent)| [&**key, &agent.settings.name]);
-        if known().any(|known| known == name) {
+        if self.named(name).is_some() {
             return None;
         }
-        let meant = typo::closest(name, known(), str::to_lowercase)?;
+        let known = self.agents.iter().flat_map(|(key, agent)| [&**key, &agent.settings.name]);
+        let meant = typo::closest(name, known, str::to_lowercase)?;
         let message = format!("there is no agent named \"{name}\", so only the top-level rules apply to its calls");
         Some(Diagnostic::warning("agent-unknown", message).help(format!("Did you mean \"{meant}\"?")))
+    }
+
+    fn named(&self, name: &str) -> Option<&Agent> {
+        self.agents.get(name).or_else(|| self.agents.values().find(|agent| agent.settings.name == name))
     }
 
     /// The default agent, then the rest by name.
