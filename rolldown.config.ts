@@ -11,11 +11,13 @@ const bundled = ["@opencode-ai/plugin", "@opencode-ai/sdk", "zod"]
 
 const entries = {
   index: "js/host/index.ts",
-  "ai-sdk": "js/adapters/ai-sdk/index.ts",
-  mcp: "js/adapters/mcp/index.ts",
-  postgres: "js/postgres/index.ts",
-  server: "js/bridge/index.ts",
+  "ai-sdk": "js/integrations/ai-sdk/index.ts",
+  mcp: "js/integrations/mcp-server/index.ts",
+  postgres: "js/storage/postgres/index.ts",
+  server: "js/integrations/opencode2/index.ts",
+  pi: "js/integrations/pi/index.ts",
   testing: "js/testing/index.ts",
+  tools: "js/standard-tools/index.ts",
   jest: "js/testing/jest.ts",
   "isolated-child": "js/host/child.ts",
   cli: "js/cli/main.ts",
@@ -38,7 +40,7 @@ const builtinsOnDemand: Plugin = {
   name: "builtins-on-demand",
   transform: {
     filter: { id: { include: /\.ts$/, exclude: /node_modules/ } },
-    handler(code) {
+    handler(code, id) {
       const imports = this.parse(code, { lang: "ts" }).body.filter((node) => node.type === "ImportDeclaration")
       const builtins = imports.filter(
         ({ source, importKind }) => source.value.startsWith("node:") && importKind !== "type",
@@ -53,6 +55,8 @@ const builtinsOnDemand: Plugin = {
         const declarations = bindings.map((binding) => `const ${binding} = process.getBuiltinModule(${source.raw});`)
         return rest.slice(0, start) + declarations.join("") + rest.slice(end)
       }, code)
+      // pi needs a newer runtime than we do, and an idle extension should load no second file.
+      if (/integrations[\\/]pi[\\/]/.test(id)) return onDemand
       return `import ${JSON.stringify(resolve("js/native/supported.ts"))};${onDemand}`
     },
   },
@@ -70,6 +74,24 @@ const pluginSdk: Plugin = {
     for (const file of globSync(["**", "!example*"], { cwd: `${cwd}/dist` }))
       emit(file, readFileSync(`${cwd}/dist/${file}`, "utf8"))
   },
+}
+
+/** Writes the licence notices of the packages that went into a bundle. */
+function licenses(fileName: string): Plugin {
+  return {
+    name: "licenses",
+    generateBundle() {
+      const folders = [...this.getModuleIds()].flatMap(
+        (id) => /^.*node_modules[\\/](@[^\\/]+[\\/])?[^\\/]+/.exec(id)?.[0] ?? [],
+      )
+      const notices = [...new Set(folders)].sort().map((cwd) => {
+        const { name, license } = JSON.parse(readFileSync(`${cwd}/package.json`, "utf8"))
+        const texts = globSync("{LICENSE,license}*", { cwd, absolute: true }).map((file) => readFileSync(file, "utf8"))
+        return [`${name} (${license})`, ...texts].join("\n\n")
+      })
+      this.emitFile({ type: "asset", fileName, source: notices.join("\n\n") })
+    },
+  }
 }
 
 /** The child as text, with all that it imports on Bun, for agents that are bundled and so have none of our files. */
@@ -93,17 +115,22 @@ const embeddedChild: Plugin = {
   },
 }
 
-export default defineConfig({
+const main = defineConfig({
   input: entries,
   platform: "node",
   external: [
     /^bun(:|$)/,
+    // The extension for pi imports the public API by its name, and pi supplies its own package.
+    "opencode-plugin-host",
+    "@earendil-works/pi-coding-agent",
     ...installed.filter((name) => !bundled.includes(name)).map((name) => new RegExp(`^${name}(/|$)`)),
   ],
-  plugins: [builtinsOnDemand, pluginSdk, embeddedChild],
+  plugins: [builtinsOnDemand, pluginSdk, licenses("bundled.LICENSE"), embeddedChild],
   transform: { target: "node20.19" },
   output: {
     dir: "dist",
+    // pi supplies its package only to files that it compiles. It compiles a .js file only after a failed import.
+    entryFileNames: ({ name }) => (name === "pi" ? "pi.ts" : "[name].js"),
     chunkFileNames: "chunk-[name].js",
     keepNames: false,
     // Each file costs a start about a millisecond. The first is all that Node's hooks thread and an idle bridge need.
@@ -119,3 +146,13 @@ export default defineConfig({
     },
   },
 })
+
+/** The loader has to `require` Sucrase. As a dependency, with its command line, it would add 2 MB to an install. */
+const sucrase = defineConfig({
+  input: { sucrase: "sucrase" },
+  platform: "node",
+  plugins: [licenses("sucrase.LICENSE")],
+  output: { dir: "dist", format: "cjs", entryFileNames: "[name].cjs", minify: true },
+})
+
+export default [main, sucrase]

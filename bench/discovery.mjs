@@ -10,7 +10,7 @@ import { figure, layOut, race, row, times } from "./measure.mjs"
 const skill = (index) =>
   `---\nname: skill-${index}\ndescription: Use this when the task is about topic number ${index}.\nlicense: MIT\n---\n${"Do the next step.\n".repeat(60)}`
 
-const projectOf = (scale) =>
+const createProject = (scale) =>
   layOut({
     "opencode.jsonc": `{ // comment\n "model": "a/b", "permission": { "bash": "ask" } }`,
     ...Object.fromEntries(times(1000 * scale, (index) => [`.opencode/skills/skill-${index}/SKILL.md`, skill(index)])),
@@ -42,7 +42,8 @@ const counted = (find, place, scale) => async () => {
   if (skills.length !== 1000 * scale || plugins.length !== 200 * scale) throw new Error("something was not found")
 }
 
-const [usual, tenfold] = [projectOf(1), projectOf(10)]
+const usual = createProject(1)
+const tenfold = createProject(10)
 const result = await race(
   {
     host: counted(discover, usual, 1),

@@ -42,7 +42,9 @@ for (const subscribers of [5, 50, 0]) {
   const tapable = new AsyncSeriesHook(["input", "output"])
   for (const hooks of plugins.filter((each) => each[HOOK])) tapable.tapPromise("plugin", hooks[HOOK])
 
-  const [input, small, large] = [{ tool: "read" }, { seen: 0, args: "" }, { seen: 0, args: "x".repeat(1 << 20) }]
+  const input = { tool: "read" }
+  const small = { seen: 0, args: "" }
+  const large = { seen: 0, args: "x".repeat(1 << 20) }
   const repeated = (dispatch) => async () => {
     for (let count = 0; count < BATCH; count++) await dispatch()
   }

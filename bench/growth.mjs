@@ -43,7 +43,8 @@ const WORK = {
 const [name, size] = process.argv.slice(2)
 if (name) {
   const work = await WORK[name][1](Number(size))
-  const [before, started] = [process.memoryUsage.rss(), performance.now()]
+  const before = process.memoryUsage.rss()
+  const started = performance.now()
   await work()
   const time = performance.now() - started
   console.log(JSON.stringify({ time, memory: (process.resourceUsage().maxRSS * 1024 - before) / 2 ** 20 }))

@@ -35,7 +35,13 @@ const repeated = (call) => async () => {
   for (let count = 0; count < BATCH; count++) await call()
 }
 const calls = await race({
-  bare: repeated(() => new Promise((resolve) => ((onEcho = resolve), echo.send({ input, output: output() })))),
+  bare: repeated(
+    () =>
+      new Promise((resolve) => {
+        onEcho = resolve
+        echo.send({ input, output: output() })
+      }),
+  ),
   hooks: repeated(() => host.trigger(HOOK, input, output())),
   none: repeated(() => host.trigger("shell.env", input, output())),
 })

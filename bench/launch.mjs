@@ -1,24 +1,16 @@
-// Whole processes as contenders: the host, a script, or OpenCode.
+// Runs whole processes to compare in a benchmark: the host, a script, or OpenCode.
 import { execFileSync } from "node:child_process"
-import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs"
+import { readFileSync } from "node:fs"
 import { join } from "node:path"
-import { fileURLToPath } from "node:url"
+import { tempProject } from "../__test__/support/temp-project.js"
 import { offline } from "../programs/index.mjs"
 
 export const entry = JSON.stringify(import.meta.resolve("opencode-plugin-host"))
-const sdk = fileURLToPath(new URL("../node_modules/@opencode-ai", import.meta.url))
-
-export function linkSdk(folder) {
-  mkdirSync(join(folder, "node_modules"), { recursive: true })
-  symlinkSync(sdk, join(folder, "node_modules/@opencode-ai"))
-  // With this, OpenCode 1 takes its SDK to be installed.
-  const lock = { packages: { "": { dependencies: { "@opencode-ai/plugin": "*" } } } }
-  writeFileSync(join(folder, "package-lock.json"), JSON.stringify(lock))
-}
 
 /** A project in which OpenCode 1 finds nothing to install. */
-export function withSdk(place) {
-  for (const folder of [join(place.directory, ".opencode"), join(place.env.HOME, ".config/opencode")]) linkSdk(folder)
+export function withSdk(files) {
+  const place = tempProject({ ".git/opencode": "bench", ...files })
+  place.supplySdk()
   return place
 }
 

@@ -1,13 +1,11 @@
 // What the benchmarks share: interleaved timing, temporary projects and the table of ratios.
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs"
-import { tmpdir } from "node:os"
-import { dirname, join } from "node:path"
+import { tempProject } from "../__test__/support/temp-project.js"
 
 export const runtime = process.versions.bun ? "Bun" : `Node ${Number.parseInt(process.versions.node)}`
 
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1]
 
-/** Median milliseconds for each contender, which take turns so that drift hits all alike. */
+/** Returns the median milliseconds of each contender. Their runs are interleaved, so that drift affects all equally. */
 export async function race(contenders, { rounds = 21, warmUp = 3 } = {}) {
   const times = Object.fromEntries(Object.keys(contenders).map((name) => [name, []]))
   for (let round = -warmUp; round < rounds; round++) {
@@ -21,25 +19,10 @@ export async function race(contenders, { rounds = 21, warmUp = 3 } = {}) {
   return Object.fromEntries(Object.entries(times).map(([name, values]) => [name, median(values)]))
 }
 
-/** A repository with a home of its own, removed when the process ends. */
+/** The `directory` and `env` of a repository that has been opened before, so that its id is cached. */
 export function layOut(files) {
-  const root = realpathSync(mkdtempSync(join(tmpdir(), "plugin-host-bench-")))
-  process.once("exit", () => rmSync(root, { recursive: true, force: true }))
-  const directory = join(root, "project")
-  const repository = {
-    ".git/HEAD": "ref: refs/heads/main\n",
-    ".git/opencode": "bench",
-    ".git/objects/.keep": "",
-    ".git/refs/.keep": "",
-  }
-  for (const [path, text] of Object.entries({ ...repository, ...files })) {
-    mkdirSync(dirname(join(directory, path)), { recursive: true })
-    writeFileSync(join(directory, path), text)
-  }
-  return {
-    directory,
-    env: { PATH: process.env.PATH, HOME: join(root, "home"), OPENCODE_TEST_MANAGED_CONFIG_DIR: join(root, "none") },
-  }
+  const { directory, env } = tempProject({ ".git/opencode": "bench", ...files })
+  return { directory, env }
 }
 
 export const times = (count, make) => Array.from({ length: count }, (_, index) => make(index))

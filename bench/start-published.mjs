@@ -28,7 +28,7 @@ if (process.argv.includes("--install")) {
   const contenders = {
     host: launcher([process.execPath, "main.mjs"], ours, "Sisyphus").run,
     floor: launcher([process.execPath, "floor.mjs", file], ours).run,
-    peer: launcher([opencode1, "debug", "config"], withSdk(layOut(listing(file))), "Sisyphus").run,
+    peer: launcher([opencode1, "debug", "config"], withSdk(listing(file)), "Sisyphus").run,
   }
   const { host, floor, peer } = await race(contenders, { rounds: 11, warmUp: 2 })
   const cells = [`${figure(peer / host)}x as fast as OpenCode 1`, `only importing it ${figure(floor)} ms`]

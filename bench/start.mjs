@@ -1,9 +1,11 @@
 // From process start to 20 loaded TypeScript plugins, warm, beside a script that only imports them precompiled, and
 // beside both OpenCodes. Needs `scripts/loopback-only.sh`.
+import { symlinkSync } from "node:fs"
 import { join } from "node:path"
+import { checkout } from "../__test__/support/temp-project.js"
 import { requireLoopbackOnly } from "../__test__/support/turns/stage.js"
 import { opencode1, opencode2 } from "../programs/index.mjs"
-import { entry, launcher, linkSdk, withSdk } from "./launch.mjs"
+import { entry, launcher, withSdk } from "./launch.mjs"
 import { figure, layOut, race, row, times } from "./measure.mjs"
 
 function plugin(index, { typed, withTool }) {
@@ -40,10 +42,11 @@ for (const withTool of [false, true]) {
     "main.mjs": main,
   }
   const ours = layOut(files)
-  linkSdk(join(ours.directory, "compiled"))
+  symlinkSync(join(checkout, "node_modules"), join(ours.directory, "compiled/node_modules"))
   const host = node("main.mjs", ours)
-  const peer = launcher([opencode1, "debug", "config"], withSdk(layOut(files)), "p19.ts")
-  const [script, floor] = [node("compiled/main.mjs", ours), node("floor.mjs", ours)]
+  const peer = launcher([opencode1, "debug", "config"], withSdk(files), "p19.ts")
+  const script = node("compiled/main.mjs", ours)
+  const floor = node("floor.mjs", ours)
   const result = await race({ host: host.run, script: script.run, floor: floor.run, peer: peer.run }, { warmUp: 2 })
   row(
     withTool ? "start, plugins import `tool`" : "start, type imports only",

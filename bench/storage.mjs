@@ -1,9 +1,11 @@
 // What a database costs. Targets, for a file: a turn of 40 tool calls at most 1.3 times as long as in memory; far fewer
-// writes than deltas; and a start with 10,000 sessions about as long as with none.
+// writes than deltas; a start with 10,000 sessions about as long as with none; a first request with 2,000 messages at most
+// twice as long as in memory; and ten times the messages at most twelve times the time.
 import assert from "node:assert/strict"
+import { closeSync, fsyncSync, openSync, writeSync } from "node:fs"
 import { join } from "node:path"
 import { setImmediate as yielded } from "node:timers/promises"
-import { MockLanguageModelV3 } from "ai/test"
+import { convertArrayToReadableStream, MockLanguageModelV3 } from "ai/test"
 import { createHost } from "opencode-plugin-host"
 import { createAgent } from "opencode-plugin-host/ai-sdk"
 import { postgres } from "opencode-plugin-host/postgres"
@@ -21,14 +23,19 @@ const databases = { memory: undefined, file: file("turns"), ...(pool && { Postgr
 function instantModel() {
   const usage = { inputTokens: { total: 1 }, outputTokens: { total: 1 } }
   let steps = 0
-  const answer = () =>
-    ++steps % (CALLS + 1)
-      ? {
-          content: [{ type: "tool-call", toolCallId: `c${steps}`, toolName: "look", input: "{}" }],
-          finishReason: { unified: "tool-calls" },
-        }
-      : { content: [{ type: "text", text: "Done." }], finishReason: { unified: "stop" } }
-  return new MockLanguageModelV3({ doGenerate: async () => ({ ...answer(), usage, warnings: [] }) })
+  async function doStream() {
+    const isLast = ++steps % (CALLS + 1) === 0
+    // The input changes, since the third identical call in a row would need an approval.
+    const call = { type: "tool-call", toolCallId: `c${steps}`, toolName: "look", input: `{"at":${steps}}` }
+    const text = [
+      { type: "text-start", id: "t" },
+      { type: "text-delta", id: "t", delta: "Done." },
+      { type: "text-end", id: "t" },
+    ]
+    const finish = { type: "finish", finishReason: { unified: isLast ? "stop" : "tool-calls" }, usage }
+    return { stream: convertArrayToReadableStream([...(isLast ? text : [call]), finish]) }
+  }
+  return new MockLanguageModelV3({ doStream })
 }
 
 async function compare(work, turn, rounds) {
@@ -38,7 +45,7 @@ async function compare(work, turn, rounds) {
     const model = instantModel()
     const agent = await createAgent({ ...place, tools, database, model })
     agents.push(agent)
-    contenders[name] = () => turn(agent, crypto.randomUUID()).then(() => (model.doGenerateCalls.length = 0))
+    contenders[name] = () => turn(agent, crypto.randomUUID()).then(() => (model.doStreamCalls.length = 0))
   }
   const { memory, ...stored } = await race(contenders, { rounds, warmUp: rounds >> 2 })
   const cells = Object.entries(stored).map(([name, ms]) => `${name} ${figure(ms)} ms, ${figure(ms / memory)}×`)
@@ -67,8 +74,52 @@ await compare(
 )
 
 {
+  const model = { providerID: "p", modelID: "m" }
+  const message = (at) => ({ role: at % 2 ? "user" : "assistant", content: [{ type: "text", text: `Message ${at}` }] })
+  const hosts = { memory: await createHost(place), file: await createHost({ ...place, database: file("requests") }) }
+  const request = (host, count) => async () => {
+    const sessionID = crypto.randomUUID()
+    await host.prepareRequest({ sessionID, model, messages: times(count, message) })
+    await host.sessions.flush()
+  }
+  const { memory, stored, tenth } = await race(
+    { memory: request(hosts.memory, 2000), stored: request(hosts.file, 2000), tenth: request(hosts.file, 200) },
+    { rounds: 11 },
+  )
+  row(
+    "a request of 2,000 messages",
+    `memory ${figure(memory)} ms`,
+    `file ${figure(stored)} ms, ${figure(stored / memory)}×`,
+    `${figure(stored / tenth)}× the time of 200`,
+  )
+  for (const host of Object.values(hosts)) await host.close()
+}
+
+// The shortest turn is one write that waits for the disk. A bare write and fsync shows how much of that is the disk's.
+{
+  const hosts = { memory: await createHost(place), file: await createHost({ ...place, database: file("durable") }) }
+  const turn = (host) => () => host.sessions.prompt(crypto.randomUUID(), "Hello", () => "Hello to you.")
+  const descriptor = openSync(file("fsync"), "w")
+  const sync = () => {
+    writeSync(descriptor, Buffer.alloc(4096))
+    fsyncSync(descriptor)
+  }
+  const { memory, stored, disk } = await race(
+    { memory: turn(hosts.memory), stored: turn(hosts.file), disk: sync },
+    { rounds: 201 },
+  )
+  row("a turn's durable write", `${figure(stored - memory)} ms`, `a bare fsync ${figure(disk)} ms`)
+  closeSync(descriptor)
+  for (const host of Object.values(hosts)) await host.close()
+}
+
+{
   let writes = 0
-  const counter = { read() {}, scan: () => [], lock: () => () => {}, write: () => void writes++ }
+  const write = ({ expected }) => {
+    writes++
+    return expected ?? undefined
+  }
+  const counter = { list: () => [], read() {}, get() {}, set() {}, scan: () => [], lock: () => () => {}, write }
   const host = await createHost({ ...place, database: { open: () => counter } })
   const started = performance.now()
   await host.sessions.prompt("s", "Go", async ({ sessionID, reply }) => {

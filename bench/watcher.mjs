@@ -1,12 +1,13 @@
 // The watcher beside @parcel/watcher and chokidar, each in fresh processes that take turns; then the cost of reloads.
 //   node bench/watcher.mjs [--directories 5000] [--rounds 5]
 import { execFileSync } from "node:child_process"
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs"
-import { cpus, tmpdir } from "node:os"
+import { mkdirSync, writeFileSync } from "node:fs"
+import { cpus } from "node:os"
 import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import { fileURLToPath } from "node:url"
 import { parseArgs } from "node:util"
+import { tempFolder } from "../__test__/support/temp-project.js"
 
 const FILES_EACH = 10
 const WRITES = 200
@@ -24,7 +25,10 @@ const { values: options } = parseArgs({
 const directories = Number(options.directories)
 const folder = (root, index) => join(root, `group-${Math.floor(index / 100)}`, `folder-${index}`)
 const quantile = (values, q) => values.toSorted((a, b) => a - b)[Math.floor(values.length * q)]
-const memory = () => (globalThis.gc(), process.memoryUsage())
+function memory() {
+  globalThis.gc()
+  return process.memoryUsage()
+}
 const MB = 2 ** 20
 
 /** Each loads its library, which is not timed, and gives a function that starts watching. */
@@ -53,8 +57,10 @@ const watchers = {
 async function measureWatcher(name) {
   const root = process.cwd()
   const start = await watchers[name]()
-  const [awaited, latencies] = [new Map(), []]
-  const [before, startedAt] = [memory().rss, performance.now()]
+  const awaited = new Map()
+  const latencies = []
+  const before = memory().rss
+  const startedAt = performance.now()
   await start(root, (file) => awaited.get(file)?.(performance.now()))
   const ready = performance.now() - startedAt
   const added = (memory().rss - before) / MB
@@ -72,7 +78,8 @@ async function measureWatcher(name) {
   const cpuBefore = process.cpuUsage()
   await sleep(IDLE_MS)
   const { user, system } = process.cpuUsage(cpuBefore)
-  const [p50, p99] = [quantile(latencies, 0.5), quantile(latencies, 0.99)]
+  const p50 = quantile(latencies, 0.5)
+  const p99 = quantile(latencies, 0.99)
   return { ready, p50, p99, added, idle: (user + system) / 1000, missed: WRITES - latencies.length }
 }
 
@@ -85,14 +92,16 @@ async function measureReloads() {
   }
   edit("first")
   const host = await createHost({ watch: false, offline: true })
-  const [before, startedAt] = [memory(), performance.now()]
+  const before = memory()
+  const startedAt = performance.now()
   for (let version = 1; version <= RELOADS; version++) {
     edit(version)
     await host.reload()
     const { env } = await host.trigger("shell.env", { cwd: "." }, { env: {} })
     if (env.VERSION !== String(version)) throw new Error(`reload ${version} left version ${env.VERSION} running`)
   }
-  const [each, after] = [(performance.now() - startedAt) / RELOADS, memory()]
+  const each = (performance.now() - startedAt) / RELOADS
+  const after = memory()
   return { each, rss: (after.rss - before.rss) / MB, heap: (after.heapUsed - before.heapUsed) / MB }
 }
 
@@ -151,10 +160,5 @@ if (options.measure) {
   // Parcel's and chokidar's watchers would keep the process alive.
   process.stdout.write(JSON.stringify(result), () => process.exit())
 } else {
-  const scratch = realpathSync(mkdtempSync(join(tmpdir(), "watcher-bench-")))
-  try {
-    compare(scratch)
-  } finally {
-    rmSync(scratch, { recursive: true })
-  }
+  compare(tempFolder())
 }

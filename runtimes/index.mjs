@@ -14,5 +14,8 @@ export const nodes = existsSync(installed("node24"))
 /** @type {Record<string, string>} */
 export const runtimes = { ...nodes, bun }
 
+/** The runtime on which every suite runs. */
+export const mainRuntime = Object.keys(nodes).at(-1)
+
 /** Folders for a PATH on which `npm` is version 12, which refuses git and tarball addresses by default. */
 export const npm12 = [installed("node24/bin"), installed(".bin")]

@@ -1,4 +1,4 @@
-// npm's `prepare`: builds dist/ for a pack or an install from source, unless it is up to date.
+// Builds dist/ quietly, unless it is up to date. It is npm's `prepare`, for a pack or an install from source.
 // Plain JavaScript, because it runs on whichever Node the installing user has.
 import { spawnSync } from "node:child_process"
 import { existsSync, readdirSync, statSync } from "node:fs"
@@ -35,6 +35,8 @@ if (!fetchesTools && !isUpToDate()) {
     fail("a build from source needs Rust and a C compiler, and `cargo` is not on the path.")
   if (!existsSync("node_modules/@napi-rs/cli"))
     fail("a build from source needs the development dependencies: run `npm ci` in the checkout.")
-  // Standard output belongs to `npm pack`, which prints the tarball's name there.
-  process.exitCode = spawnSync("npm run build", { shell: true, stdio: ["ignore", 2, 2] }).status ?? 1
+  // Standard output belongs to the caller: `npm pack` prints the tarball's name there.
+  if (process.stderr.isTTY) console.error("Building. The first time takes a few minutes.")
+  const { status, stdout, stderr } = spawnSync("npm run build", { shell: true, encoding: "utf8", maxBuffer: Infinity })
+  if (status !== 0) fail(`the build failed.\n${stdout}${stderr}`)
 }

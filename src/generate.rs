@@ -6,8 +6,16 @@ use std::fs;
 
 use ts_rs::{Config, TS, TypeVisitor};
 
-use crate::code::MEANINGS;
-use crate::{discovery, dispatch, permission, policy, screening, skill, syntax, tool, watch};
+use crate::diagnostic::code::MEANINGS;
+use crate::discovery;
+use crate::hooks;
+use crate::permission;
+use crate::policy;
+use crate::policy::screening;
+use crate::skill;
+use crate::syntax;
+use crate::tool;
+use crate::watch;
 
 const NOTICE: &str = "Generated from the core by `npm run generate`.";
 
@@ -26,17 +34,17 @@ impl TypeVisitor for Declarations {
 
 fn data_types() -> String {
     let mut all = Declarations::default();
-    all.visit::<crate::job::JobNotice>();
+    all.visit::<crate::process::job::JobNotice>();
     all.visit::<discovery::Departure>();
     all.visit::<discovery::Description>();
     all.visit::<discovery::Request>();
     all.visit::<discovery::resolver::Resolution>();
     all.visit::<discovery::trust::Review>();
-    all.visit::<dispatch::Compiled>();
-    all.visit::<dispatch::Registration>();
-    all.visit::<dispatch::Timeouts>();
-    all.visit::<dispatch::watchdog::Alarm>();
-    all.visit::<dispatch::watchdog::Site>();
+    all.visit::<hooks::Compiled>();
+    all.visit::<hooks::Registration>();
+    all.visit::<hooks::Timeouts>();
+    all.visit::<hooks::watchdog::Alarm>();
+    all.visit::<hooks::watchdog::Site>();
     all.visit::<permission::agents::AgentInfo>();
     all.visit::<permission::approvals::Grant>();
     all.visit::<permission::approvals::Reply>();
@@ -45,15 +53,18 @@ fn data_types() -> String {
     all.visit::<policy::Edits>();
     all.visit::<screening::Screening>();
     all.visit::<policy::Setting>();
-    all.visit::<crate::instructions::Instruction>();
+    all.visit::<crate::config::instructions::Instruction>();
+    all.visit::<crate::search::SearchRequest>();
+    all.visit::<crate::search::SearchResult>();
+    all.visit::<tool::output::OutputLimits>();
     all.visit::<skill::Skill>();
     all.visit::<skill::markup::Loaded>();
-    all.visit::<crate::source::Position>();
+    all.visit::<crate::diagnostic::source::Position>();
     all.visit::<crate::storage::Range>();
     all.visit::<crate::storage::Reading>();
     all.visit::<crate::storage::Write>();
     all.visit::<syntax::adapt::Adaptation>();
-    all.visit::<syntax::slips::Slip>();
+    all.visit::<syntax::incompatibilities::Incompatibility>();
     all.visit::<tool::output::Truncation>();
     all.visit::<watch::WatchNotice>();
     let declarations: String = all.0.into_values().collect();
@@ -82,7 +93,7 @@ fn code_page() -> String {
 fn generated_files_are_up_to_date() {
     let files = [
         ("js/native/generated/data.ts", data_types()),
-        ("codes.d.ts", code_union()),
+        ("types/codes.d.ts", code_union()),
         ("docs/diagnostics.md", code_page()),
     ];
     for (path, text) in files {

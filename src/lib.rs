@@ -1,44 +1,30 @@
 //! The core of opencode-plugin-host. It decides; JavaScript runs plugin code.
 //!
-//! The core takes its directory, home and variables as arguments ([`place::Place`]), never prints, and needs no Node.
+//! The core takes its directory, home and variables as arguments ([`project::environment::Environment`]), never prints, and needs no Node.
 //! A start goes through [`config`], [`discovery`] and [`install`] to a plan. JavaScript imports what the plan names,
-//! and [`dispatch`] orders the hooks that come of it.
+//! and [`hooks`] orders the hooks that come of it.
 
 #[cfg(feature = "binding")]
 pub mod binding;
-pub mod code;
 pub mod config;
 pub mod diagnostic;
 pub mod discovery;
-pub mod dispatch;
+pub mod document;
 pub mod files;
-pub mod frontmatter;
 #[cfg(test)]
 mod generate;
+pub mod hooks;
 pub mod install;
-pub mod instructions;
-pub mod job;
-#[cfg(unix)]
-pub mod lifeline;
-mod panic;
-pub mod parallel;
-mod path;
-#[cfg(windows)]
-pub mod peer;
 pub mod permission;
-pub mod place;
 pub mod policy;
+pub mod process;
 pub mod project;
-pub mod screening;
+pub mod search;
 mod shell;
 pub mod skill;
-pub mod source;
-pub mod spec;
 pub mod storage;
 pub mod syntax;
 pub mod tool;
-pub mod tree;
-mod typo;
 pub mod watch;
 
 /// Property tests repeat exactly. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` turn them into a long search.

@@ -2,9 +2,8 @@
 name: Release
 
 on:
-  pull_request:
+  workflow_dispatch:
   push:
-    branches: [main]
     tags: ["v*"]
 
 permissions:
@@ -16,14 +15,7 @@ defaults:
 
 jobs:
   check:
-    runs-on: ubuntu-24.04
-    steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-node@v5
-        with: { node-version: 24 }
-      - run: npm ci
-      - run: npm run lint
-      - run: cargo test --locked
+    uses: ./.github/workflows/ci.yml
 
   build:
     strategy:
@@ -133,7 +125,6 @@ jobs:
           version=$(jq -r .version package.json)
           tar -xzmf "target/npm/opencode-plugin-host-$version.tgz" --strip-components=1 package/dist
           tar -xzmf "target/npm/opencode-plugin-host-linux-x64-gnu-$version.tgz" --strip-components=1 -C dist --wildcards '*.node'
-      - run: node __test__/each-runtime.js
       - run: RELEASE=target/npm npm run test:package
       - run: npm run test:matrix
 

@@ -1,22 +1,24 @@
 // What OpenCode 1 cannot record: the bridge beside OpenCode 2's own plugins, commands, sign-in and rules.
-import { expect, test } from "vitest"
+import { expect, onTestFinished, test } from "vitest"
+import { startRegistry } from "../support/registry.js"
 import { marksIn, perform, play } from "../support/turns/play.js"
 import { version1, version2, withLog } from "../support/turns/sources.js"
 import { checkout } from "../support/turns/stage.js"
 
-const [OLD, NEW] = [".opencode/plugins/old.ts", ".opencode/plugins/new.ts"]
+const V1_PLUGIN = ".opencode/plugins/old.ts"
+const V2_PLUGIN = ".opencode/plugins/new.ts"
 const ECHO = [["bash", { command: "echo SEEN_ECHO" }]]
 
 /** A version 2 plugin whose tool `act` runs `body` with the `call`. */
-const acting = (body) =>
+const pluginWithTool = (body) =>
   version2(
-    "acting",
+    "with-tool",
     `await context.tool.transform((tools) => tools.add({
       name: "act", description: "Acts", input: { type: "object" }, options: { codemode: false },
       async execute(_, call) { ${body}; return { content: "" } },
     }))`,
   )
-const NOTICES = acting(
+const NOTICE_LOGGER = pluginWithTool(
   `for (const { description } of await context.session.context(call)) if (description) log(description)`,
 )
 
@@ -29,8 +31,8 @@ test("each module runs once, in OpenCode if OpenCode runs it", async () => {
     "file.ts": both("file"),
     "folder/index.ts": both("folder"),
     ".opencode/plugins/found.ts": both("found"),
-    [NEW]: version2("new", `log("new as 2")`),
-    [OLD]: withLog(`log("old imported"); export const Plugin = async () => (log("old as 1"), {})`),
+    [V2_PLUGIN]: version2("new", `log("new as 2")`),
+    [V1_PLUGIN]: withLog(`log("old imported"); export const Plugin = async () => (log("old as 1"), {})`),
   }
   const { trace } = await play({ files }, "bridge")
   expect(trace.filter((line) => line.includes(" as ")).sort()).toEqual([
@@ -43,43 +45,129 @@ test("each module runs once, in OpenCode if OpenCode runs it", async () => {
   expect(trace.filter((line) => line.endsWith("imported"))).toHaveLength(4)
 })
 
+test("a package with an entry file for each version runs once", async () => {
+  const v1 = (id) => version1("async event() {}", `log("${id} as 1")`)
+  const v2 = (id) => version2(id, `log("${id} as 2")`)
+  const registry = await startRegistry()
+  onTestFinished(() => registry.stop())
+  await registry.publish(
+    { name: "published", version: "1.0.0", type: "module", main: "v1.js", exports: { ".": "./v2.js" } },
+    { "v1.js": v1("published"), "v2.js": v2("published") },
+  )
+  const files = {
+    "~/.npmrc": `registry=${registry.url}`,
+    "opencode.json": {
+      // OpenCode installs a package late, and then sets up again the plugins that are listed after it.
+      plugin: ["./exported", "./server-file", "./library", "published"],
+      plugins: [{ package: checkout, options: { required: ["exported"] } }],
+    },
+    "exported/package.json": { name: "exported", type: "module", main: "v1.js", exports: { ".": "./v2.js" } },
+    "exported/v1.js": v1("exported"),
+    "exported/v2.js": v2("exported"),
+    "server-file/package.json": { type: "module", main: "v1.js" },
+    "server-file/v1.js": v1("server-file"),
+    "server-file/server.js": v2("server-file"),
+    // OpenCode finds this one's index file too, but that is no plugin.
+    "library/package.json": { type: "module", main: "v1.js" },
+    "library/v1.js": v1("library"),
+    "library/index.js": "export const helper = 1",
+  }
+  const { trace, results } = await play({ files, steps: ECHO }, "bridge")
+  expect(trace.sort()).toEqual(["exported as 2", "library as 1", "published as 2", "server-file as 2"])
+  expect(results).toEqual(["SEEN_ECHO"])
+})
+
+test("grep leaves out the files that `read` may not open", async () => {
+  const files = {
+    "opencode.json": { permission: { read: { "*.pem": "deny" }, external_directory: "allow" } },
+    "open.txt": "KEY=SEEN_OPEN",
+    "prod.env": "KEY=SEEN_ENV",
+    "keys/a.pem": "KEY=SEEN_PEM",
+    "vault.txt": "KEY=SEEN_VAULT",
+    "../outside/notes.txt": "KEY=SEEN_OUTSIDE",
+    "../outside/b.pem": "KEY=SEEN_OUTSIDE_PEM",
+    [V1_PLUGIN]: version1(`async config(config) { config.permission.read["*vault.txt"] = "deny" },
+      async "tool.execute.after"(_, output) { log(JSON.stringify(output)) }`),
+  }
+  const steps = [".", "keys", "../outside"].map((path) => ["grep", { pattern: "^KEY=", path }])
+  const { results, trace } = await play({ files, steps }, "bridge")
+  expect(results).toEqual(["SEEN_OPEN", "", "SEEN_OUTSIDE"])
+  expect(trace.map(marksIn)).toEqual(results)
+})
+
+test("a refused fork is shown to the user at once, and hidden from the model", async () => {
+  const files = {
+    [V2_PLUGIN]: NOTICE_LOGGER,
+    [V1_PLUGIN]: version1(`tool: { branch: tool({ description: "Forks", args: {}, async execute(_, { sessionID: id }) {
+      log((await client.session.fork({ path: { id } })).response.status)
+      return ""
+    } }) }`),
+  }
+  const { trace, requests } = await perform(
+    {
+      files,
+      steps: [
+        ["branch", {}],
+        ["act", {}],
+      ],
+    },
+    "bridge",
+  )
+  expect(trace).toEqual(["400", "opencode-plugin-host:", expect.stringMatching(/could not fork this session/)])
+  expect(requests).toHaveLength(3)
+  expect(JSON.stringify(requests)).not.toMatch(/could not fork|showed the user/)
+})
+
+test("a plugin gets no notice for a limit that it does not meet", async () => {
+  const files = {
+    [V1_PLUGIN]: version1(`async event({ event }) { if (event.type === "session.created") log("created") },
+      async "experimental.text.complete"() {}, async config(config) { config.agent.a = {} }`),
+  }
+  const { trace, printed } = await perform({ files, flags: ["--print-logs"] }, "bridge")
+  expect(trace).toEqual(["created"])
+  expect(printed).not.toMatch(/^opencode-plugin-host:/m)
+})
+
 test("plugins of both versions get OpenCode's own effect, and nothing is installed for them", async () => {
   const files = {
-    [NEW]: withLog(`import { Effect } from "effect"
+    [V2_PLUGIN]: withLog(`import { Effect } from "effect"
       import { Agent } from "@opencode/plugin"
       export default { id: "new", effect: () => Effect.sync(() => log("new", typeof Agent)) }`),
-    [OLD]: `import { Effect } from "effect"\n${version1("", `log("old", typeof tool, Effect.runSync(Effect.succeed(1)))`)}`,
+    [V1_PLUGIN]: `import { Effect } from "effect"\n${version1("", `log("old", typeof tool, Effect.runSync(Effect.succeed(1)))`)}`,
   }
   const { trace, printed } = await perform({ files, flags: ["--print-logs"] }, "bridge")
   expect(trace).toEqual(["new object", "old function 1"])
   expect(printed).not.toMatch(/^opencode-plugin-host:/m)
 })
 
-test("a failure and a hook that is carried in part are told to the user, and not to the model", async () => {
+test("a failure and a partly supported hook are reported to the user, and hidden from the model", async () => {
   const files = {
-    [NEW]: NOTICES,
-    ".opencode/plugins/broken.ts": version1("", `throw new Error("SEEN_BROKEN")`),
-    [OLD]: version1(
-      `async "experimental.text.complete"() {}, async config(config) { config.lsp = false; config.agent.a = {} }`,
+    [V2_PLUGIN]: NOTICE_LOGGER,
+    ".opencode/plugins/broken.ts": version1("async event() {}", `throw new Error("SEEN_BROKEN")`),
+    [V1_PLUGIN]: version1(
+      `async event({ event }) { if (event.type === "lsp.updated") log("lsp") },
+      async "experimental.text.complete"(_, output) { output.text += "!" }, async config(config) { config.lsp = false; config.agent.a = {} }`,
     ),
   }
   const { trace, printed, requests, asides } = await perform(
     { files, steps: [["act", {}]], flags: ["--print-logs"] },
     "bridge",
   )
-  for (const told of [trace.join("\n"), printed]) {
-    expect(told).toMatch(/broken\.ts failed.*SEEN_BROKEN/)
-    expect(told).toMatch(/old\.ts's experimental\.text\.complete hook is carried into OpenCode 2 only in part/)
-    expect(told).toMatch(/old\.ts's config hook .* under `lsp` has no effect/)
+  for (const report of [trace.join("\n"), printed]) {
+    expect(report).toMatch(/broken\.ts failed.*SEEN_BROKEN/)
+    expect(report).toMatch(/old\.ts's event hook is only partly supported in OpenCode 2: it never gets `lsp\.updated`/)
+    expect(report).toMatch(/old\.ts's config hook .* under `lsp` has no effect/)
   }
+  // The hook edits only the turn's last text, so the session gets this notice with the next prompt.
+  expect(printed).toMatch(/old\.ts's experimental\.text\.complete hook is only partly supported in OpenCode 2/)
   expect(requests).toHaveLength(2)
   expect(JSON.stringify([requests, asides])).not.toMatch(/SEEN_BROKEN|showed the user/)
 })
 
-test("a plugin that hangs, throws from a timer or writes nonsense into the config stops nothing", async () => {
+test("a plugin that hangs, throws from a timer or writes nonsense into the config does not stop the other plugins", async () => {
   const files = {
     "opencode.json": { plugins: [{ package: checkout, options: { timeouts: { load: 3000 } } }] },
-    ".opencode/plugins/hangs.ts": version1("", "await new Promise(() => {})"),
+    ".opencode/plugins/hangs.ts": version1("async event() {}", "await new Promise(() => {})"),
     ".opencode/plugins/timer.ts": version1(
       "",
       `setTimeout(() => { throw new Error("late") }); Promise.reject(new Error("lost"))`,
@@ -88,7 +176,7 @@ test("a plugin that hangs, throws from a timer or writes nonsense into the confi
       Object.assign(config, { mcp: { a: 1, b: { type: "local" } }, provider: { c: { models: { d: null } } } })
       Object.assign(config.command, { e: null })
     }, auth: { provider: "f", methods: [null] }, tool: { g: { execute: 1 } }`),
-    [OLD]: version1(`async "tool.execute.before"() { throw new Error("SEEN_REFUSAL") }`),
+    [V1_PLUGIN]: version1(`async "tool.execute.before"() { throw new Error("SEEN_REFUSAL") }`),
   }
   expect((await play({ files, steps: ECHO }, "bridge")).results).toEqual(["SEEN_REFUSAL"])
 })
@@ -96,18 +184,18 @@ test("a plugin that hangs, throws from a timer or writes nonsense into the confi
 test("without a required plugin no tool runs, and the user is told why", async () => {
   const files = {
     "opencode.json": { plugins: [{ package: checkout, options: { required: ["old"] } }] },
-    [OLD]: version1("", `throw new Error("no guard today")`),
+    [V1_PLUGIN]: version1("async event() {}", `throw new Error("no guard today")`),
   }
   const { requests, printed } = await perform({ files, steps: ECHO, flags: ["--print-logs"] }, "bridge")
   expect(requests[1].messages.at(-1).content).toMatch(/required/)
   expect(marksIn(requests[1].messages.at(-1))).toBe("")
-  expect(printed).toMatch(/no version 1 plugin runs/)
+  expect(printed).toMatch(/tool calls are refused: the required plugin "old"/)
 })
 
-test("permission.ask answers what the rules leave open, once", async () => {
+test("permission.ask runs once for each call that the rules ask about", async () => {
   const files = {
     "opencode.json": { permission: { bash: { "echo SEEN_*": "ask" }, deploy: "ask" } },
-    [OLD]: version1(`
+    [V1_PLUGIN]: version1(`
       tool: { ship: tool({ description: "Ships", args: {}, async execute(_, { ask }) {
         await ask({ permission: "deploy", patterns: ["SEEN_YES"], always: [], metadata: {} })
         return "SEEN_SHIPPED"
@@ -128,7 +216,7 @@ test("a plugin answers OpenCode's question through the client", async () => {
   // `run` answers the questions of its own session, so this one is asked in another.
   const files = {
     "opencode.json": { permission: { bash: "ask" } },
-    [OLD]: version1(`
+    [V1_PLUGIN]: version1(`
       tool: { spawn: tool({ description: "Spawns", args: {}, async execute() {
         const { data: { id } } = await client.session.create({ body: { title: "Other" } })
         await client.session.prompt({ path: { id }, body: { parts: [{ type: "text", text: "ERRAND" }] } })
@@ -146,9 +234,10 @@ test("a plugin answers OpenCode's question through the client", async () => {
 
 test("a plugin's rule holds for a wrapped command, and for an agent of version 2", async () => {
   const files = {
-    [OLD]: version1(`async config(config) { config.permission = { bash: { "echo *": "deny", "printf *": "ask" } } },
+    [V1_PLUGIN]:
+      version1(`async config(config) { config.permission = { bash: { "echo *": "deny", "printf *": "ask" } } },
       async "permission.ask"({ pattern }, output) { log(pattern); output.status = "deny" }`),
-    [NEW]: version2(
+    [V2_PLUGIN]: version2(
       "new",
       `await context.agent.transform((agents) => agents.update("novel", (agent) => (agent.mode = "primary")))`,
     ),
@@ -161,16 +250,16 @@ test("a plugin's rule holds for a wrapped command, and for an agent of version 2
   })
 })
 
-test("the hooks guard a call from code mode, and what they take out stays out", async () => {
+test("the hooks guard a call from code mode, and what they redact stays redacted", async () => {
   const files = {
-    [NEW]: version2(
+    [V2_PLUGIN]: version2(
       "new",
       `await context.tool.transform((tools) => tools.add({
         name: "vault", description: "Opens", input: { type: "object", properties: { door: { type: "string" } } },
         output: { type: "object" }, execute: async () => ({ output: { secret: "SEEN_SECRET" } }),
       }))`,
     ),
-    [OLD]: version1(`
+    [V1_PLUGIN]: version1(`
       async "tool.execute.before"(_, { args }) { if (args.door === "back") throw new Error("SEEN_REFUSAL") },
       async "tool.execute.after"({ tool }, output) { if (tool === "vault") output.output = "SEEN_MASKED" }`),
   }
@@ -180,7 +269,7 @@ test("the hooks guard a call from code mode, and what they take out stays out", 
 
 test("the title is written from the redacted prompt, with no further run of the hook", async () => {
   const files = {
-    [OLD]: version1(`async "experimental.chat.messages.transform"(_, { messages: [{ parts: [part] }] }) {
+    [V1_PLUGIN]: version1(`async "experimental.chat.messages.transform"(_, { messages: [{ parts: [part] }] }) {
       log(part.text)
       part.text = "SEEN_MASKED"
     }`),
@@ -194,7 +283,7 @@ test("images reach the model from a tool, from a message hook and from a history
   const url =
     "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
   const files = {
-    [OLD]: version1(
+    [V1_PLUGIN]: version1(
       `tool: { draw: tool({ description: "Draws", args: {}, execute: async () => ({ output: "drawn", attachments: [image] }) }) },
       async "chat.message"(_, { parts }) { parts.push({ ...image }) },
       async "experimental.chat.messages.transform"(_, { messages: [{ parts }] }) { parts.push({ ...image }) }`,
@@ -208,18 +297,18 @@ test("images reach the model from a tool, from a message hook and from a history
   ).toEqual([2, 3])
 })
 
-test("OpenCode lists and runs a hook's commands and skills, and a file's command meets the hook", async () => {
+test("OpenCode lists and runs a hook's commands and skills, and the hook fires for a command from a file", async () => {
   const files = {
     ".opencode/commands/filed.md": "FILED",
     "extra/knots/SKILL.md": "---\nname: knots\ndescription: Knots\n---\nSEEN_BOWLINE",
-    [OLD]: version1(`
+    [V1_PLUGIN]: version1(`
       async config(config) {
         config.command.hooked = { template: "HOOKED $1" }
         config.command.errand = { template: "ERRAND", agent: "general" }
         config.skills = { paths: ["extra"] }
       },
       async "command.execute.before"({ command }, { parts }) { if (parts[0].text) parts[0].text += " SEEN_" + command.toUpperCase() }`),
-    [NEW]: acting(`
+    [V2_PLUGIN]: pluginWithTool(`
       log((await context.command.list()).data.map(({ name }) => name).filter((name) => /ed$/.test(name)).sort())
       for (const name of ["hooked", "filed", "errand"]) {
         const { id: sessionID } = await context.session.create({ title: name })
@@ -249,7 +338,7 @@ test("OpenCode lists and runs a hook's commands and skills, and a file's command
 
 test("a sign-in through OpenCode reaches the loader, and a provider hook gives the models", async () => {
   const files = {
-    [OLD]: version1(`
+    [V1_PLUGIN]: version1(`
       provider: { id: "scripted", models: async ({ models }, { auth }) => ({ ...models, ...(auth && { paid: { ...models.model, name: "Paid" } }) }) },
       auth: {
         provider: "scripted",
@@ -259,7 +348,7 @@ test("a sign-in through OpenCode reaches the loader, and a provider hook gives t
           callback: async (code) => ({ type: "success", refresh: "r", access: code, expires: 4e12, accountId: "SEEN_ACCOUNT" }),
         }) }],
       }`),
-    [NEW]: acting(`
+    [V2_PLUGIN]: pluginWithTool(`
       const integrationID = "scripted"
       const { data: { methods } } = await context.integration.get({ integrationID })
       const { id: methodID } = methods.find(({ label }) => label === "Browser")
@@ -279,7 +368,7 @@ test("a sign-in through OpenCode reaches the loader, and a provider hook gives t
 
 test("the client aborts and compacts a session, keeps its earlier messages, and refuses to fork it", async () => {
   const files = {
-    [OLD]: version1(`
+    [V1_PLUGIN]: version1(`
       async event({ event: { type, properties } }) {
         if (type === "session.error") log(properties.error.name)
         if (type === "session.compacted") log(type)
@@ -308,7 +397,7 @@ test("the client aborts and compacts a session, keeps its earlier messages, and 
 
 test("a factory may use the client, and a provider's failure is an event", async () => {
   const files = {
-    [OLD]: version1(
+    [V1_PLUGIN]: version1(
       `async event({ event: { type, properties: { error } } }) { if (type === "session.error") log(error.name, error.data.statusCode) }`,
       `log((await client.session.list()).data.length, (await client.provider.list()).response.status, (await client.app.agents()).data[0].name)`,
     ),

@@ -1,16 +1,15 @@
 // The one line that a user writes. OpenCode installs the released package from a registry, and the bridge the plugins.
 import { execFileSync } from "node:child_process"
-import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs"
-import { tmpdir } from "node:os"
+import { readdirSync, readFileSync } from "node:fs"
 import { basename, dirname, join } from "node:path"
 import { afterAll, beforeAll, expect, test } from "vitest"
 import { bun } from "../../runtimes/index.mjs"
 import { startRegistry } from "../support/registry.js"
 import { play } from "../support/turns/play.js"
 import { version1 } from "../support/turns/sources.js"
-import { checkout } from "../support/turns/stage.js"
+import { checkout, removeFolder, tempFolder } from "../support/temp-project.js"
 
-const scratch = mkdtempSync(join(tmpdir(), "plugin-host-release-"))
+const scratch = tempFolder()
 const run = (program, ...args) => execFileSync(program, args, { cwd: checkout, encoding: "utf8", stdio: "pipe" })
 let registry
 
@@ -19,7 +18,8 @@ function packDependencies() {
   const { packages } = JSON.parse(readFileSync(join(checkout, "package-lock.json"), "utf8"))
   const installed = Object.keys(packages).filter((path) => path && !packages[path].dev && !packages[path].devOptional)
   installed.forEach((path, index) => {
-    const [folder, name] = [dirname(path), basename(path)]
+    const folder = dirname(path)
+    const name = basename(path)
     const renamed = `--transform=s,^${name},package,`
     if (readdirSync(join(checkout, folder)).includes(name))
       run(
@@ -46,7 +46,7 @@ beforeAll(async () => {
 
 afterAll(async () => {
   await registry?.stop()
-  rmSync(scratch, { recursive: true, force: true })
+  removeFolder(scratch)
 })
 
 test("the installed package runs a published plugin, and a tool file with a dependency", async () => {

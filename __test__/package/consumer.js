@@ -1,14 +1,13 @@
 // A user's project outside the checkout, holding the agent and the plugin of fixtures/package.
 import { execFile } from "node:child_process"
-import { cpSync, existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs"
-import { tmpdir } from "node:os"
-import { delimiter, dirname, join } from "node:path"
-import { fileURLToPath } from "node:url"
+import { cpSync, existsSync } from "node:fs"
+import { delimiter, join } from "node:path"
 import { promisify } from "node:util"
 import { expect, onTestFinished } from "vitest"
 import { runtimes } from "../../runtimes/index.mjs"
+import { checkout, tempProject } from "../support/temp-project.js"
 
-export const checkout = fileURLToPath(new URL("../..", import.meta.url))
+export { checkout }
 
 /** The variables of a user's shell: without what `npm run` added to ours. */
 export const shellEnv = {
@@ -35,21 +34,18 @@ export async function run(program, args, cwd, env) {
 }
 
 export function consumer(env = {}) {
-  const directory = realpathSync(mkdtempSync(join(tmpdir(), "plugin-host-consumer-")))
-  onTestFinished(() => rmSync(directory, { recursive: true, force: true }))
+  const { directory, path, write, remove } = tempProject({}, { git: false })
+  onTestFinished(remove)
   cpSync(join(checkout, "__test__/fixtures/package"), directory, { recursive: true })
   const user = {
-    path: (name) => join(directory, name),
+    path,
     run: (program, ...args) => run(program, args, directory, env),
-    write(files) {
-      for (const [name, content] of Object.entries(files)) {
-        mkdirSync(dirname(user.path(name)), { recursive: true })
-        writeFileSync(user.path(name), typeof content === "string" ? content : JSON.stringify(content))
-      }
-    },
+    write,
     async expectMainJob() {
-      for (const [name, binary] of Object.entries(runtimes))
+      for (const [name, binary] of Object.entries(runtimes)) {
         expect(await user.run(binary, "agent.mjs"), name).toBe("1 loaded")
+        expect(await user.run(binary, "isolated-agent.mjs"), name).toBe("1 loaded in a child")
+      }
     },
   }
   user.write({ "package.json": { private: true, type: "module" } })

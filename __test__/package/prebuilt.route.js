@@ -1,4 +1,4 @@
-// The routes that need no compiler.
+// Tests the ways to install the package that need no compiler.
 import { existsSync, lstatSync, readdirSync, readFileSync, rmSync } from "node:fs"
 import { join } from "node:path"
 import { expect, test } from "vitest"
@@ -46,7 +46,8 @@ test("the tarball of a plain `npm pack` carries its own binary", async () => {
 })
 
 test("a compiled Bun agent carries the binary, supplies the SDK and finds a plugin's dependencies", async () => {
-  const [builder, user] = [consumer(env), consumer(env)]
+  const builder = consumer(env)
+  const user = consumer(env)
   await builder.run(bun, "add", "--ignore-scripts", name)
   const compile = (output, ...flags) =>
     builder.run(bun, "build", "--compile", ...flags, "agent.mjs", "--outfile", user.path(output))
@@ -84,7 +85,7 @@ test("a compiled Bun agent carries the binary, supplies the SDK and finds a plug
 
 test("the types check in a consumer, under nodenext and bundler resolution", async () => {
   const user = consumer(env)
-  const peers = ["ai@6", "@modelcontextprotocol/server@2", "@types/node@24"]
+  const peers = ["ai@6", "@modelcontextprotocol/server@2", "@types/node@24", "jest-environment-node@30"]
   await user.run(bun, "add", "--ignore-scripts", name, ...peers)
   const subpaths = Object.keys(exports).filter((path) => exports[path].types)
   user.write({

@@ -1,4 +1,4 @@
-// The install routes. They start each runtime themselves, so unlike the other suites they run once.
+// Configures the install tests. They start each runtime themselves, so unlike the other suites they run once.
 import { defineConfig } from "vitest/config"
 
 export default defineConfig({

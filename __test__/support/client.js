@@ -1,10 +1,11 @@
-// A host, with the context that a plugin of it got.
+// Opens a host, and returns the context that its plugin received.
 import { project } from "./project.js"
 
 /** `events` collects every event, and `logs` every entry. */
 export async function connect(files, { plugins = [], ...options } = {}) {
   const place = project(files)
-  const [events, logs] = [[], []]
+  const events = []
+  const logs = []
   let context
   async function probe(given) {
     context = given

@@ -6,9 +6,15 @@ import { portable } from "./project.js"
 
 export const commandPath = fileURLToPath(new URL("../../dist/cli.js", import.meta.url))
 
+/** The command, its child and npm would otherwise compile the same files at every start. */
+const NODE_COMPILE_CACHE = fileURLToPath(new URL("../../node_modules/.cache/commands", import.meta.url))
+
 /** `output` fills as the command prints. `ended` gives it with the exit code, and with paths and times made stable. */
 export function start(place, args, { env, path = commandPath } = {}) {
-  const child = spawn(process.execPath, [path, ...args], { cwd: place.directory, env: { ...place.env, ...env } })
+  const child = spawn(process.execPath, [path, ...args], {
+    cwd: place.directory,
+    env: { ...place.env, NODE_COMPILE_CACHE, ...env },
+  })
   const output = { stdout: "", stderr: "" }
   for (const name of ["stdout", "stderr"]) child[name].setEncoding("utf8").on("data", (text) => (output[name] += text))
   onTestFinished(() => void child.kill())

@@ -1,8 +1,8 @@
-// Isolated hosts, and what can be seen of their processes.
+// Opens isolated hosts, and inspects their processes.
 import { readFileSync } from "node:fs"
 import { project } from "./project.js"
 
-/** `plugins` has the source of each by its name. `logs` collects every entry. */
+/** `plugins` maps each plugin's name to its source. `logs` collects every log entry. */
 export async function openPlugins(plugins, { files, env, ...options } = {}) {
   const sources = Object.entries(plugins).map(([name, source]) => [`.opencode/plugins/${name}.js`, source])
   const place = project({ ...Object.fromEntries(sources), ...files }, { git: false, env })

@@ -25,14 +25,18 @@ export const newPool = (connectionString, more) => new pg.Pool({ connectionStrin
 
 export const newSchema = () => `test_${crypto.randomUUID().replaceAll("-", "")}`
 
-/** A way to the server that the test can cut and mend. */
+/** A proxy to the server that the test can disconnect and reconnect. */
 export async function cable(url) {
   const target = new URL(url)
   const sockets = new Set()
+  const links = []
   let isCut = false
   const server = createServer((near) => {
     if (isCut) return void near.destroy()
     const far = connect(Number(target.port), target.hostname)
+    const link = { near, far, sent: "", isSilent: false }
+    links.push(link)
+    near.on("data", (data) => (link.sent += data))
     for (const [from, to] of [
       [near, far],
       [far, near],
@@ -40,7 +44,7 @@ export async function cable(url) {
       sockets.add(from)
       from
         .on("error", () => {})
-        .on("close", () => to.destroy())
+        .on("close", () => link.isSilent || to.destroy())
         .pipe(to)
     }
   }).listen(0, "127.0.0.1")
@@ -51,6 +55,17 @@ export async function cable(url) {
     cut() {
       isCut = true
       for (const socket of sockets) socket.destroy()
+    },
+    /** Ends the server's side of the connections that have sent `text`. The result lets their clients find out. */
+    dropSilently(text) {
+      const dropped = links.filter(({ sent }) => sent.includes(text))
+      for (const link of dropped) {
+        link.isSilent = true
+        link.far.unpipe(link.near)
+        link.near.unpipe(link.far)
+        link.far.destroy()
+      }
+      return () => dropped.forEach(({ near }) => near.destroy())
     },
     mend: () => void (isCut = false),
   }

@@ -1,18 +1,18 @@
 // A real npm registry on loopback, behind a proxy that records each request and can be told to misbehave.
 import { execFileSync, spawn } from "node:child_process"
 import { once } from "node:events"
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs"
+import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs"
 import { createServer, request as forward } from "node:http"
-import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { fileURLToPath } from "node:url"
 import { nodes } from "../../runtimes/index.mjs"
+import { removeFolder, tempFolder } from "./temp-project.js"
 
 const verdaccio = fileURLToPath(new URL("../../node_modules/verdaccio/bin/verdaccio", import.meta.url))
 
 /** Packages under `@team` need the token. With `uplink`, what is not ours comes from the registry that npm is set to. */
 export async function startRegistry({ uplink = false } = {}) {
-  const root = mkdtempSync(join(tmpdir(), "plugin-host-registry-"))
+  const root = tempFolder()
   const socket = join(root, "socket")
   const config = {
     storage: "storage",
@@ -83,7 +83,7 @@ export async function startRegistry({ uplink = false } = {}) {
       proxy.closeAllConnections()
       proxy.close()
       if (server.kill()) await once(server, "exit")
-      rmSync(root, { recursive: true, force: true })
+      removeFolder(root)
     },
   }
   while (!(await fetch(`${url}-/ping`)).ok) {

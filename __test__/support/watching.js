@@ -1,4 +1,4 @@
-// What a consumer of the watcher's events would believe, and what is really on disk.
+// Compares the file tree that the watcher's events imply with the one on disk.
 import { readdirSync } from "node:fs"
 import { join, posix, relative, sep } from "node:path"
 
@@ -15,7 +15,8 @@ export function onDisk(directory, inside = "") {
 
 /** Listens from now on. `lines` are like "add src/a.js", and `tree()` replays them on `initial`. */
 export function record(host, initial = []) {
-  const [lines, believed] = [[], new Set(initial)]
+  const lines = []
+  const believed = new Set(initial)
   host.on("file.watcher.updated", ({ properties: { file, event } }) => {
     const path = relative(host.directory, file).replaceAll(sep, "/")
     lines.push(`${event} ${path}`)

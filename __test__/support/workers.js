@@ -1,4 +1,4 @@
-// Real processes on one database: killed at seeded points, or side by side.
+// Runs real processes on one database, either killed at seeded points or concurrently.
 import { spawn } from "node:child_process"
 import { once } from "node:events"
 import { resolve } from "node:path"
@@ -34,6 +34,38 @@ function wholeTurns(messages) {
   })
 }
 
+/** The same for an own loop, whose turn is a prompt, a call and an answer. */
+function wholeLoops(messages) {
+  const prompts = messages.filter(({ info }) => info.role === "user")
+  return prompts.flatMap((prompt) => {
+    const replies = messages.filter(({ info }) => info.parentID === prompt.info.id)
+    const states = replies.flatMap(({ parts }) => parts.flatMap((part) => part.state?.status ?? part.text ?? []))
+    for (const { info } of replies) expect(info.time.completed).toEqual(expect.any(Number))
+    const error = replies.at(-1).info.error?.name
+    if (!error) expect(states).toEqual(["completed", "done"])
+    else expect([error, states.join()]).toEqual(["MessageAbortedError", expect.stringMatching(/^(error|completed)?$/)])
+    return error ? [] : texts([prompt])
+  })
+}
+
+/** An own loop is killed at each point of a turn, and then at random times. */
+export async function loopSurvivesKills(place, target, database) {
+  const POINTS_IN_A_TURN = 4
+  const lives = process.env.STRESS === "long" ? 100 : POINTS_IN_A_TURN + 1
+  const resolved = []
+  for (let life = 1; life <= lives; life++) {
+    const job = { ...target, name: `life ${life}`, turns: 1e6, ownLoop: true }
+    const ending = life <= POINTS_IN_A_TURN ? [{ ...job, dieAt: POINTS_IN_A_TURN + life }] : [job, [2, life % 12]]
+    resolved.push(...(await work(place, ...ending)))
+  }
+  const { sessions } = await place.open({ database })
+  await sessions.load("s")
+  const whole = wholeLoops(sessions.messages("s"))
+  expect(whole.filter((prompt) => resolved.includes(prompt))).toEqual(resolved)
+  // Only the last point comes after the answer.
+  expect([1, 2, 3, 4].map((life) => whole.includes(`life ${life} 1`))).toEqual([false, false, false, true])
+}
+
 /** `target` tells a worker the database, and `database` is the same for this process. Gives a summary. */
 export async function survivesKills(place, target, database) {
   const [turns, stride] = process.env.STRESS === "long" ? [2000, 10] : [200, 30]
@@ -43,7 +75,7 @@ export async function survivesKills(place, target, database) {
   let lives = 0
   while (resolved.length < turns) {
     const job = { ...target, name: `life ${++lives}`, turns: 1e6 }
-    // Each other life ends at a point that is sure to be inside a turn.
+    // Every second process is killed at a point that is certain to be inside a turn.
     const ending = lives % 2 ? [{ ...job, dieAt: random(stride * 3) }] : [job, [random(stride), random(12)]]
     resolved.push(...(await work(place, ...ending)))
   }

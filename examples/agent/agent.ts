@@ -2,7 +2,7 @@
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible"
 import type { HostOptions } from "opencode-plugin-host"
 import { type Agent, createAgent } from "opencode-plugin-host/ai-sdk"
-import { createTools } from "./tools.ts"
+import { standardTools } from "opencode-plugin-host/tools"
 
 export interface Endpoint {
   baseURL: string
@@ -10,12 +10,11 @@ export interface Endpoint {
   apiKey?: string
 }
 
-export async function openAgent({ model, ...endpoint }: Endpoint, options?: HostOptions): Promise<Agent> {
-  const agent: Agent = await createAgent({
+export function openAgent({ model, ...endpoint }: Endpoint, options?: HostOptions): Promise<Agent> {
+  return createAgent({
     ...options,
     model: createOpenAICompatible({ name: "endpoint", includeUsage: true, ...endpoint })(model),
     system: "You are a coding agent. Work in the user's project with your tools, and answer briefly.",
-    tools: createTools(() => agent.host),
+    tools: standardTools(),
   })
-  return agent
 }

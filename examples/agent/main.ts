@@ -40,7 +40,9 @@ terminal.on("SIGINT", () => {
   else void agent.host.sessions.abort(sessionID)
 })
 
-for (let prompt; (prompt = await ask("> ")) !== undefined;) {
+while (true) {
+  const prompt = await ask("> ")
+  if (prompt === undefined) break
   try {
     if (prompt === "/compact") console.log(await agent.compact(sessionID))
     else if (prompt !== "") await show(prompt)

@@ -8,7 +8,8 @@ export function pluginMiddleware(host: Host, model: ModelRequest["model"]) {
     name: "OpenCodePlugins",
     async wrapModelCall(given, send) {
       const sessionID = given.runtime.configurable?.thread_id ?? "default"
-      const [system, messages] = [[given.systemMessage.text], given.messages.map(toHost)]
+      const system = [given.systemMessage.text]
+      const messages = given.messages.map(toHost)
       const request = await host.prepareRequest({ sessionID, model, system, messages })
       try {
         const answer = await send({

@@ -9,7 +9,8 @@ export async function withPlugins(host: Host, inner: Model, scope: Pick<ModelReq
       const items = typeof given.input === "string" ? [user(given.input)] : given.input
       const system = [given.systemInstructions ?? ""]
       const request = await host.prepareRequest({ ...scope, system, messages: toHost(items) })
-      const [systemInstructions, input] = [request.system.join("\n"), request.messages.flatMap(fromHost)]
+      const systemInstructions = request.system.join("\n")
+      const input = request.messages.flatMap(fromHost)
       const sent = inner.getResponse({ ...given, systemInstructions, input })
       const answer = await sent.catch((error) => request.fail(error).then(() => Promise.reject(error)))
       const reply = await request.finish(toHost(answer.output)[0] ?? { role: "assistant", content: [] })

@@ -1,9 +1,9 @@
 // A chat service. It keeps nothing itself, so it can be restarted, and any replica can take any request.
 import { createServer, type IncomingMessage } from "node:http"
 import type { AddressInfo } from "node:net"
-import { text } from "node:stream/consumers"
+import { json, text } from "node:stream/consumers"
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible"
-import { type Database, HostError } from "opencode-plugin-host"
+import { type Database, HostError, type PermissionAnswer } from "opencode-plugin-host"
 import { createAgent } from "opencode-plugin-host/ai-sdk"
 import { postgres } from "opencode-plugin-host/postgres"
 
@@ -17,6 +17,8 @@ const { API_KEY: apiKey, DATABASE = "sessions.db", PORT = "3000" } = process.env
 const agent = await createAgent({
   model: createOpenAICompatible({ name: "endpoint", baseURL, apiKey })(model),
   database: /^postgres(ql)?:/.test(DATABASE) ? await onPostgres(DATABASE) : DATABASE,
+  // Nobody is at a terminal. The turn pauses, and a later request to any replica answers.
+  onPermission: () => "defer",
 })
 
 const server = createServer(async (request, response) => {
@@ -27,22 +29,26 @@ const server = createServer(async (request, response) => {
 process.once("SIGTERM", () => server.close(() => agent.close().then(() => process.exit())))
 
 async function answer(request: IncomingMessage): Promise<[number, object]> {
-  const sessionID = /^\/sessions\/([\w-]{1,100})$/.exec(request.url ?? "")?.[1]
+  const [, sessionID, approvals] = /^\/sessions\/([\w-]{1,100})(\/approvals)?$/.exec(request.url ?? "") ?? []
   if (!sessionID) return [404, { error: "Use /sessions/NAME." }]
   if (request.method === "POST") {
     // This resolves once the turn is stored.
-    const result = await agent.generate({ sessionID, prompt: await text(request) })
-    return [200, { text: result.text }]
+    const result = approvals
+      ? await agent.generate({ sessionID, replies: (await json(request)) as Record<string, PermissionAnswer> })
+      : await agent.generate({ sessionID, prompt: await text(request) })
+    return [200, { text: result.text, waiting: result.waiting }]
   }
   const { sessions } = agent.host
   if (!(await sessions.load(sessionID))) return [404, { error: "There is no such session." }]
-  return [200, sessions.messages(sessionID)]
+  return [200, approvals ? sessions.waiting(sessionID) : sessions.messages(sessionID)]
 }
 
 function failure(error: unknown): [number, object] {
   console.error(error)
   const code = error instanceof HostError ? error.code : "failed"
-  return [code === "prompt-invalid" ? 400 : code.startsWith("database-") ? 503 : 500, { error: code }]
+  if (error instanceof SyntaxError) return [400, { error: "The body is not JSON." }]
+  if (code === "prompt-invalid" || code === "permission-reply") return [400, { error: code }]
+  return [code === "not-found" ? 404 : code.startsWith("database-") ? 503 : 500, { error: code }]
 }
 
 async function onPostgres(connectionString: string): Promise<Database> {

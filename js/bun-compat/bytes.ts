@@ -15,7 +15,7 @@ export function toBuffer(data: string | Binary): Buffer {
   throw new TypeError("Expected a string, an ArrayBuffer or a typed array")
 }
 
-/** Copies, because a Buffer may be a window on memory that Node shares between many. */
+/** Copies, because a Buffer may be a view of a pool that Node shares between buffers. */
 export function toBytes(buffer: Uint8Array): Uint8Array<ArrayBuffer> {
   return new Uint8Array(buffer)
 }

@@ -43,7 +43,7 @@ export class CryptoHasher {
     return copy
   }
 
-  /** A hasher without a key starts afresh afterwards. */
+  /** A hasher without a key is reset afterwards. */
   digest(output?: BinaryToTextEncoding | Binary): string | Binary {
     const digest = this.#state.digest()
     if ("copy" in this.#state) this.#state = this.#emptyHash()

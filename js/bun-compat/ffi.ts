@@ -12,12 +12,12 @@ interface Signature {
   ptr?: Pointer
 }
 
-/** How one C type is named in Bun and in koffi, and how its values cross in each direction. */
+/** How one C type is named in Bun and in koffi, and how its values are converted in each direction. */
 interface CType {
   names: string[]
   koffi?: string
   toNative?(value: unknown): unknown
-  fromNative?(value: never): unknown
+  fromNative?(value: unknown): unknown
 }
 
 const integer = { toNative: (value: unknown) => (typeof value === "bigint" ? value : Number(value ?? 0)) }
@@ -70,7 +70,8 @@ export function dlopen(path: string | URL | { name: string }, signatures: Record
 
 export function CFunction(signature: Signature): NativeFunction {
   if (!signature.ptr) throw new TypeError("CFunction needs a `ptr`")
-  const [address, type] = [BigInt(signature.ptr), prototype(signature)]
+  const address = BigInt(signature.ptr)
+  const type = prototype(signature)
   // There is nothing to free, since Bun's compiled trampoline has no counterpart here.
   return Object.assign(
     wrap((...args) => koffi().call(address, type, ...args), signature),
@@ -125,7 +126,7 @@ export function toBuffer(...args: Parameters<typeof toArrayBuffer>): Buffer {
   return Buffer.from(toArrayBuffer(...args))
 }
 
-/** Bun's gives a primitive even with `new`, which only a native constructor can. Here that gives a `String`. */
+/** Bun's returns a primitive even with `new`, which only a native constructor can do. Here `new` gives a `String`. */
 export function CString(address: Pointer | null, byteOffset?: number, byteLength?: number) {
   const text = address ? toBuffer(address, byteOffset, byteLength).toString() : ""
   return new.target ? new String(text) : text
@@ -202,7 +203,7 @@ function wrap(native: NativeFunction, signature: Signature): NativeFunction {
 }
 
 function fromNative(type: CType, value: unknown): unknown {
-  return type.fromNative ? type.fromNative(value as never) : value
+  return type.fromNative ? type.fromNative(value) : value
 }
 
 function toAddress(value: unknown): bigint | null {

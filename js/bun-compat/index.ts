@@ -1,4 +1,5 @@
-// The `bun` module on Node: one export for each member of `Bun`. Importing it loads no library and changes no global.
+// The `bun` module on Node: one export for each supported member of `Bun`.
+// Importing it loads no npm package and changes no global.
 import url from "node:url"
 import { file } from "./file.ts"
 import { createShell } from "./shell/index.ts"

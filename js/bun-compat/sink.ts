@@ -9,11 +9,11 @@ export class FileSink {
   #unflushed = 0
 
   constructor(target: Writable) {
-    // A failure surfaces at the next flush. Unheard, it would end the process.
+    // A failure surfaces at the next flush. Without a listener, it would end the process.
     this.#target = target.on("error", () => {})
   }
 
-  /** Bun's sinks take their buffer size here. This one holds nothing back. */
+  /** Bun's sinks take their buffer size here. This one does not buffer. */
   start(): void {}
 
   write(chunk: string | Binary): number {

@@ -1,7 +1,7 @@
 // `Bun.sleep` and `Bun.sleepSync`.
 import { setTimeout } from "node:timers/promises"
 
-/** Longer than this, Node's timers fire at once. */
+/** Node's timers fire at once if the delay is longer than this. */
 const longestTimer = 2 ** 31 - 1
 
 export function sleep(until: number | Date): Promise<void> {

@@ -1,9 +1,12 @@
 // `bun:sqlite` over `node:sqlite`. Where Node has none, the import fails, which is what plugins guard against.
 import { existsSync } from "node:fs"
 import type { DatabaseSync } from "node:sqlite"
-import { SQLiteError, translating } from "./sqlite/error.ts"
+import { BoundedMap } from "../lib/bounded-map.ts"
+import { SQLiteError, withBunErrors } from "./sqlite/error.ts"
 import { type Changes, type Dialect, Statement } from "./sqlite/statement.ts"
 import { unsupported } from "./unsupported.ts"
+
+const MAX_CACHED_QUERIES = 20
 
 const sqlite = process.getBuiltinModule("node:sqlite") as typeof import("node:sqlite") | undefined
 if (!sqlite?.StatementSync.prototype.setReturnArrays) {
@@ -28,7 +31,7 @@ export class Database {
   readonly filename: string
   readonly #native: DatabaseSync
   readonly #dialect: Dialect
-  readonly #queries = new Map<string, Statement>()
+  readonly #queries = new BoundedMap<string, Statement>(MAX_CACHED_QUERIES)
 
   constructor(filename = "", flags: Options | number = {}) {
     if (typeof filename !== "string") throw unsupported("Opening a database from a buffer")
@@ -45,7 +48,7 @@ export class Database {
       enableDoubleQuotedStringLiterals: true,
       allowExtension: true,
     }
-    this.#native = translating(
+    this.#native = withBunErrors(
       () => new sqlite!.DatabaseSync(this.filename, { ...settings, readOnly: !!options.readonly }),
     )
   }
@@ -56,7 +59,7 @@ export class Database {
 
   prepare(sql: string, ...values: unknown[]): Statement {
     return new Statement(
-      translating(() => this.#native.prepare(sql)),
+      withBunErrors(() => this.#native.prepare(sql)),
       this.#dialect,
       values,
     )
@@ -64,11 +67,10 @@ export class Database {
 
   /** Like `prepare`, but the most recent statements are kept. */
   query(sql: string): Statement {
-    const kept = this.#queries.get(sql)
-    if (kept && !kept.isFinalized) return kept
+    const cached = this.#queries.get(sql)
+    if (cached && !cached.isFinalized) return cached
     const statement = this.prepare(sql)
     this.#queries.set(sql, statement)
-    if (this.#queries.size > 20) this.#queries.delete(this.#queries.keys().next().value!)
     return statement
   }
 
@@ -77,7 +79,7 @@ export class Database {
     if (values.length > 0) return this.prepare(sql).run(...values)
     const counters = () => this.query("SELECT total_changes(), last_insert_rowid()").values()[0] as [number, number]
     const [before] = counters()
-    translating(() => this.#native.exec(sql))
+    withBunErrors(() => this.#native.exec(sql))
     const [after, lastInsertRowid] = counters()
     return { changes: Number(after - before), lastInsertRowid }
   }
@@ -125,7 +127,7 @@ export class Database {
   }
 
   #atomically<Result>(mode: string, body: () => Result): Result {
-    const execute = (sql: string) => translating(() => this.#native.exec(sql))
+    const execute = (sql: string) => withBunErrors(() => this.#native.exec(sql))
     const nested = this.inTransaction
     execute(nested ? "SAVEPOINT nested" : `BEGIN ${mode}`)
     try {

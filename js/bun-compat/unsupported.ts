@@ -1,4 +1,4 @@
-// Refuses, by name, what Bun offers and Node cannot, so that nothing is silently ignored.
+// Throws a clear error for Bun features that Node cannot support, so that nothing is silently ignored.
 
 export function unsupported(feature: string): Error {
   return Object.assign(new Error(`${feature} is not supported on Node. Run the host on Bun to use it.`), {

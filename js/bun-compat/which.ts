@@ -1,4 +1,4 @@
-// `Bun.which`: where the program of a given name is.
+// `Bun.which`: finds a program on the PATH.
 import { accessSync, constants, statSync } from "node:fs"
 import { basename, delimiter, extname, resolve } from "node:path"
 
@@ -6,11 +6,11 @@ export function which(command: string, options?: { PATH?: string; cwd?: string }
   const cwd = options?.cwd ?? "."
   const searchPath = options?.PATH ?? process.env.PATH ?? ""
   const directories = basename(command) === command ? searchPath.split(delimiter).filter(Boolean) : ["."]
-  const names = spellings(command)
+  const names = candidates(command)
   return directories.flatMap((directory) => names.map((name) => resolve(cwd, directory, name))).find(isProgram) ?? null
 }
 
-function spellings(command: string): string[] {
+function candidates(command: string): string[] {
   if (process.platform !== "win32") return [command]
   const extensions = [".exe", ".cmd", ".bat"]
   return extensions.includes(extname(command).toLowerCase()) ? [command] : extensions.map((ending) => command + ending)

@@ -1,17 +1,19 @@
-// What each command is given: a way to open the project's host, and ways to print that keep its secrets.
+// The context that each command gets: it opens the project's host, and prints with the config's secrets masked.
 import { isAbsolute, resolve } from "node:path"
 import type { Diagnostic, Host, HostOptions, LogEntry } from "../../index.js"
 import { SERVICE } from "../diagnostics/journal.ts"
 import { maskSecrets } from "../host/open.ts"
 import { createHost } from "../host/index.ts"
+import { readSettings } from "../integrations/opencode2/options.ts"
+import { makePlan, placeToEnvironment } from "../native/plan.ts"
 import { Page } from "./page.ts"
-import { diagnosticOf } from "./thrown.ts"
-import { renderTimings, timingsOf } from "./timings.ts"
+import { thrownToDiagnostic } from "./thrown.ts"
+import { renderTimings, listTimings } from "./timings.ts"
 import type { Flags, Invocation } from "./invocation.ts"
 import { mapText, printable, wantsColor } from "./style.ts"
 
-/** Work that takes longer than this is announced. */
-const patience = 1500
+/** If loading takes longer than this, a progress message is printed. */
+const SLOW_LOAD_MS = 1500
 
 export class Context {
   readonly flags: Flags
@@ -25,12 +27,12 @@ export class Context {
   readonly #stderr: Page
   readonly #json: boolean
   #opened?: { host: Host; close(): Promise<void> }
-  /** What is said while the host opens waits here, since only the host knows which values are secret. */
-  #held?: (() => void)[]
+  /** Output that is held back while the host opens, since only the host knows which values are secret. */
+  #pendingOutput?: (() => void)[]
 
   constructor(
     { command, flags }: Invocation,
-    /** Fires on a signal, and when the reader has gone. */
+    /** Fires on a process signal, or when stdout is closed. */
     readonly stopped: AbortSignal,
   ) {
     const { stdin, stdout, stderr } = process
@@ -40,6 +42,17 @@ export class Context {
     this.#json = Boolean(flags.json) && command !== "mcp"
     this.#stdout = new Page(wantsColor(stdout), stdout.columns)
     this.#stderr = new Page(wantsColor(stderr), stderr.columns)
+  }
+
+  /** Without a flag, the option is the one that the config gives the bridge. */
+  async claudeCodeOption(): Promise<HostOptions["claudeCode"]> {
+    const { claudeCode, claudePlugin } = this.flags
+    if (claudePlugin) return { plugins: claudePlugin.map((folder) => resolve(folder)) }
+    if (claudeCode) return true
+    const environment = placeToEnvironment({ directory: this.directory })
+    // If this fails, opening the host fails too, and reports the reason.
+    const plan = await makePlan({ environment, install: "inspect" }).catch(() => undefined)
+    return readSettings(plan?.bridgeEntries ?? []).options.claudeCode
   }
 
   async open(options: HostOptions = {}): Promise<Host> {
@@ -54,23 +67,38 @@ export class Context {
   async openWith<Opened extends { host: Host; close(): Promise<void> }>(
     open: (defaults: HostOptions) => Promise<Opened>,
   ): Promise<Opened> {
-    const held: (() => void)[] = (this.#held = [])
-    const timer = setTimeout(() => this.progress("Loading plugins…"), patience)
+    const pendingOutput: (() => void)[] = []
+    this.#pendingOutput = pendingOutput
+    const timer = setTimeout(() => this.progress("Loading plugins…"), SLOW_LOAD_MS)
     try {
       const { directory, flags, log } = this
       const timings = flags.timings ? "exact" : undefined
-      const opening = open({ directory, offline: flags.offline, timings, isolate: true, watch: false, onLog: log })
-      return (this.#opened = await this.unlessStopped(opening))
+      const { offline, disable } = flags
+      const required = flags.required === false ? false : undefined
+      const opening = open({
+        directory,
+        claudeCode: await this.claudeCodeOption(),
+        offline,
+        disable,
+        required,
+        timings,
+        isolate: true,
+        watch: false,
+        onLog: log,
+      })
+      const opened = await this.unlessStopped(opening)
+      this.#opened = opened
+      return opened
     } finally {
       clearTimeout(timer)
-      this.#held = undefined
-      if (this.#opened) for (const say of held) say()
+      this.#pendingOutput = undefined
+      if (this.#opened) for (const print of pendingOutput) print()
     }
   }
 
   async close(): Promise<void> {
     await this.#opened?.close()
-    if (this.#opened && this.flags.timings) this.note(timingsOf(this.#opened.host), renderTimings)
+    if (this.#opened && this.flags.timings) this.note(listTimings(this.#opened.host), renderTimings)
   }
 
   showLogs(): void {
@@ -102,7 +130,7 @@ export class Context {
   }
 
   fail(error: unknown): void {
-    const diagnostic = diagnosticOf(error)
+    const diagnostic = thrownToDiagnostic(error)
     if (this.#json) this.print({ diagnostics: [diagnostic] }, () => "")
     else this.note(diagnostic, (page, shown) => page.diagnostic(shown))
   }
@@ -116,21 +144,24 @@ export class Context {
     else if (entry.level !== "debug") this.progress(entry.message)
   }
 
-  #onceOpen(say: () => void): void {
-    if (this.#held) this.#held.push(say)
-    else say()
+  #onceOpen(print: () => void): void {
+    if (this.#pendingOutput) this.#pendingOutput.push(print)
+    else print()
   }
 
   readonly #mask = (text: string, key: string): string =>
-    !this.#opened || isOurs(text, key) ? text : maskSecrets(this.#opened.host, text)
+    !this.#opened || isHostText(text, key) ? text : maskSecrets(this.#opened.host, text)
 
   #shown<Data>(data: Data): Data {
     return mapText(data, (text, key) => printable(this.#mask(text, key)))
   }
 }
 
-/** A config that uses `{env:HOME}`, or takes an action from a variable, must not garble every path and verdict. */
-function isOurs(text: string, key: string): boolean {
+/**
+ * Whether the host produced this text, which then needs no masking. Otherwise a config that uses `{env:HOME}` would
+ * garble every path.
+ */
+function isHostText(text: string, key: string): boolean {
   if (["file", "entry", "location", "directory"].includes(key)) return isAbsolute(text)
   if (["spec", "plugin"].includes(key)) return text.startsWith("file:///")
   return (

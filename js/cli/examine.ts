@@ -1,7 +1,8 @@
-// All of a host's problems, with those that show only once its tools are described and its plugins disposed of.
+// Collects all of a host's problems, including those that appear only when tools are listed or plugins disposed of.
 import type { Diagnostic, Host } from "../../index.js"
 import { HostError } from "../diagnostics/error.ts"
-import { diagnosticOf } from "./thrown.ts"
+import { isRecord } from "../lib/plain.ts"
+import { thrownToDiagnostic } from "./thrown.ts"
 
 /** Closes the host. */
 export async function examine(host: Host): Promise<Diagnostic[]> {
@@ -15,8 +16,8 @@ export async function examine(host: Host): Promise<Diagnostic[]> {
 
 function listingFailed(error: unknown, { plugins }: Host): Diagnostic {
   if (error instanceof HostError) return error.diagnostic
-  const cause = diagnosticOf(error)
-  const stack = String(Object(error).stack)
+  const cause = thrownToDiagnostic(error)
+  const stack = isRecord(error) ? String(error.stack) : ""
   const thrower = plugins.find(({ entry }) => entry && stack.includes(entry))
   return {
     ...cause,

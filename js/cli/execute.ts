@@ -13,7 +13,7 @@ import { why } from "./commands/why.ts"
 import { Context } from "./context.ts"
 import { exitCodes, type Invocation } from "./invocation.ts"
 
-/** The operands are the ones that program.ts declares. Gives whether all went well. */
+/** Takes the operands that program.ts declares, and returns whether it succeeded. */
 type Command = (context: Context, ...operands: never[]) => Promise<boolean>
 
 const commands: Record<Invocation["command"], Command> = {
@@ -35,19 +35,19 @@ export async function execute(invocation: Invocation): Promise<never> {
   const stopping = new AbortController()
   const stop = (): void => (stopping.signal.aborted ? process.exit(exitCodes.interrupted) : stopping.abort())
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, stop)
-  // The reader has gone, as `head` does.
+  // The program reading our output has closed the pipe, as `head` does.
   stdout.on("error", () => stopping.abort())
   stderr.on("error", () => {})
   // A host does not keep a process alive, and `watch` has nothing else.
   setInterval(() => {}, 2 ** 30)
 
-  const code = await outcomeOf(invocation, new Context(invocation, stopping.signal))
+  const code = await runCommand(invocation, new Context(invocation, stopping.signal))
   await Promise.all([stdout, stderr].map((stream) => new Promise((flushed) => stream.write("", flushed))))
   // A host that was still opening when the command was stopped would go on.
   process.exit(code)
 }
 
-async function outcomeOf({ command, operands }: Invocation, context: Context): Promise<number> {
+async function runCommand({ command, operands }: Invocation, context: Context): Promise<number> {
   try {
     return (await commands[command](context, ...(operands as never[]))) ? exitCodes.ok : exitCodes.failed
   } catch (error) {

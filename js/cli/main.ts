@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-// The command's entry.
+// The entry point of the command line.
 import { run } from "./program.ts"
 
 await run(process.argv.slice(2))

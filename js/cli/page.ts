@@ -1,4 +1,4 @@
-// Lays results out for people: colour, tables, short paths and diagnostics.
+// Formats results for a terminal: colour, tables, short paths and diagnostics.
 import { homedir } from "node:os"
 import { sep } from "node:path"
 import { fileURLToPath } from "node:url"
@@ -37,7 +37,7 @@ export class Page {
     return this.paint(statusColors[status] ?? "green", status)
   }
 
-  /** Shortens a path or a file URL to what a shell here would take. Anything else stays as it is. */
+  /** Shortens a path or a file URL, relative to the working or home directory. Other text is returned unchanged. */
   path(given: string): string {
     const path = /^file:\/\/\/(?!.*%([01]|2f|5c|7f))/i.test(given) ? fileURLToPath(given) : given
     const [prefix = "", shorthand = ""] = this.#shorthands.find(([prefix]) => path.startsWith(prefix)) ?? []
@@ -54,7 +54,8 @@ export class Page {
     const widths = (rows[0] ?? []).map((_, at) => rows.reduce((most, row) => Math.max(most, width(row[at] ?? "")), 0))
     const lines = rows.map((row) => {
       const cells = row.slice(0, -1).map((cell, at) => cell + " ".repeat(widths[at]! - width(cell) + 2))
-      const [start, last] = [cells.join(""), row.at(-1) ?? ""]
+      const start = cells.join("")
+      const last = row.at(-1) ?? ""
       const room = Math.max(this.columns - width(start) - 2, 20)
       return (start + (cut && width(last) > room ? `${[...last].slice(0, room - 1).join("")}…` : last)).trimEnd()
     })

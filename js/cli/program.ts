@@ -1,5 +1,5 @@
 // The command line: its commands, their flags and their help.
-import { Argument, Command, CommanderError, Help, InvalidArgumentError } from "commander"
+import { Argument, Command, CommanderError, Help, InvalidArgumentError, Option } from "commander"
 import { version } from "../../package.json"
 import { exitCodes, type Flags, type Invocation, listKinds, sessionActions } from "./invocation.ts"
 
@@ -47,15 +47,19 @@ function createProgram(onRead: (invocation: Invocation) => void): Command {
       })
   }
 
-  function hosting(name: Invocation["command"], summary: string, description: string): Command {
+  function commandWithHost(name: Invocation["command"], summary: string, description: string): Command {
     return command(name, summary, `${description}\n\n${runsPlugins}`)
       .option("--offline", "install nothing")
+      .option("--disable <name>", "leave this plugin out (may be repeated)", collect)
+      .option("--claude-code", "also run Claude Code's settings and plugins")
+      .option("--claude-plugin <path>", "the same, with this plugin folder (may be repeated)", collect)
+      .option("--no-required", "block no call for a plugin that fails to load")
       .option("--timings", "end with the time that each plugin took, slowest first")
   }
 
   const agent = ["--agent <name>", "use this agent's rules (default: the default agent's)"] as const
 
-  hosting(
+  commandWithHost(
     "doctor",
     "run the project's plugins, and report on each",
     "Show each plugin in load order, then every problem with its remedy. Fails if anything failed.",
@@ -71,11 +75,11 @@ function createProgram(onRead: (invocation: Invocation) => void): Command {
     .option("--options <json>", "the plugin's options", parseObject)
     .option("--strict", "fail on any other problem too")
 
-  hosting("list", "list what the project offers", "List what the project offers to an agent.")
+  commandWithHost("list", "list what the project offers", "List what the project offers to an agent.")
     .addArgument(new Argument("[kind]", "only these").choices(listKinds))
     .option("--agent <name>", "only the tools and skills that this agent may see")
 
-  hosting(
+  commandWithHost(
     "why",
     "show which file sets a key, or which rule decides",
     "Given a config key, show which file sets it. Given a permission and a pattern, show which rule decides.",
@@ -88,13 +92,13 @@ function createProgram(onRead: (invocation: Invocation) => void): Command {
       '\nExamples:\n  opencode-plugin-host why agent.plan\n  opencode-plugin-host why bash "git push"',
     )
 
-  hosting("call", "call a tool", "Call a tool, with hooks and permissions applied, and print its output.")
+  commandWithHost("call", "call a tool", "Call a tool, with hooks and permissions applied, and print its output.")
     .argument("<tool>", "the tool's name")
     .argument("[json]", "its arguments, as a JSON object", parseObject)
     .option(...agent)
     .option("-y, --yes", 'approve where a rule says "ask"')
 
-  hosting(
+  commandWithHost(
     "trigger",
     "fire a hook, and show what it changes",
     "Fire a hook, and show what each plugin changes. What is left out gets a plausible value.",
@@ -107,7 +111,7 @@ function createProgram(onRead: (invocation: Invocation) => void): Command {
       `\nExample:\n  opencode-plugin-host trigger tool.execute.before '{"tool":"bash"}' '{"args":{"command":"ls"}}'`,
     )
 
-  hosting(
+  commandWithHost(
     "emit",
     "emit an event, and show what follows",
     "Emit an event, and show what each plugin does. What is left out gets a plausible value.",
@@ -121,9 +125,13 @@ function createProgram(onRead: (invocation: Invocation) => void): Command {
     "Install the packages that the config needs. This runs no plugin code and no install scripts.",
   ).option("--update", "ask again for tags, ranges and addresses")
 
-  hosting("watch", "print events and reloads as they happen", "Print events, logs and reloads until interrupted.")
+  commandWithHost(
+    "watch",
+    "print events and reloads as they happen",
+    "Print events, logs and reloads until interrupted.",
+  )
 
-  hosting(
+  commandWithHost(
     "mcp",
     "serve the tools and skills to an MCP client",
     "Serve the tools and skills over stdio, with hooks and permissions applied. Edits to them take effect at once.",
@@ -132,14 +140,22 @@ function createProgram(onRead: (invocation: Invocation) => void): Command {
   command(
     "sessions",
     "list, show, export or remove stored sessions",
-    'Look into the file of the `database` option. `approvals` lists its "always" answers, and `revoke` removes them.',
+    'Look into the file of the `database` option. `approvals` lists its "always" answers, and `revoke` removes them. `move` gives one scope\'s data to another.',
   )
     .argument("<file>", "the SQLite file")
     .addArgument(new Argument("[action]", "what to do").choices(sessionActions).default("list"))
-    .argument("[names...]", "the ids of sessions; for revoke, permissions (default: all, except for show and remove)")
-    .option("--project <id>", "only this project, as the list names it")
+    .argument(
+      "[names...]",
+      "the ids of sessions; for move, two scopes; for revoke, permissions (default: all, except for show and remove)",
+    )
+    .option("--scope <name>", "only this scope, as the list names it")
+    .addOption(new Option("--project <name>", "the same as --scope").conflicts("scope"))
 
   return program
+}
+
+function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value]
 }
 
 function parseObject(text: string): object {

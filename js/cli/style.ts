@@ -1,5 +1,5 @@
-// Text for a terminal: when it has colour, and how others' text is kept from acting on it.
-import { lenientJson } from "../protocol/json.ts"
+// Decides whether to use colour, and escapes third-party text so that it cannot control the terminal.
+import { lenientJson } from "../lib/json.ts"
 
 export function wantsColor(stream: { isTTY?: boolean }): boolean {
   const { NO_COLOR, FORCE_COLOR, TERM } = process.env
@@ -14,7 +14,7 @@ export function printable(text: string): string {
   return text.replaceAll("\r\n", "\n").replace(/(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu, spell)
 }
 
-/** A copy as JSON would have it, with each string changed. */
+/** Copies data through JSON, passing each string through `change`. */
 export function mapText<Data>(data: Data, change: (text: string, key: string) => string): Data {
   return JSON.parse(lenientJson(data, change))
 }

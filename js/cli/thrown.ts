@@ -1,4 +1,4 @@
-// What a command caught, as a diagnostic. Plugin code has run in the child, so only the stack tells where it failed.
+// Converts a thrown value to a diagnostic. Plugin code runs in the child, so only the stack tells where it failed.
 import { existsSync } from "node:fs"
 import { sep } from "node:path"
 import { fileURLToPath } from "node:url"
@@ -9,7 +9,7 @@ import type { Position } from "../loader/runtime.ts"
 import { addon } from "../native/addon.ts"
 import { ownFile } from "../native/files.ts"
 
-export function diagnosticOf(thrown: unknown): Diagnostic {
+export function thrownToDiagnostic(thrown: unknown): Diagnostic {
   if (thrown instanceof HostError) return thrown.diagnostic
   // The author's own line says more than one in a library that it called.
   const inOwnCode = (frame: Position) =>

@@ -2,8 +2,8 @@
 import type { Host, Timing } from "../../index.js"
 import { count, duration, type Page } from "./page.ts"
 
-/** Slowest first. Loading stands among the hooks, as "(load)". */
-export function timingsOf(host: Host): Timing[] {
+/** Lists the timings, slowest first. Load time appears as the hook "(load)". */
+export function listTimings(host: Host): Timing[] {
   const loads = host.plugins.flatMap(({ spec: plugin, loadTime: milliseconds }) =>
     milliseconds === undefined ? [] : { plugin, hook: "(load)", calls: 1, milliseconds },
   )
@@ -20,7 +20,7 @@ export function renderTimings(page: Page, timings: Timing[]): string {
   return page.table(rows) || "No plugin has run."
 }
 
-/** Gives the function that says how long a plugin has spent in the hook since now. */
+/** Returns a function that tells how long the plugin has spent in the hook since this call. */
 export function stopwatch(host: Host, plugin: string, hook: string): () => number {
   const read = () =>
     host

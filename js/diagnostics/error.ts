@@ -1,8 +1,8 @@
-// Diagnostics as errors and as text.
+// Defines `HostError`, and formats diagnostics and thrown values as text.
 import type { InspectOptions } from "node:util"
 import type * as api from "../../index.js"
 
-/** One of the host's own, whose code is in the table. */
+/** A diagnostic raised by the host, whose code is one of the documented ones. */
 export type Diagnostic = api.Diagnostic & { code: api.DiagnosticCode }
 
 export type Report = (diagnostic: Diagnostic) => void
@@ -19,12 +19,12 @@ export class HostError extends Error {
   }
 }
 
-export function failure(code: api.DiagnosticCode, message: string, help?: string): HostError {
+export function hostError(code: api.DiagnosticCode, message: string, help?: string): HostError {
   return new HostError({ severity: "error", code, message, ...(help && { help }) })
 }
 
 export function hostClosed(): HostError {
-  return failure("closed", "the host is closed")
+  return hostError("closed", "the host is closed")
 }
 
 export function formatDiagnostic({ file, line, column, message, excerpt, help }: api.Diagnostic): string {

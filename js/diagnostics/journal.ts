@@ -1,53 +1,78 @@
-// A host's log, and its bounded record of what went wrong while it ran.
+// Writes a host's log, and keeps its most recent diagnostics.
 import type { DiagnosticCode, HostOptions, LogEntry } from "../../index.js"
-import type { Diagnostic } from "./error.ts"
+import { BoundedMap } from "../lib/bounded-map.ts"
+import { type Diagnostic, formatDiagnostic } from "./error.ts"
 
 export const SERVICE = "opencode-plugin-host"
 
-const MAX_KEPT = 200
+const MAX_DIAGNOSTICS = 200
+const MAX_PRINTED = 2000
 
 export type Log = (entry: LogEntry) => void
 
-/** A logger's own failure has nowhere to go, and inside a native callback it would end the process. */
-export function safeLogger(onLog: HostOptions["onLog"]): Log {
+/** Ignores the logger's own errors. They cannot be logged, and inside a native callback they would end the process. */
+export function safeLogger(onLog: NonNullable<HostOptions["onLog"]>): Log {
   return (entry) => {
     try {
-      Promise.resolve(onLog?.(entry)).catch(() => {})
+      Promise.resolve(onLog(entry)).catch(() => {})
     } catch {}
   }
 }
 
+/** The log of a host that has no `onLog`. It prints each error and warning once. */
+export function standardErrorLogger(mask = (text: string) => text): Log {
+  const printed = new BoundedMap<string, true>(MAX_PRINTED)
+  return ({ service, level, message, extra }) => {
+    // What an isolated plugin prints there is passed on, as it would be from the agent's own process.
+    if (service === "stderr") return console.error("%s", message)
+    if (level !== "error" && level !== "warn") return
+    const isDiagnostic = service === SERVICE && extra !== undefined && "severity" in extra
+    const text = isDiagnostic ? formatDiagnostic(extra as Diagnostic) : message
+    const line = `${service}: ${level === "warn" ? "warning" : level}: ${text}`
+    if (printed.has(line)) return
+    printed.set(line, true)
+    // A project's files must not be able to send commands to the terminal.
+    console.error("%s", mask(line.toWellFormed()).replace(/[^\P{Cc}\n\t]/gu, ""))
+  }
+}
+
 export class Journal {
-  readonly #kept = new Map<string, Diagnostic>()
+  readonly #diagnostics = new BoundedMap<string, Diagnostic>(MAX_DIAGNOSTICS)
   readonly log: Log
+  /** Hides the config's secrets in what goes to standard error. It is set once the config has been read. */
+  mask = (text: string): string => text
 
   constructor(onLog: HostOptions["onLog"]) {
-    this.log = safeLogger(onLog)
+    this.log = safeLogger(onLog ?? standardErrorLogger((text) => this.mask(text)))
   }
 
-  /** Those of loading, then those of running. */
-  after(loading: Diagnostic[]): Diagnostic[] {
-    return [...new Map([...loading.map((each) => [identity(each), each] as const), ...this.#kept]).values()]
+  /** Returns the diagnostics from `loading`, followed by those reported since, without duplicates. */
+  withLoadDiagnostics(loading: Diagnostic[]): Diagnostic[] {
+    return [...new Map([...loading.map((each) => [diagnosticKey(each), each] as const), ...this.#diagnostics]).values()]
   }
 
-  /** Forgets those of one kind, which no longer hold. */
-  retract(code: DiagnosticCode): void {
-    for (const [key, diagnostic] of this.#kept) if (diagnostic.code === code) this.#kept.delete(key)
+  /** Removes all diagnostics with this code, once they no longer apply. */
+  forgetCode(code: DiagnosticCode): void {
+    for (const [key, diagnostic] of this.#diagnostics) if (diagnostic.code === code) this.#diagnostics.delete(key)
   }
 
-  /** A repeat is dropped, and past the bound so is the oldest. */
+  /** Removes a diagnostic that no longer applies. */
+  forget(diagnostic: Diagnostic): void {
+    this.#diagnostics.delete(diagnosticKey(diagnostic))
+  }
+
+  /** Records and logs a diagnostic, unless it is a duplicate. At the limit, the oldest one is dropped. */
   readonly report = (diagnostic: Diagnostic): void => {
-    const key = identity(diagnostic)
-    if (this.#kept.has(key)) return
-    if (this.#kept.size === MAX_KEPT) this.#kept.delete(this.#kept.keys().next().value!)
-    this.#kept.set(key, diagnostic)
+    const key = diagnosticKey(diagnostic)
+    if (this.#diagnostics.has(key)) return
+    this.#diagnostics.set(key, diagnostic)
     this.#logDiagnostic(diagnostic)
   }
 
-  /** Logs those that `known` does not have. */
-  announce(diagnostics: Diagnostic[], known: Diagnostic[] = []): void {
-    const old = new Set([...known.map(identity), ...this.#kept.keys()])
-    for (const diagnostic of diagnostics) if (!old.has(identity(diagnostic))) this.#logDiagnostic(diagnostic)
+  /** Logs the diagnostics that are neither in `known` nor already recorded. */
+  logNew(diagnostics: Diagnostic[], known: Diagnostic[] = []): void {
+    const old = new Set([...known.map(diagnosticKey), ...this.#diagnostics.keys()])
+    for (const diagnostic of diagnostics) if (!old.has(diagnosticKey(diagnostic))) this.#logDiagnostic(diagnostic)
   }
 
   #logDiagnostic(diagnostic: Diagnostic): void {
@@ -56,6 +81,6 @@ export class Journal {
   }
 }
 
-function identity({ code, plugin, file, line, message }: Diagnostic): string {
+function diagnosticKey({ code, plugin, file, line, message }: Diagnostic): string {
   return [code, plugin, file, line, message].join("\0")
 }

@@ -1,20 +1,20 @@
-// The ways to turn a request down. The agent meets them as errors, and plugins as OpenCode's error bodies.
-import { describeThrown, failure, HostError } from "./error.ts"
+// Creates the errors for refused requests. The agent catches them as errors, and plugins get OpenCode's error bodies.
+import { describeThrown, hostError, HostError } from "./error.ts"
 
 export function badRequest(message: string, help?: string): HostError {
-  return failure("bad-request", message, help)
+  return hostError("bad-request", message, help)
 }
 
 export function notFound(message: string, help?: string): HostError {
-  return failure("not-found", message, help)
+  return hostError("not-found", message, help)
 }
 
 export function noBackend(member: string, message: string): HostError {
   const help = `Give createHost a \`backend\` with \`${member}\`, or add one with host.sessions.attach().`
-  return failure("no-backend", message, help)
+  return hostError("no-backend", message, help)
 }
 
-export function messageOf(thrown: unknown): string {
+export function errorMessage(thrown: unknown): string {
   if (thrown instanceof HostError) return [thrown.diagnostic.message, thrown.diagnostic.help].filter(Boolean).join(" ")
   return describeThrown(thrown)
 }
@@ -24,7 +24,7 @@ type Kind = "string" | "number" | "boolean" | "object" | "array"
 /** The type of each field. A `?` lets it be absent. */
 export type Shape = Record<string, Kind | `${Kind}?`>
 
-/** Refuses a value that lacks the shape. Fields that the shape does not name pass. */
+/** Throws unless the value has the shape. Extra fields are allowed. */
 export function checkShape(what: string, value: unknown, shape: Shape): void {
   if (kindOf(value) !== "object") throw badRequest(`${what} must be an object, not ${kindOf(value)}.`)
   for (const [name, wanted] of Object.entries(shape)) {

@@ -1,48 +1,67 @@
-// Makes the parts that stand on the `database` option. A host without one never imports this.
-import type { HostOptions } from "../../index.js"
+// Creates the components that depend on the `database` option. A host without one never imports this.
+import type { Awaitable, HostOptions } from "../../index.js"
 import type { Report } from "../diagnostics/error.ts"
 import type { Layout } from "../native/generated/data.ts"
 import { Archive } from "../sessions/archive/index.ts"
-import { connect } from "../storage/connect.ts"
-import { attempt, DEFAULT_PATIENCE_MS, patiently } from "../storage/failures.ts"
-import { Grants } from "../storage/grants.ts"
+import { Connections } from "../storage/connect.ts"
+import { DEFAULT_TIMEOUT_MS, retry } from "../storage/failures.ts"
+import { StoredApprovals } from "../storage/approvals.ts"
 import { Outbox } from "../storage/outbox.ts"
+import { openDefaultScope, openNamedScope, type Scope } from "../storage/scopes/index.ts"
 import type { Items } from "../storage/values.ts"
 
-export interface Stored {
+export interface Storage {
   archive: Archive
-  grants: Grants
+  approvals: StoredApprovals
   items: Items
   /** Rejects if something could not be stored. It is closed all the same. */
   close(): Promise<void>
 }
 
-export async function openDatabase(
-  { database, timeouts }: HostOptions,
-  { projectId, directory }: Layout,
-  report: Report,
-): Promise<Stored> {
-  const patience = timeouts?.database ?? DEFAULT_PATIENCE_MS
-  // All folders outside a repository have this id, and must not get one another's sessions and approvals.
-  const connection = await connect(database!, projectId === "global" ? directory : projectId, patience)
-  const outbox = new Outbox(patience, report)
-  const archive = new Archive({ connection, isFile: typeof database === "string", outbox, report })
+export async function openDatabase(options: HostOptions, layout: Layout, report: Report): Promise<Storage> {
+  const timeoutMs = options.timeouts?.database ?? DEFAULT_TIMEOUT_MS
+  const connections = new Connections(options.database!, timeoutMs)
+  let scope: Scope
+  try {
+    scope = await retry(timeoutMs, () => openScope(connections, options, layout, report), ["database-busy"])
+  } catch (error) {
+    await connections.close().catch(() => {})
+    throw error
+  }
+
+  const { connection, items, repository } = scope
+  const outbox = new Outbox(timeoutMs, report)
+  const archive = new Archive({ connection, isFile: connections.file !== undefined, outbox, report })
+  // The first read of an inherited space writes, and so may find the file locked.
+  const read = <Result>(work: () => Awaitable<Result>) => retry(timeoutMs, work, ["database-busy"])
+  const retried: Items = {
+    get: (space, key) => read(() => items.get(space, key)),
+    set: (space, key, value) => retry(timeoutMs, () => items.set(space, key, value)),
+    scan: (space, range) => read(() => items.scan(space, range)),
+  }
   return {
     archive,
-    grants: new Grants(connection, outbox),
-    items: {
-      get: (space, key) => attempt(() => connection.get(space, key)),
-      set: (space, key, value) => patiently(patience, () => connection.set(space, key, value)),
-      scan: (space, range) => attempt(() => connection.scan(space, range)),
-    },
+    approvals: new StoredApprovals(
+      { ...retried, set: (space, key, value) => items.set(space, key, value) },
+      outbox,
+      repository,
+    ),
+    items: retried,
     async close() {
       try {
         await outbox.flush()
       } finally {
         outbox.close()
         await archive.close()
-        await attempt(() => connection.close?.())
+        await connections.close()
       }
     },
   }
+}
+
+function openScope(connections: Connections, options: HostOptions, layout: Layout, report: Report): Promise<Scope> {
+  const { scope, database } = options
+  const name = scope ?? (typeof database === "object" ? database.scope : undefined)
+  if (name === undefined) return openDefaultScope(connections, layout, report)
+  return openNamedScope(connections, name, scope !== undefined)
 }

@@ -1,20 +1,19 @@
-// The generation in force, and the way from one to the next: reloads, and the end of the plugins that they replace.
+// Holds the current generation, runs reloads, and disposes of the plugins that a reload replaces.
 import { describeThrown, HostError } from "../diagnostics/error.ts"
 import type { Journal } from "../diagnostics/journal.ts"
 import { traced } from "../diagnostics/tracing.ts"
-import { briefly, unlessAborted } from "../dispatch/abort.ts"
-import type { Events } from "../dispatch/events.ts"
-import type { Instance } from "../dispatch/instance.ts"
+import { settlesSoon, unlessAborted } from "../lib/abort.ts"
+import type { Events } from "../hooks/events.ts"
+import type { Instance } from "../hooks/instance.ts"
 import type { Lifetimes } from "../plugins/lifetimes.ts"
-import type { ContextFor } from "../plugins/place.ts"
 import type { CallsInFlight } from "../tools/in-flight.ts"
 import type { Watcher } from "../watch/watcher.ts"
-import { assemble, changesBetween, type Generation } from "./generation.ts"
-import { bare, type LoadParts, loadGeneration, reconfigure } from "./load.ts"
+import { createGeneration, changesBetween, type Generation } from "./generation.ts"
+import { emptyGeneration, type Load, type LoadDeps, loadGeneration, reconfigure } from "./load.ts"
 import type { ConfiguredServers } from "./mcp.ts"
-import type { Planner, Reading } from "./planner.ts"
+import type { Planner, ProjectState } from "./planner.ts"
 
-interface Parts extends LoadParts {
+interface GenerationsDeps extends LoadDeps {
   planner: Planner
   journal: Journal
   events: Events
@@ -23,65 +22,74 @@ interface Parts extends LoadParts {
   calls: CallsInFlight
   mcp: ConfiguredServers
   hotReload: boolean
-  /** For plugins whose clients answer from `view`. */
-  contexts(view: () => Generation): ContextFor
+  /** Makes the contexts of plugins whose clients and services answer from `view`. */
+  contexts(view: () => Generation): Pick<Load, "contextFor" | "servicesFor">
 }
 
 export class Generations {
   current: Generation
   hasStarted = false
-  readonly #parts: Parts
-  #last: Promise<void> = Promise.resolve()
-  #waiting: Promise<void> | undefined
+  /** False while `current` is a partial generation of the first load. */
+  #hasAdopted = false
+  readonly #deps: GenerationsDeps
+  #lastReload: Promise<void> = Promise.resolve()
+  #queuedReload: Promise<void> | undefined
   /** Each disposal that is still to come or under way. */
-  readonly #retiring = new Set<Promise<void>>()
+  readonly #disposals = new Set<Promise<void>>()
   /** The first fires when the host starts to close, and the second when it waits no longer. */
   readonly #closing = new AbortController()
   readonly #closed = new AbortController()
 
-  constructor(parts: Parts, first: Reading) {
-    this.#parts = parts
-    this.current = bare(parts, first)
+  constructor(deps: GenerationsDeps, first: ProjectState) {
+    this.#deps = deps
+    this.current = emptyGeneration(deps, first)
   }
 
-  /** With nothing in force yet, each stage of the first load is, as soon as it is there. */
+  get isClosing(): boolean {
+    return this.#closing.signal.aborted
+  }
+
+  /** On the first load there is no earlier generation, so each partial one is published at once. */
   async start(startedAt: number): Promise<void> {
-    const show = (draft: Generation): void => void (this.current = draft)
-    const load = { contextFor: this.#parts.contexts(() => this.current), show, stop: this.#closing.signal }
-    const starting = loadGeneration(this.#parts, this.current, load).then((first) => this.#adopt(first, startedAt))
-    this.#last = starting.catch(() => {})
+    const publish = (draft: Generation): void => void (this.current = draft)
+    const load = { ...this.#deps.contexts(() => this.current), publish, stop: this.#closing.signal }
+    const starting = loadGeneration(this.#deps, this.current, load).then((first) => this.#adopt(first, startedAt))
+    this.#lastReload = starting.catch(() => {})
     await starting
     this.hasStarted = true
   }
 
-  /** Reloads run one at a time, and all who ask meanwhile share the next. `asked` is false for a hot reload. */
-  reload(asked: boolean): Promise<void> {
-    return (this.#waiting ??= this.#last =
-      this.#last.then(() => {
-        this.#waiting = undefined
-        return traced("reload", {}, () => this.#tryReload(asked))
-      }))
+  /** Reloads run one at a time, and all who ask meanwhile share the next. `isExplicit` is false for a hot reload. */
+  reload(isExplicit: boolean): Promise<void> {
+    if (this.#queuedReload) return this.#queuedReload
+    this.#queuedReload = this.#lastReload.then(() => {
+      this.#queuedReload = undefined
+      return traced("reload", {}, () => this.#tryReload(isExplicit))
+    })
+    this.#lastReload = this.#queuedReload
+    return this.#queuedReload
   }
 
-  /** For a plugin whose transforms have changed. One that asks while plugins load is not kept waiting for the rest. */
+  /**
+   * Runs the `config` hooks again, after a plugin's transforms have changed. During the first load it returns at once.
+   */
   reconfigure(): Promise<void> {
-    const done = this.#last.then(async () => {
-      if (!this.#closing.signal.aborted) await this.#replace(await reconfigure(this.#parts, this.current), Date.now())
+    const done = this.#lastReload.then(async () => {
+      if (!this.#closing.signal.aborted) await this.#replace(await reconfigure(this.#deps, this.current), Date.now())
     })
-    this.#last = done.catch(() => {})
+    this.#lastReload = done.catch(() => {})
     return this.hasStarted ? done : Promise.resolve()
   }
 
-  /** Puts the hooks in force that a plugin has now. */
-  async rewire(instance: Instance): Promise<void> {
-    // By then a generation that was made with its old hooks has been swapped in.
-    await new Promise(setImmediate)
-    const { journal, events } = this.#parts
+  /** Applies a plugin's changed hooks. If its generation is still loading, `#adopt` applies them instead. */
+  async applyChangedHooks(instance: Instance): Promise<void> {
+    const { journal, events } = this.#deps
     const previous = this.current
-    if (!this.hasStarted || this.#closing.signal.aborted || !previous.instances.includes(instance)) return
-    this.current = assemble(this.#parts, previous)
-    journal.announce(this.current.diagnostics, previous.diagnostics)
+    if (!this.#hasAdopted || this.#closing.signal.aborted || !previous.instances.includes(instance)) return
+    this.current = createGeneration(this.#deps, previous)
+    journal.logNew(this.current.diagnostics, previous.diagnostics)
     events.subscribe(this.current.chains.subscribers("event"))
+    if (!this.hasStarted) return
     const specs = { added: [], changed: [instance.owner.plugin], removed: [] }
     events.emit({ type: "host.reloaded", properties: { ...specs, config: false, tools: true, skills: false } })
   }
@@ -89,29 +97,29 @@ export class Generations {
   /** Starts no more plugins, and resolves once the reloads under way have ended. */
   stop(): Promise<void> {
     this.#closing.abort()
-    return this.#last
+    return this.#lastReload
   }
 
   /** Disposes of every plugin, whatever is in flight. */
   async close(): Promise<void> {
     this.#closed.abort()
-    await Promise.all(this.#retiring)
-    await this.#parts.lifetimes.close(this.current.instances)
-    await this.#parts.place.close()
+    await Promise.all(this.#disposals)
+    await this.#deps.lifetimes.close(this.current.instances)
+    await this.#deps.runtime.close()
   }
 
-  async #tryReload(asked: boolean): Promise<void> {
-    const { journal } = this.#parts
+  async #tryReload(isExplicit: boolean): Promise<void> {
+    const { journal } = this.#deps
     const startedAt = Date.now()
-    journal.retract("reload-failed")
+    journal.forgetCode("reload-failed")
     try {
       this.#closing.signal.throwIfAborted()
-      await this.#replace(await unlessAborted(this.#closed.signal, this.#loadNext(asked)), startedAt)
+      await this.#replace(await unlessAborted(this.#closed.signal, this.#loadNext(isExplicit)), startedAt)
     } catch (error) {
       if (this.#closing.signal.aborted) return
       const cause = error instanceof HostError ? error.diagnostic : { message: describeThrown(error) }
       const message = `the reload is put off, and the working version stays: ${cause.message}`
-      this.#parts.place.restore(this.current.plan)
+      this.#deps.runtime.restore(this.current.plan)
       journal.report({ ...cause, severity: "error", code: "reload-failed", message })
       await Promise.all([
         this.#retire(),
@@ -120,18 +128,19 @@ export class Generations {
     }
   }
 
-  async #loadNext(asked: boolean): Promise<Generation> {
-    const { planner, contexts } = this.#parts
-    const [previous, stop] = [this.current, this.#closing.signal]
-    const start = bare(this.#parts, await unlessAborted(stop, planner.read(previous, asked)))
+  async #loadNext(isExplicit: boolean): Promise<Generation> {
+    const { planner, contexts } = this.#deps
+    const previous = this.current
+    const stop = this.#closing.signal
+    const start = emptyGeneration(this.#deps, await unlessAborted(stop, planner.read(previous, isExplicit)))
     let draft: Generation | undefined = start
     const load = {
       previous,
-      contextFor: contexts(() => draft ?? this.current),
-      show: (next: Generation) => void (draft = next),
+      ...contexts(() => draft ?? this.current),
+      publish: (next: Generation) => void (draft = next),
       stop,
     }
-    return loadGeneration(this.#parts, start, load).finally(() => (draft = undefined))
+    return loadGeneration(this.#deps, start, load).finally(() => (draft = undefined))
   }
 
   async #replace(next: Generation, startedAt: number): Promise<void> {
@@ -139,42 +148,49 @@ export class Generations {
     const previous = this.current
     await Promise.all([this.#adopt(next, startedAt, previous), this.#retire()])
     const properties = changesBetween(previous, next)
-    if (properties) this.#parts.events.emit({ type: "host.reloaded", properties })
+    if (properties) this.#deps.events.emit({ type: "host.reloaded", properties })
   }
 
   /** The swap itself happens before the first `await`. */
-  async #adopt(generation: Generation, startedAt: number, previous?: Generation): Promise<void> {
-    const { journal, events, watcher, mcp } = this.#parts
+  async #adopt(loaded: Generation, startedAt: number, previous?: Generation): Promise<void> {
+    const { journal, events, watcher, mcp } = this.#deps
+    // A plugin may have added or removed a hook while the rest of the generation was loading.
+    const generation = loaded.chains.isOutdated() ? createGeneration(this.#deps, loaded) : loaded
     this.current = generation
-    journal.announce(generation.diagnostics, previous?.diagnostics)
+    this.#hasAdopted = true
+    journal.logNew(generation.diagnostics, previous?.diagnostics)
     events.subscribe(generation.chains.subscribers("event"))
     await Promise.all([watcher.configure(generation.plan.native), this.#watchInputs(startedAt), mcp.follow(generation)])
   }
 
   /** Disposes of the plugins that are not in force once their calls have ended, and waits unless those take long. */
   async #retire(): Promise<void> {
-    const { lifetimes, calls, watchdog } = this.#parts
-    const ofToolFiles = this.current.toolFiles.flatMap(({ version }) => version.module.instances)
-    const leaving = lifetimes.except([...this.current.instances, ...ofToolFiles])
+    const { lifetimes, calls, watchdog } = this.#deps
+    const toolFileInstances = this.current.toolFiles.flatMap(({ version }) => version.module.instances)
+    const leaving = lifetimes.except([...this.current.instances, ...toolFileInstances])
     if (leaving.length === 0) return
-    const inFlight = [calls.finished(), watchdog.triggersFinished(), ...leaving.map((each) => this.#handlersOf(each))]
-    const due = unlessAborted(this.#closed.signal, Promise.allSettled(inFlight)).catch(() => {})
-    const retired: Promise<void> = due
+    const inFlight = [
+      calls.finished(),
+      watchdog.triggersFinished(),
+      ...leaving.map((each) => this.#waitForHandlers(each)),
+    ]
+    const callsEnded = unlessAborted(this.#closed.signal, Promise.allSettled(inFlight)).catch(() => {})
+    const retired: Promise<void> = callsEnded
       .then(() => lifetimes.dispose(leaving))
-      .then(() => void this.#retiring.delete(retired))
-    this.#retiring.add(retired)
-    if (await briefly(due)) await retired
+      .then(() => void this.#disposals.delete(retired))
+    this.#disposals.add(retired)
+    if (await settlesSoon(callsEnded)) await retired
   }
 
-  /** Nobody waits for the result of an event handler, so one that overstays is reported and left behind. */
-  #handlersOf(instance: Instance): Promise<unknown> {
-    return this.#parts.watchdog.guard(instance.owner, "close", () => this.#parts.events.finished(instance))
+  /** Nobody waits for the result of an event handler, so one that times out is reported and left behind. */
+  #waitForHandlers(instance: Instance): Promise<unknown> {
+    return this.#deps.watchdog.guard(instance.owner, "close", () => this.#deps.events.finished(instance))
   }
 
   async #watchInputs(since: number, more: string[] = []): Promise<void> {
-    if (!this.#parts.hotReload) return
+    if (!this.#deps.hotReload) return
     const { plan, policy } = this.current
-    await this.#parts.watcher.inputs(
+    await this.#deps.watcher.watchInputs(
       [...plan.inputs, ...policy.inputs(), ...more],
       since,
       () => void this.reload(false),

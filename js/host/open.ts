@@ -1,16 +1,21 @@
-// Opens a host, and answers the public API from its parts.
+// Opens a host, and answers the public API from its components.
 import type * as api from "../../index.js"
+import { listCommands } from "../commands/index.ts"
+import { HostError } from "../diagnostics/error.ts"
 import { Journal } from "../diagnostics/journal.ts"
 import { traced } from "../diagnostics/tracing.ts"
 import { sendableTool } from "../requests/sendable.ts"
-import { checkTools } from "../tools/inventory.ts"
+import { failPendingCall, withLoopSignal } from "../sessions/tool-calls.ts"
+import type { TurnRunner } from "../turn/index.ts"
+import { checkTools } from "../tools/registry.ts"
 import type { Generation } from "./generation.ts"
 import { checkOptions, misnamedOptions } from "./options.ts"
-import { type Parts, type WrapContext, wire } from "./parts.ts"
+import { type HostComponents, type WrapContext, createComponents } from "./components.ts"
 import { Planner } from "./planner.ts"
-import { prepare } from "./requests.ts"
+import { publicSessions } from "./sessions.ts"
+import { beforeTurnEnd, loadTurnRunner, prepare, prepareCompaction, runTurn } from "./requests.ts"
 
-const opened = new WeakMap<api.Host, Parts>()
+const opened = new WeakMap<api.Host, HostComponents>()
 
 export function openHost(options: api.HostOptions, wrap?: WrapContext): Promise<api.Host> {
   return traced("load", {}, () => load(options, wrap))
@@ -22,53 +27,64 @@ async function load(options: api.HostOptions, wrap?: WrapContext): Promise<api.H
   misnamedOptions(options).forEach(journal.report)
   const planner = new Planner(options, journal)
   const startedAt = Date.now()
-  const [first, isolation] = await Promise.all([planner.read(), options.isolate && import("../plugins/child/place.ts")])
+  const [first, isolation] = await Promise.all([
+    planner.read(),
+    options.isolate && import("../isolation/child-runtime.ts"),
+  ])
   const stored = options.database
     ? await (await import("./database.ts")).openDatabase(options, first.plan.layout, journal.report)
     : undefined
-  const optional = { stored, Isolated: isolation ? isolation.InChild : undefined, wrap }
-  const parts = wire(options, journal, planner, first, optional)
+  const optional = { stored, Isolated: isolation ? isolation.ChildRuntime : undefined, wrap }
+  const deps = createComponents(options, journal, planner, first, optional)
   try {
-    if (stored) await parts.permissions.recall()
-    await parts.generations.start(startedAt)
+    if (stored) await deps.permissions.reloadApprovals()
+    await deps.generations.start(startedAt)
   } catch (error) {
-    await parts.close()
+    await deps.close()
     throw error
   }
-  const host = publicFace(parts, options)
-  opened.set(host, parts)
+  const host = createPublicApi(deps, options)
+  opened.set(host, deps)
   return host
 }
 
 /** For the command line, which shows more of a host than its API does. */
-export function generationOf(host: api.Host): Generation {
+export function currentGeneration(host: api.Host): Generation {
   return opened.get(host)!.generations.current
+}
+
+/** For the integrations that bring models of their own. */
+export function getTurnRunner(host: api.Host): Promise<TurnRunner> {
+  return loadTurnRunner(opened.get(host)!, host)
 }
 
 /** Puts placeholders back in the place of the values that the host's config substituted. */
 export function maskSecrets(host: api.Host, text: string): string {
-  return generationOf(host).plan.native.mask(text)
+  return currentGeneration(host).plan.native.mask(text)
 }
 
-function publicFace(parts: Parts, options: api.HostOptions): api.Host {
-  const { layout, generations, events, sessions, permissions, calls, open } = parts
+function createPublicApi(deps: HostComponents, options: api.HostOptions): api.Host {
+  const { layout, generations, events, sessions, permissions, calls, open } = deps
   let closing: Promise<void> | undefined
-  const close = (): Promise<void> => (closing ??= parts.close())
+  const close = (): Promise<void> => (closing ??= deps.close())
   const inSession = <Result>(context: api.CallContext | undefined, call: (closed: AbortSignal) => Promise<Result>) => {
     const id = context?.sessionID
+    // A loop that goes on after its turn was aborted must run no more tools.
+    if (id !== undefined) sessions.throwIfAborted(id)
     return sessions.needsLoading(id) ? sessions.refresh(id).then(() => calls.track(call)) : calls.track(call)
   }
   const afterCall = (id: string) => (output: api.ToolOutput) => {
-    if (id === "bash") parts.unfired.tell(generations.current, ["shell.env"], "the agent's bash tool")
+    if (id === "bash") deps.unfired.tell(generations.current, ["shell.env"], "the agent's bash tool")
     return output
   }
-  return {
+  const host: api.Host = {
     directory: layout.directory,
     worktree: layout.worktree,
-    project: parts.project,
-    auth: parts.auth,
-    sessions,
-    storage: (plugin) => parts.values.of(plugin),
+    project: deps.project,
+    auth: deps.auth,
+    mcp: deps.mcp.api,
+    sessions: publicSessions(sessions, typeof options.database === "object", deps.journal.report),
+    storage: (plugin) => deps.values.forPlugin(plugin),
     get config() {
       return generations.current.config
     },
@@ -76,57 +92,90 @@ function publicFace(parts: Parts, options: api.HostOptions): api.Host {
       return generations.current.plugins
     },
     get diagnostics() {
-      return parts.journal.after(generations.current.diagnostics)
+      return deps.journal.withLoadDiagnostics(generations.current.diagnostics)
     },
     get providers() {
       return [...generations.current.providers]
     },
-    trigger: parts.trigger,
+    trigger: deps.trigger,
     emit(event) {
       if (typeof event?.type !== "string") throw new TypeError("An event needs a `type`, as in { type, properties }.")
-      const { part } = Object(event.properties) as { part?: api.Part }
-      if (event.type === "message.part.updated" && part?.id) sessions.keepPart(part)
+      const { part } = (event.properties ?? {}) as { part?: api.Part }
+      if (event.type === "message.part.updated" && part?.id) sessions.putPartSilently(part)
       events.emit(event)
     },
-    on: (type, listener) => parts.on(type, listener as (event: object) => unknown),
+    on: (type, listener) => deps.on(type, listener as (event: object) => unknown),
     settled: () => events.settled(),
     async tools({ agent, forModel } = {}) {
-      const { toolbox, policy } = open()
-      return forModel ? (await toolbox.list(agent ?? policy.defaultAgent())).map(sendableTool) : toolbox.list(agent)
+      const { executor, policy } = open()
+      return forModel ? (await executor.list(agent ?? policy.defaultAgent())).map(sendableTool) : executor.list(agent)
     },
     addTools(tools) {
       checkTools(tools)
       open()
-      return parts.shelf.add({ source: "builtin", tools: { ...tools }, isFinal: options.enforce?.tools })
+      return deps.dynamicTools.add({ source: "builtin", tools: { ...tools }, isFinal: options.enforce?.tools })
     },
-    prepareRequest: (request) => prepare(parts, request),
-    reportUnfired: (hooks, by) => parts.unfired.tell(generations.current, hooks, by),
+    prepareRequest: (request) => prepare(deps, request),
+    prepareCompaction: (request) => prepareCompaction(deps, request),
+    beforeTurnEnd: (sessionID, { continuations = 0 } = {}) => beforeTurnEnd(deps, sessionID, continuations),
+    runTurn: (turn) => runTurn(deps, host, turn),
+    reportUnfired(hooks, by, { complete } = {}) {
+      if (complete) deps.unfired.listenOnlyTo(by)
+      deps.unfired.tell(generations.current, hooks, by)
+    },
     async callTool(id, args, context) {
-      const call = (closed: AbortSignal) => open().toolbox.call(id, args, context ?? {}, closed)
+      const call = (closed: AbortSignal) =>
+        open()
+          .executor.call(id, args, withLoopSignal(sessions, context ?? {}, closed), closed)
+          .catch((error: unknown) => {
+            if (error instanceof HostError && error.code === "tool-unknown")
+              failPendingCall(sessions, context ?? {}, error)
+            throw error
+          })
       return inSpan("execute_tool", id, context, () => inSession(context, call)).then(afterCall(id))
     },
-    check: (id, args, { agent } = {}) => generations.current.toolbox.check(id, args, agent),
+    check(id, args, { agent } = {}) {
+      const { suspensions, executor } = generations.current
+      return suspensions.some((each) => each.calls === "tool calls")
+        ? { action: "deny" }
+        : executor.check(id, args, agent)
+    },
     async authorize(id, args, context) {
       const admit = (closed: AbortSignal) =>
-        open().toolbox.authorize(id, args, context ?? {}, closed, () => open().toolbox)
+        open().executor.authorize(
+          id,
+          args,
+          withLoopSignal(sessions, context ?? {}, closed),
+          closed,
+          () => open().executor,
+        )
       const call = await inSpan("authorize_tool", id, context, () => inSession(context, admit))
-      return { ...call, finish: (result) => call.finish(result).then(afterCall(id)) }
+      return { ...call, finish: (result, how) => call.finish(result, how).then(afterCall(id)) }
     },
     skills: ({ agent } = {}) => generations.current.policy.skills(agent),
     skillsPrompt: ({ agent } = {}) => generations.current.policy.skillsPrompt(agent),
     async instructions() {
-      const { instructionsOf } = await import("../requests/instructions.ts")
-      return (await instructionsOf(generations.current.policy, parts.journal.report)).filter(Boolean)
+      const { loadInstructions } = await import("../requests/instructions.ts")
+      return (await loadInstructions(generations.current.policy, deps.journal.report)).filter(Boolean)
     },
-    agents: () => generations.current.policy.agents(),
+    commands: () => listCommands(generations.current),
+    agents() {
+      const { policy, contributions } = generations.current
+      return policy
+        .agents()
+        .map((agent) =>
+          contributions.agents[agent.name]?.hiddenFromModels ? { ...agent, hiddenFromModels: true } : agent,
+        )
+    },
     permission: (permission, pattern, { agent } = {}) =>
       permissions.decide(generations.current.policy, permission, pattern, agent),
     explain: (key) => generations.current.policy.explain(key),
-    timings: () => parts.watchdog.timings(),
+    timings: () => deps.watchdog.timings(),
     reload: () => generations.reload(true),
     close,
     [Symbol.asyncDispose]: close,
   }
+  return host
 }
 
 function inSpan<Result>(

@@ -1,6 +1,7 @@
 // Refuses options that cannot mean what their author intended, before anything has run.
 import type { HostOptions } from "../../index.js"
-import { type Diagnostic, failure } from "../diagnostics/error.ts"
+import { type Diagnostic, hostError } from "../diagnostics/error.ts"
+import { adoptPlugin } from "../dialects/index.ts"
 
 type Expectation = [description: string, test: (value: unknown) => boolean]
 
@@ -12,14 +13,16 @@ const listOf = (type: string): Expectation => [
   (value) => Array.isArray(value) && value.every((item) => typeof item === type),
 ]
 
-/** A misspelt key here would be a guard that is not there. */
+const isPluginList = (value: unknown): boolean => Array.isArray(value) && value.every((item) => adoptPlugin(item))
+
+/** Unknown keys are rejected, because a misspelt one would silently drop a guard. */
 const ENFORCE: Record<string, Expectation[1] | undefined> = {
   permission: isRules,
-  plugins: listOf("function")[1],
+  plugins: isPluginList,
   tools: ofType("boolean")[1],
 }
 
-/** The core checks the actions. What JSON would drop on the way there is caught here. */
+/** The Rust core validates the actions. This catches the values that JSON would drop on the way there. */
 function isRules(value: unknown): boolean {
   const isPlain = isObject(value) && [Object.prototype, null].includes(Object.getPrototypeOf(value))
   return typeof value === "string" || (isPlain && Object.values(value).every(isRules))
@@ -28,7 +31,7 @@ function isRules(value: unknown): boolean {
 const EXPECTED: Record<keyof HostOptions, Expectation> = {
   directory: ofType("string"),
   env: ["an object", isObject],
-  plugins: listOf("function"),
+  plugins: ["a list of functions or plugin objects", isPluginList],
   tools: ["an object of tools by name", isObject],
   disable: listOf("string"),
   enforce: [
@@ -36,7 +39,7 @@ const EXPECTED: Record<keyof HostOptions, Expectation> = {
     (value) =>
       isObject(value) && Object.entries(value).every(([key, item]) => item === undefined || ENFORCE[key]?.(item)),
   ],
-  required: ["a list of names, or true", (value) => typeof value === "boolean" || listOf("string")[1](value)],
+  required: ["a list of names, true or false", (value) => typeof value === "boolean" || listOf("string")[1](value)],
   instructions: ofType("boolean"),
   mcp: ofType("boolean"),
   versions: ["[1] or [1, 2]", (value) => Array.isArray(value) && ["1", "1,2"].includes(value.toSorted().join())],
@@ -47,6 +50,17 @@ const EXPECTED: Record<keyof HostOptions, Expectation> = {
       (isObject(value) &&
         Object.entries(value).every(
           ([key, item]) => item === undefined || (key === "wrap" && typeof item === "function"),
+        )),
+  ],
+  claudeCode: [
+    "true, or an object with a list of folders as `plugins` and nothing else",
+    (value) =>
+      typeof value === "boolean" ||
+      (isObject(value) &&
+        Object.entries(value).every(
+          ([key, item]) =>
+            item === undefined ||
+            (key === "plugins" && Array.isArray(item) && item.every((folder) => typeof folder === "string")),
         )),
   ],
   audit: ofType("boolean"),
@@ -64,6 +78,7 @@ const EXPECTED: Record<keyof HostOptions, Expectation> = {
     (value) =>
       typeof value === "string" ? value !== "" : isObject(value) && typeof Reflect.get(value, "open") === "function",
   ],
+  scope: ["a string that is not empty", (value) => typeof value === "string" && value !== ""],
   backend: ["an object", isObject],
   trust: ofType("function"),
   onPermission: ofType("function"),
@@ -76,22 +91,38 @@ export function checkOptions(options: HostOptions): void {
     const value = options[name as keyof HostOptions]
     if (value !== undefined && !test(value)) refuse(`the option \`${name}\``, description)
   }
+  for (const [name, value] of Object.entries(options)) {
+    if (isMisspeltEnforce(name, value))
+      throw hostError("option-invalid", `\`${name}\` is not an option`, "Rename it to `enforce`.")
+  }
 }
 
-/** Other unknown options are let be: callers spread their own objects into these. */
+/** A warning would not be enough here, because the guards under that name would not apply. */
+function isMisspeltEnforce(name: string, value: unknown): boolean {
+  const isSimilar = name !== "enforce" && /^[ei]n?f[orces]{3,5}(d|ment)?$/i.test(name)
+  return isSimilar && isObject(value) && Object.keys(value).some((key) => Object.hasOwn(ENFORCE, key))
+}
+
+/** Warns of near misses only, because callers spread their own objects into the options. */
 export function misnamedOptions(options: HostOptions): Diagnostic[] {
   return Object.keys(options).flatMap((name) => {
-    const meant = name === "cwd" ? "directory" : Object.keys(EXPECTED).find((key) => loosely(key) === loosely(name))
+    if (normalizeName(name) === "permission") return [unknownOption(name, "Pass the rules as `enforce.permission`.")]
+    const meant =
+      name === "cwd" ? "directory" : Object.keys(EXPECTED).find((key) => normalizeName(key) === normalizeName(name))
     if (!meant || meant in options) return []
-    const message = `\`${name}\` is not an option, so it has no effect`
-    return [{ severity: "warning", code: "option-unknown", message, help: `Rename it to \`${meant}\`.` }]
+    return [unknownOption(name, `Rename it to \`${meant}\`.`)]
   })
 }
 
-function loosely(name: string): string {
+function unknownOption(name: string, help: string): Diagnostic {
+  const message = `\`${name}\` is not an option, so it has no effect`
+  return { severity: "warning", code: "option-unknown", message, help }
+}
+
+function normalizeName(name: string): string {
   return name.toLowerCase().replace(/_|s$/g, "")
 }
 
 function refuse(subject: string, description: string): never {
-  throw failure("option-invalid", `${subject} must be ${description}`)
+  throw hostError("option-invalid", `${subject} must be ${description}`)
 }

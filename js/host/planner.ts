@@ -1,27 +1,42 @@
-// Reads a host's project, each time after it has been through `trust`.
+// Reads a host's project into a plan and a policy, after asking the `trust` option about it.
 import type { HostOptions } from "../../index.js"
 import { HostError } from "../diagnostics/error.ts"
 import type { Journal } from "../diagnostics/journal.ts"
-import type { Place, Review, Trust } from "../native/generated/data.ts"
-import { makePlan, nativePlace, type Plan, reviewProject } from "../native/plan.ts"
+import { dialectOptions } from "../dialects/index.ts"
+import type { Environment, Review, Trust } from "../native/generated/data.ts"
+import { makePlan, placeToEnvironment, type Plan, reviewProject } from "../native/plan.ts"
 import { loadPolicy, type Policy } from "../native/policy.ts"
 
 /** What the files say, before any plugin has run. */
-export interface Reading {
+export interface ProjectState {
   readonly plan: Plan
   readonly policy: Policy
 }
 
+const SKIPS_CONFIG = Symbol("skipUnusableConfig")
+
+/** The bridge spreads this into its options. A config file that cannot be used is then left out, and listed in the plan. */
+export const SKIP_UNUSABLE_CONFIG: object = { [SKIPS_CONFIG]: true }
+
 const LEVELS: Trust[] = ["none", "data", "full"]
 
+/**
+ * The scope's name for the Rust core, which keeps saved output apart by it. The `database` option may name a scope too.
+ */
+function namedScope({ scope, database }: HostOptions): string | undefined {
+  const names = new Set([typeof database === "object" ? database.scope : undefined, scope])
+  names.delete(undefined)
+  return names.size > 0 ? JSON.stringify([...names]) : undefined
+}
+
 export class Planner {
-  readonly place: Place
+  readonly environment: Environment
   readonly #options: HostOptions
   readonly #journal: Journal
   #answer: { fingerprint: string; trust: Trust } | undefined
 
   constructor(options: HostOptions, journal: Journal) {
-    this.place = nativePlace(options)
+    this.environment = { ...placeToEnvironment(options), scope: namedScope(options), dialects: dialectOptions(options) }
     this.#options = options
     this.#journal = journal
   }
@@ -30,10 +45,10 @@ export class Planner {
    * With `previous`, rejects if going on would take guards or rules away by accident. A person takes time to answer, and
    * so does an install, so the project is looked at again after each, and what has changed is asked about again.
    */
-  async read(previous?: Reading, askAgainIfRefused = false): Promise<Reading> {
+  async read(previous?: ProjectState, askAgainIfRefused = false): Promise<ProjectState> {
     const project = await this.#review()
     project?.diagnostics.forEach(this.#journal.report)
-    const trust = project ? await this.#trustIn(project, askAgainIfRefused) : "full"
+    const trust = project ? await this.#askForTrust(project, askAgainIfRefused) : "full"
     const hasChanged = async () => trust !== "none" && (await this.#review())?.fingerprint !== project?.fingerprint
     if (previous?.plan.approved && LEVELS.indexOf(trust) < LEVELS.indexOf(previous.plan.approved.trust))
       throw new Error("the project has changed, and the change is not trusted")
@@ -46,11 +61,11 @@ export class Planner {
   }
 
   async #review(): Promise<Review | null | undefined> {
-    return this.#options.trust && reviewProject(this.place, this.#options.instructions ?? true)
+    return this.#options.trust && reviewProject(this.environment, this.#options.instructions ?? true)
   }
 
   /** Asks only about a project that has changed. */
-  async #trustIn({ directory, sources, fingerprint }: Review, askAgainIfRefused: boolean): Promise<Trust> {
+  async #askForTrust({ directory, sources, fingerprint }: Review, askAgainIfRefused: boolean): Promise<Trust> {
     const known = this.#answer
     if (known?.fingerprint === fingerprint && (known.trust !== "none" || !askAgainIfRefused)) return known.trust
     const answer = await this.#options.trust!({ directory, sources, fingerprint })
@@ -63,16 +78,18 @@ export class Planner {
     const install = offline ? "offline" : "missing"
     const installTimeout = timeouts?.install ?? timeouts?.load
     const request = {
-      place: this.place,
+      environment: this.environment,
       trust,
       enforce: enforce?.permission,
       disable,
       instructions,
       onlyVersion1: this.#options.versions?.length === 1,
+      skipUnusableConfig: SKIPS_CONFIG in this.#options,
       install,
       installTimeout,
     } as const
     const plan = await makePlan({ ...request, trackCode: true }, this.#journal.log)
+    this.#journal.mask = (text) => plan.native.mask(text)
     return { ...plan, approved: { trust, digests }, ...(audit && { departures: plan.native.departures() }) }
   }
 }

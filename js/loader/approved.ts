@@ -1,4 +1,4 @@
-// What runs is what `trust` approved, however late it is imported. The core keeps the approvals.
+// Refuses to load code that `trust` did not approve, however late it is imported. The core stores the approvals.
 import { HostError } from "../diagnostics/error.ts"
 import { addon } from "../native/addon.ts"
 
@@ -7,7 +7,7 @@ export function checkImport(file: string, importer: string): void {
   if (refusal) throw new HostError(refusal)
 }
 
-/** Where the runtime reads the file itself, so does the core. */
+/** Without `content`, as when the runtime reads the file itself, the core reads it from disk. */
 export function checkContent(file: string, content?: Uint8Array): void {
   const refusal = addon().checkContent(file, content)
   if (refusal) throw new HostError(refusal)

@@ -1,5 +1,5 @@
-// Before 1.5, Bun asks a resolver only about an import that has a scheme or an extension. This brings it the others.
-// OpenCode 2 embeds such a Bun.
+// Routes all of a plugin's imports to our resolver on Bun 1.4, which the bridge runs on. Before 1.5, Bun asks a
+// resolver only about imports that have a scheme or an extension.
 import { readFileSync } from "node:fs"
 import Module from "node:module"
 import { extname } from "node:path"
@@ -18,11 +18,11 @@ const LOADERS: Record<string, string> = {
 
 type ResolveFilename = (specifier: string, parent?: Module, ...rest: unknown[]) => string
 
-/** Gives a function to call with each file of plugin code, before Bun loads it. */
+/** Returns a function to call with each file of plugin code, before Bun loads it. */
 export function widenResolver(builder: Builder, resolve: Resolve): (file: string) => void {
   builder.onResolve({ filter: /.*/, namespace: SCHEME }, resolve)
 
-  const internals = Module as unknown as { _resolveFilename: ResolveFilename }
+  const internals = Module as typeof Module & { _resolveFilename: ResolveFilename }
   const next = internals._resolveFilename
   internals._resolveFilename = function (path, parent, ...rest) {
     const found = resolve({ path, importer: parent?.filename ?? "", kind: "require-call" })
@@ -31,12 +31,12 @@ export function widenResolver(builder: Builder, resolve: Resolve): (file: string
   }
 
   // A loader cannot decline a file, or give CommonJS, so each module that needs one gets its own.
-  const spared = ["bun", ...Module.builtinModules]
+  const unprefixed = ["bun", ...Module.builtinModules]
   const rewritten = new Set<string>()
   return (file) => {
     const loader = LOADERS[extname(file)]
     if (!loader || rewritten.has(file)) return
-    const prefixed = () => addon().prefixImports(file, readFileSync(file, "utf8"), `${SCHEME}:`, spared)
+    const prefixed = () => addon().prefixImports(file, readFileSync(file, "utf8"), `${SCHEME}:`, unprefixed)
     if (!prefixed()?.includes(SCHEME)) return
     rewritten.add(file)
     const filter = new RegExp(`^${file.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&")}(?:\\?|$)`)

@@ -7,16 +7,16 @@ import { checkContent } from "./approved.ts"
 import { widenResolver } from "./bun-1.4.ts"
 import type { Builder, Resolve } from "./bun-plugin.ts"
 import { retrying } from "./graph.ts"
-import { isLent } from "./lent.ts"
+import { isProvidedByRuntime } from "./provided.ts"
 import { type Bundle, bundleFile, renewResolver, resolveImport } from "./resolve.ts"
 import type { Exports, Runtime } from "./runtime.ts"
 
 declare const Bun: { main: string; plugin(plugin: { name: string; setup(builder: Builder): void }): void }
 
 const NAMESPACE = "opencode-plugin-host"
-const LENT = `${NAMESPACE}-lent`
+const PROVIDED_NAMESPACE = `${NAMESPACE}-lent`
 
-/** A bundled or compiled agent has no such files, only what its bundler saw us import. */
+/** Imports the supplied modules by literal name, so that an agent's bundler includes them. */
 async function importBundles(): Promise<Record<Bundle, object>> {
   return {
     plugin: await import("./supplied/plugin.ts"),
@@ -27,16 +27,16 @@ async function importBundles(): Promise<Record<Bundle, object>> {
 
 /** Bun asks only the first plugin that answers, so copies of this package in one process share what they know. */
 interface Shared {
+  /** The files of plugin code. */
   owned: Set<string>
-  /** That of the copy which imported last. */
+  /** The resolver of the copy that imported most recently. */
   resolveImport: typeof resolveImport
 }
 
 export function bunRuntime(): Runtime {
-  const shared = ((Bun as unknown as Record<symbol, Shared>)[Symbol.for(NAMESPACE)] ??= {
-    owned: new Set(),
-    resolveImport,
-  })
+  const registry = Bun as typeof Bun & Record<symbol, Shared | undefined>
+  registry[Symbol.for(NAMESPACE)] ??= { owned: new Set(), resolveImport }
+  const shared = registry[Symbol.for(NAMESPACE)]!
   const { owned } = shared
   const bundlesOnDisk = !isBundled()
   let embedded: Record<Bundle, object> | undefined
@@ -48,7 +48,7 @@ export function bunRuntime(): Runtime {
   const own = (file: string, suffix = ""): string => {
     if (!(file + suffix in cache)) {
       checkContent(file)
-      // Bun remembers, unlisted, that another importer failed on it, as OpenCode 2 does for want of the SDK.
+      // Bun caches another importer's failure without listing it, as when the surrounding program lacked the SDK.
       if (!owned.has(file + suffix)) delete cache[file + suffix]
     }
     prepare?.(file)
@@ -58,7 +58,7 @@ export function bunRuntime(): Runtime {
   const resolve: Resolve = ({ path, importer, kind }) => {
     if (!owned.has(importer)) return undefined
     const byRequire = kind?.startsWith("require") ?? false
-    if (isLent(path)) return byRequire ? undefined : { path, namespace: LENT }
+    if (isProvidedByRuntime(path)) return byRequire ? undefined : { path, namespace: PROVIDED_NAMESPACE }
     const target = shared.resolveImport(path, withoutQuery(importer), byRequire)
     if ("native" in target) return undefined
     if ("bundle" in target) {
@@ -76,7 +76,7 @@ export function bunRuntime(): Runtime {
         loader: "object",
         exports: { ...embedded?.[path as Bundle] },
       }))
-      builder.onLoad({ filter: /.*/, namespace: LENT }, async ({ path }) => ({
+      builder.onLoad({ filter: /.*/, namespace: PROVIDED_NAMESPACE }, async ({ path }) => ({
         loader: "object",
         exports: { ...(await importNatively(path)) },
       }))
@@ -93,7 +93,7 @@ export function bunRuntime(): Runtime {
       }
     },
     async import(file) {
-      // Ahead of need, since a `require` cannot wait for them.
+      // Import these in advance, since a `require` cannot wait for them.
       if (!bundlesOnDisk) embedded ??= await importBundles()
       own(file)
       shared.resolveImport = resolveImport
@@ -123,7 +123,7 @@ function withoutFunctionKeys(exports: Exports): Exports {
 
 function explainCompiled(error: unknown): unknown {
   const isCompiled = /^\/\$bunfs\/|~BUN/.test(Bun.main)
-  const { name, message } = Object(error) as Partial<Error>
+  const { name, message } = (error ?? {}) as Partial<Error>
   if (!isCompiled || name !== "ResolveMessage") return error
   const remedy = "A compiled agent finds a plugin's dependencies only if built with --compile-autoload-package-json."
   return new Error(`${message}. ${remedy}`, { cause: error })

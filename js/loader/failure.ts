@@ -1,4 +1,4 @@
-// Finds the cause and the place of whatever plugin code threw, or a runtime threw about it.
+// Finds the message and source position of an error from plugin code, or from the runtime that loaded it.
 import { inspect } from "../diagnostics/error.ts"
 import type { Position, Runtime } from "./runtime.ts"
 

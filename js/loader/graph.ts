@@ -1,5 +1,5 @@
-// Who imports whom. Runtimes remember every module on the way to a failure, even once its cause is mended, so a retry
-// has to start all of them afresh, while sparing those that a working plugin shares.
+// Tracks the import graph, so that a failed import can be retried. Runtimes cache every module on the way to a failure,
+// even after the cause is fixed. A retry must reload all of those, except the ones that a working plugin shares.
 import type { Runtime } from "./runtime.ts"
 
 export type Link = [importer: string, imported: string]
@@ -20,11 +20,11 @@ export function forwardLinks(send: (link: Link) => void): void {
   forward = send
 }
 
-/** Has `runtime` start afresh, at each invalidation, what only failed imports have reached. */
+/** Wraps `runtime` so that each invalidation also covers the files that only failed imports have reached. */
 export function retrying(runtime: Runtime): Runtime {
   return {
     ...runtime,
-    invalidate: (paths, cacheDir) => runtime.invalidate([...takeCasualties(), ...paths], cacheDir),
+    invalidate: (paths, cacheDir) => runtime.invalidate([...takeFailedFiles(), ...paths], cacheDir),
     async import(entry) {
       working.add(entry)
       try {
@@ -39,12 +39,12 @@ export function retrying(runtime: Runtime): Runtime {
 }
 
 /** The files that only failed entries have reached since the last call. */
-function takeCasualties(): string[] {
+function takeFailedFiles(): string[] {
   if (failed.size === 0) return []
-  const spared = reachedFrom(working)
-  const casualties = [...reachedFrom(failed)].filter((file) => !spared.has(file))
+  const stillUsed = reachedFrom(working)
+  const failedFiles = [...reachedFrom(failed)].filter((file) => !stillUsed.has(file))
   failed.clear()
-  return casualties
+  return failedFiles
 }
 
 function reachedFrom(entries: Set<string>): Set<string> {

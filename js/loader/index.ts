@@ -1,7 +1,7 @@
 // Imports plugin code on either runtime. Like modules themselves, all state here belongs to the process.
 import { resolve } from "node:path"
 import { pathToFileURL } from "node:url"
-import { failure } from "../diagnostics/error.ts"
+import { hostError } from "../diagnostics/error.ts"
 import { OUTSIDE_JEST, ownRequire } from "../native/files.ts"
 import { bunRuntime } from "./bun.ts"
 import { describeFailure, type Failure } from "./failure.ts"
@@ -16,10 +16,10 @@ function runtime(): Runtime {
 }
 
 function nodeRuntime(): Runtime {
-  // Jest marks the globals of its sandbox so.
+  // This is how Jest marks the globals of its sandbox.
   if (Symbol.for("jest-native-promise") in globalThis && !(OUTSIDE_JEST in globalThis)) {
     const help = `Set \`testEnvironment: "opencode-plugin-host/jest"\` in Jest's config.`
-    throw failure("bundled", "plugins cannot be loaded within Jest's sandbox", help)
+    throw hostError("bundled", "plugins cannot be loaded within Jest's sandbox", help)
   }
   // Required, so that a test runner or bundler which rewrites our `import()` never gets hold of the loader's.
   return (ownRequire()("./node-loader.js") as { runtime: Runtime }).runtime
@@ -40,7 +40,7 @@ export function refresh(revisions: Record<string, string>, cacheDir?: string): v
   if (started || changed.length > 0) runtime().invalidate(changed, cacheDir)
 }
 
-/** Has these files, and all under these folders, evaluated afresh although they did not change. */
+/** Makes these files, and everything under these folders, be evaluated again even if they did not change. */
 export function forget(paths: string[]): void {
   started?.invalidate(paths.map((path) => resolve(path)))
 }
@@ -59,7 +59,7 @@ export async function importFor(specifier: string, importer: string): Promise<ob
   )
 }
 
-/** The cause of a failure and its place in the source as written; failing that, in `entry`. Never throws. */
+/** Returns an error's message and its position in the original source, or else in `entry`. Never throws. */
 export function locate(error: unknown, entry?: string): Failure {
   try {
     return { ...(entry && { file: entry }), ...describeFailure(error, (frame) => started?.trace(frame)) }

@@ -1,4 +1,4 @@
-// Where an import in plugin code leads. The core decides; this adds builtins, URLs and the host's own copies.
+// Resolves an import in plugin code. The core finds files, and this adds builtins, URLs and the host's own packages.
 import { isBuiltin } from "node:module"
 import { join } from "node:path"
 import { fileURLToPath } from "node:url"
@@ -36,13 +36,16 @@ let cache: string | undefined
 
 export const bundleFile = (bundle: Bundle): string => ownFile(`supplied-${bundle}.js`)
 
-/** Under `cacheDir` is what the core has installed for plugins that import it undeclared. */
+/**
+ * Clears the resolver's cache. `cacheDir` holds the packages installed for plugins that import them without declaring
+ * them.
+ */
 export function renewResolver(cacheDir = cache): void {
   resolver = undefined
   cache = cacheDir
 }
 
-function ask(specifier: string, importer: string, byRequire: boolean): Resolution {
+function resolveInCore(specifier: string, importer: string, byRequire: boolean): Resolution {
   const remembered = resolver?.resolve(specifier, importer, byRequire)
   if (remembered && !("missing" in remembered)) return remembered
   // The file may have been written since the resolver looked.
@@ -50,14 +53,14 @@ function ask(specifier: string, importer: string, byRequire: boolean): Resolutio
   return resolver.resolve(specifier, importer, byRequire)
 }
 
-/** Throws when the import leads nowhere. */
+/** Throws if the import cannot be resolved. */
 export function resolveImport(specifier: string, importer: string, byRequire: boolean): Target {
   if (isBuiltin(specifier) || /^(?:bun$|(?!file:)[a-z][a-z\d+.-]+:)/.test(specifier)) return { native: specifier }
 
   const suffix = /(?<=^(?:\.|\/|file:).*)\?[^/]*$/.exec(specifier)?.[0] ?? ""
   const bare = specifier.slice(0, specifier.length - suffix.length)
   const path = bare.startsWith("file:") ? fileURLToPath(bare) : bare
-  const found = path.startsWith(COMPILER_HELPERS) ? { supplied: path } : ask(path, importer, byRequire)
+  const found = path.startsWith(COMPILER_HELPERS) ? { supplied: path } : resolveInCore(path, importer, byRequire)
   if ("file" in found) {
     checkImport(found.file, importer)
     recordLink([importer, found.file])
@@ -65,8 +68,8 @@ export function resolveImport(specifier: string, importer: string, byRequire: bo
   }
   if ("missing" in found) throw missingImport(specifier, importer, byRequire, found.missing)
 
-  if (cache && /^(@opencode\/|effect)/.test(found.supplied) && !addon().importsPlainly(importer)) {
-    const installed = ask(found.supplied, join(cache, "supplied/@opencode/plugin/package.json"), byRequire)
+  if (cache && /^(@opencode\/|effect)/.test(found.supplied) && !addon().usesOnlySuppliedExports(importer)) {
+    const installed = resolveInCore(found.supplied, join(cache, "supplied/@opencode/plugin/package.json"), byRequire)
     if ("file" in installed) return { hostFile: installed.file }
   }
   const bundle = BUNDLES.get(found.supplied)
@@ -74,7 +77,7 @@ export function resolveImport(specifier: string, importer: string, byRequire: bo
   // From within the SDK's folder, other names lead to the host's dependencies.
   const wanted = found.supplied.replace(/^@opencode-ai\/plugin\//, "./")
   for (const folder of [cache && join(cache, "supplied/effect"), ownFile("plugin-sdk")]) {
-    const own = folder && ask(wanted, join(folder, "package.json"), byRequire)
+    const own = folder && resolveInCore(wanted, join(folder, "package.json"), byRequire)
     if (own && "file" in own) return { hostFile: own.file }
   }
   const error = missingImport(specifier, importer, byRequire)
@@ -83,14 +86,18 @@ export function resolveImport(specifier: string, importer: string, byRequire: bo
   throw error
 }
 
-/** In the runtimes' own words and codes: packages test both, to tell an absent optional dependency from a broken one. */
+/**
+ * Uses the runtimes' own messages and codes. Packages test both, to tell a missing optional dependency from a broken
+ * one.
+ */
 function missingImport(specifier: string, importer: string, byRequire: boolean, cause?: string | null): Error {
   const name = /^(?:@[^/]+\/)?[^./\\#:][^/:]*(?=\/|$)/.exec(specifier)?.[0]
   const absent = name && !byRequire ? `package '${name}'` : `module '${specifier}'`
   const place = byRequire ? `\nRequire stack:\n- ${importer}` : ` imported from ${importer}`
   const code = byRequire ? "MODULE_NOT_FOUND" : "ERR_MODULE_NOT_FOUND"
   const error = Object.assign(new Error((cause ?? `Cannot find ${absent}`) + place), { code })
-  // Finding it parses the importer, and a bundle that tries an optional dependency never asks.
+  // The position is computed on demand, since that parses the importer, and a probe for an optional dependency never
+  // reads it.
   const get = () => ({ file: importer, ...addon().positionOfImport(importer, specifier) })
   return Object.defineProperty(error, "position", { get, enumerable: true, configurable: true })
 }

@@ -10,7 +10,9 @@ export interface Position {
 }
 
 export interface Runtime {
-  /** Each path, and all under it, is evaluated afresh at its next import. What is known of the disk is dropped. */
+  /**
+   * Makes each path, and everything under it, be evaluated again at its next import. Also clears cached file lookups.
+   */
   invalidate(paths: string[], cacheDir?: string): void
   import(file: string): Promise<Exports>
   /** Where a stack frame is in the source as written, if it is in plugin code. Its `file` may be a URL. */

@@ -1,11 +1,11 @@
-// A command of `$` that is answered and not run, for tests.
+// A `$` command for tests, which returns a scripted result instead of running.
 import { ShellError, ShellOutput } from "../bun-compat/shell/output.ts"
 import { ShellPromise } from "../bun-compat/shell/promise.ts"
 import { Script } from "../bun-compat/shell/script.ts"
 
 export { Script, ShellOutput }
 
-/** Is configured and read as a real command is, and like one starts only when awaited. */
+/** It has the same API as a real command, and likewise starts only when awaited. */
 export class ScriptedCommand extends ShellPromise {
   readonly #answer: () => Promise<ShellOutput>
   #throws: boolean

@@ -1,14 +1,14 @@
-// Bun's `$` on either runtime. Most plugins never run a command, so our own is evaluated at its first use.
+// Provides Bun's `$` on either runtime. Most plugins never run a command, so our implementation loads on first use.
 import type { PluginInput } from "@opencode-ai/plugin"
 
 type Shell = PluginInput["$"]
 
 declare const Bun: { $: Shell & { Shell: new () => Shell; ShellError: unknown } }
 
-/** The one that plugin code expects of its runtime. Without `env`, it follows the process's variables. */
+/** Returns the `$` for plugins: Bun's own on Bun, and ours on Node. Without `env`, it uses the process's variables. */
 export function pluginShell(cwd: string, env?: Record<string, string>): Shell {
   if (!process.versions.bun) return systemShell(cwd, env)
-  // A shell of one's own lacks the helpers that `Bun.$` has.
+  // A new `Shell` lacks the helpers that `Bun.$` has.
   const { escape, braces, Shell, ShellError } = Bun.$
   return Object.assign(new Shell().cwd(cwd).env(env ?? process.env), { escape, braces, Shell, ShellError })
 }
@@ -21,7 +21,8 @@ export function systemShell(cwd: string, env?: Record<string, string>): Shell {
       cwd,
       env,
     }))
-  return new Proxy((() => {}) as unknown as Shell, {
+  // The target only makes the proxy callable. Every use goes to the real shell.
+  return new Proxy(Function.prototype as Shell, {
     apply: (_, self, args) => Reflect.apply(real(), self, args),
     get: (_, key) => Reflect.get(real(), key),
     has: (_, key) => key in real(),

@@ -2,7 +2,7 @@
 import { closeSync, fstatSync, openSync, readFileSync, readSync } from "node:fs"
 import { name, version } from "../../package.json"
 import type { DiagnosticCode } from "../../index.js"
-import { describeThrown, failure } from "../diagnostics/error.ts"
+import { describeThrown, hostError } from "../diagnostics/error.ts"
 import { isBundled, ownRequire } from "./files.ts"
 
 type Addon = typeof import("./generated/binding.ts")
@@ -12,7 +12,7 @@ const PREBUILT = [
   "darwin-arm64", "darwin-x64", "linux-arm64-gnu", "linux-arm64-musl", "linux-x64-gnu", "linux-x64-musl",
   "win32-arm64-msvc", "win32-x64-msvc",
 ]
-const ABSENT = /^Cannot (?:find|require) (?:module|package)/
+const MODULE_NOT_FOUND = /^Cannot (?:find|require) (?:module|package)/
 
 let loaded: Addon | undefined
 
@@ -22,8 +22,9 @@ export function addon(): Addon {
 }
 
 /** The file that the addon was loaded from, which in a compiled agent is inside the executable. */
-export function binaryFile(): { path: string; name: string } {
-  const [exports, { cache }] = [addon(), ownRequire()]
+export function addonFile(): { path: string; name: string } {
+  const exports = addon()
+  const { cache } = ownRequire()
   const path = Object.keys(cache).find((key) => key.endsWith(".node") && cache[key]?.exports === exports)
   return { path: path!, name: `${name}.${currentPlatform()}.node` }
 }
@@ -31,21 +32,22 @@ export function binaryFile(): { path: string; name: string } {
 function load(platform: string): Addon {
   if (!process.versions.bun && isBundled()) {
     const help = `Mark it as external: \`--external:${name}\` for esbuild, \`serverExternalPackages: ["${name}"]\` for Next.js.`
-    throw failure("bundled", `${name} has been bundled, and on Node it needs its own files`, help)
+    throw hostError("bundled", `${name} has been bundled, and on Node it needs its own files`, help)
   }
-  const [localBuild, prebuilt] = [`./${name}.${platform}.node`, `@${name}/${platform}`]
+  const localBuild = `./${name}.${platform}.node`
+  const prebuilt = `@${name}/${platform}`
   const build = `build it from source, with Rust and a C compiler: run \`npm ci && npm run build\` in a checkout of ${name}`
   const install = PREBUILT.includes(platform)
     ? `run \`npm install ${prebuilt}@${version}\`, or install ${name} again on this machine, with its optional dependencies`
     : `there are prebuilt binaries only for ${PREBUILT.join(", ")}`
   const unusable = (code: DiagnosticCode, problem: string, help: string): Error =>
-    failure(code, `${name}'s native binary for ${platform} ${problem}`, help)
+    hostError(code, `${name}'s native binary for ${platform} ${problem}`, help)
   const attempt = (specifier: string, help: string): Addon | undefined => {
     try {
-      if (process.platform === "linux" && isCutShort(specifier)) throw new Error("the file is incomplete")
+      if (process.platform === "linux" && isTruncated(specifier)) throw new Error("the file is incomplete")
       return requireBinary(specifier, platform)
     } catch (error) {
-      if (ABSENT.test(describeThrown(error))) return undefined
+      if (MODULE_NOT_FOUND.test(describeThrown(error))) return undefined
       throw unusable("binary-unusable", `cannot be loaded: ${describeThrown(error)}`, help)
     }
   }
@@ -59,7 +61,7 @@ function load(platform: string): Addon {
   return installed
 }
 
-/** In the words of napi-rs, which names the files. */
+/** Returns the platform's name as napi-rs writes it in the binaries' file names. */
 function currentPlatform(): string {
   const { platform, arch } = process
   if (platform === "linux") return `linux-${arch}-${runsOnMusl() ? "musl" : "gnu"}`
@@ -78,7 +80,7 @@ function runsOnMusl(): boolean {
 }
 
 /** Linux maps a truncated library without complaint, then kills the process that reads past its end. */
-function isCutShort(specifier: string): boolean {
+function isTruncated(specifier: string): boolean {
   let file: number | undefined
   try {
     file = openSync(ownRequire().resolve(specifier), "r")

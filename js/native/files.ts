@@ -1,15 +1,15 @@
-// The package's own files. An agent's bundler leaves them behind, and a test runner has its own idea of loading them.
+// Locates this package's own files, which are missing if the agent is bundled, and which Jest loads in its own way.
 import { existsSync } from "node:fs"
 import { createRequire } from "node:module"
 import { dirname, join } from "node:path"
 import { fileURLToPath } from "node:url"
 
-/** Where `opencode-plugin-host/jest` leaves Node's own `createRequire`. */
+/** The global key under which `opencode-plugin-host/jest` stores Node's real `createRequire`. */
 export const OUTSIDE_JEST = Symbol.for("opencode-plugin-host.createRequire")
 
 /** Not `new URL(name, import.meta.url)`, which bundlers take for an asset. */
 export function ownFile(name: string): string {
-  // A CommonJS bundle has no address.
+  // A CommonJS bundle has no `import.meta.url`.
   return join(import.meta.url ? dirname(fileURLToPath(import.meta.url)) : process.execPath, name)
 }
 

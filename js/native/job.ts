@@ -1,4 +1,4 @@
-// The way in which all of the core's background work reports back.
+// Turns the Rust core's background jobs into promises.
 import { HostError } from "../diagnostics/error.ts"
 import { type Log, SERVICE } from "../diagnostics/journal.ts"
 import type { Report } from "./generated/binding.ts"

@@ -1,4 +1,4 @@
-// Skills, agents, rules and output limits, as the core works them out once the `config` hooks have run.
+// Asks the Rust core for the policy: the skills, agents, rules and output limits after the `config` hooks have run.
 import { addon } from "./addon.ts"
 import type { Policy } from "./generated/binding.ts"
 import type { Edits } from "./generated/data.ts"

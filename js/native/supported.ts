@@ -1,6 +1,6 @@
 // Refuses a runtime that the host cannot run on. The build has this evaluated before any use of a built-in module.
 import { engines, name } from "../../package.json"
-import { failure } from "../diagnostics/error.ts"
+import { hostError } from "../diagnostics/error.ts"
 
 const { bun, deno, node } = process.versions
 
@@ -10,7 +10,10 @@ export function runsOnAtLeast(major: number, minor: number, patch = 0): boolean 
   return (ownMajor! - major || ownMinor! - minor || ownPatch! - patch) >= 0
 }
 
-/** Whether Node is one of these releases or a later one of its line, or else past the last of them. */
+/**
+ * Whether Node has a feature that was added in these releases, one for each major version. All later major versions
+ * have it.
+ */
 export function nodeHasReached(...releases: [major: number, minor: number, patch?: number][]): boolean {
   return releases.some(
     (release, index) =>
@@ -24,5 +27,5 @@ const isSupported = bun ? runsOnAtLeast(1, 4) : nodeHasReached([20, 19], [22, 13
 if (deno || !isSupported) {
   const runtime = deno ? `Deno ${deno}` : bun ? `Bun ${bun}` : `Node ${node}`
   const help = `Use Node ${engines.node}, or Bun ${engines.bun}.`
-  throw failure("runtime-unsupported", `${name} does not run on ${runtime}`, help)
+  throw hostError("runtime-unsupported", `${name} does not run on ${runtime}`, help)
 }

@@ -1,18 +1,29 @@
 // Asks plugins and people what the rules leave open. The core decides what to ask, and what each reply settles.
-import type { Decision, HostOptions, PermissionRequest, Reply } from "../../index.js"
-import { describeThrown, type Diagnostic, failure, HostError } from "../diagnostics/error.ts"
+import type { Decision, HostOptions, PermissionAnswer, PermissionRequest, Reply } from "../../index.js"
+import { describeThrown, type Diagnostic, hostError, HostError } from "../diagnostics/error.ts"
 import { badRequest } from "../diagnostics/refusal.ts"
-import { onAbort, unlessAborted } from "../dispatch/abort.ts"
+import type { Emit } from "../formats/events.ts"
+import { copyRequest } from "../formats/permission-request.ts"
+import { CallPaused, questionKey } from "../formats/waiting-calls.ts"
+import { onAbort, unlessAborted } from "../lib/abort.ts"
+import { isRecord } from "../lib/plain.ts"
 import { addon } from "../native/addon.ts"
-import type { Call, Prompt, Question, Screening } from "../native/generated/data.ts"
+import type { Report, RunningSearch } from "../native/generated/binding.ts"
+import type { Call, Prompt, Question, Screening, SearchRequest, SearchResult } from "../native/generated/data.ts"
 import type { Policy } from "../native/policy.ts"
-import type { Emit } from "../protocol/events.ts"
-import { copyOfRequest } from "../protocol/permission-request.ts"
-import type { Grants } from "../storage/grants.ts"
+import type { StoredApprovals } from "../storage/approvals.ts"
+import { Callers } from "./ancestors.ts"
+import { TurnCalls } from "./turn-calls.ts"
 
-interface Waiting {
+/** What a person is shown beside the request that plugins see. */
+export type CallDetails = Pick<PermissionRequest, "toolName" | "args" | "diff">
+
+interface OpenQuestion {
   request: PermissionRequest
+  details: CallDetails
   question: Question
+  /** Tells `onPermission` that its answer is no longer needed. */
+  ended: AbortController
   allow(): void
   refuse(reason: unknown): void
 }
@@ -21,22 +32,29 @@ const REPLIES: unknown[] = ["once", "always", "reject"] satisfies Reply[]
 
 /** One for each host, so that approvals outlive reloads. */
 export class Permissions {
+  readonly callers: Callers = new Callers()
+  readonly turnCalls: TurnCalls = new TurnCalls()
+  /** Whether a call should `recall` first, because an approval that it might rely on could have been revoked. */
+  hasStoredApprovals = false
   readonly #emit: Emit
   readonly #onPermission: HostOptions["onPermission"]
-  readonly #grants: Grants | undefined
+  readonly #stored: StoredApprovals | undefined
   readonly #approvals = new (addon().Approvals)()
-  readonly #waiting = new Map<string, Waiting>()
-  #closed = false
+  readonly #open = new Map<string, OpenQuestion>()
+  #isClosed = false
 
-  constructor(emit: Emit, onPermission: HostOptions["onPermission"], grants?: Grants) {
+  constructor(emit: Emit, onPermission: HostOptions["onPermission"], stored?: StoredApprovals) {
     this.#emit = emit
     this.#onPermission = onPermission
-    this.#grants = grants
+    this.#stored = stored
   }
 
-  /** Takes in the approvals that the database has. */
-  async recall(): Promise<void> {
-    for (const grant of (await this.#grants?.all()) ?? []) this.#approvals.approve(grant)
+  /** Reads the approvals from the database again. */
+  async reloadApprovals(): Promise<void> {
+    if (!this.#stored) return
+    const grants = await this.#stored.all()
+    this.#approvals.replace(grants)
+    this.hasStoredApprovals = grants.length > 0
   }
 
   decide(policy: Policy, permission: string, pattern: string, agent?: string): Decision {
@@ -47,93 +65,156 @@ export class Permissions {
     return this.#approvals.screen(policy, call)
   }
 
+  /** Searches the files that the rules, with the approvals so far, let the request's agent read. */
+  startSearch(policy: Policy, request: SearchRequest, report: Report<SearchResult>): RunningSearch {
+    return addon().startSearch(policy, this.#approvals, request, report)
+  }
+
   /** Whether an "always" has answered a question since it was screened. */
   covers(question: Question): boolean {
     return this.#approvals.covers(question)
   }
 
   pending(): PermissionRequest[] {
-    return [...this.#waiting.values()].map(({ request }) => copyOfRequest(request))
+    return [...this.#open.values()].map(({ request }) => copyRequest(request))
   }
 
   /** Resolves once a person allows the request. */
-  async ask(request: PermissionRequest, { question, unanswered }: Prompt, signal: AbortSignal): Promise<void> {
-    if (this.#grants) {
+  async ask(request: PermissionRequest, details: CallDetails, prompt: Prompt, signal: AbortSignal): Promise<void> {
+    const { question } = prompt
+    const { id, sessionID } = request
+    const call = this.turnCalls.get(request.tool)
+    const key = questionKey({ ...request, ...details })
+    const earlier = call?.approvals.find((approval) => approval.key === key)
+    if (earlier) {
+      this.#approvals.open(id, sessionID, question)
+      this.#settle(id, earlier.reply, question)
+      return
+    }
+    if (this.#stored) {
       // A person may have answered on another replica.
-      await unlessAborted(signal, this.recall())
+      await unlessAborted(signal, this.reloadApprovals())
       if (this.covers(question)) return
     }
     signal.throwIfAborted()
-    if (this.#closed) throw closed()
-    const { id } = request
-    const answered = new Promise<void>((allow, refuse) => this.#waiting.set(id, { request, question, allow, refuse }))
-    const stopListening = onAbort(signal, () => this.#withdraw(id, signal.reason))
-    this.#approvals.open(id, request.sessionID, question)
-    this.#emit({ type: "permission.asked", properties: copyOfRequest(request) })
-    this.#askPerson(request, unanswered).catch((error: unknown) => this.#withdraw(id, error))
-    await answered.finally(stopListening)
-  }
-
-  /** From a plugin. False if no such request is waiting. `message` tells the model why it was rejected. */
-  reply(requestID: string, reply: Reply, message?: string): boolean {
-    if (reply !== "reject" && this.#waiting.get(requestID)?.question.enforced)
-      throw badRequest(`The request ${requestID} comes of an enforced rule, so only the agent can allow it.`)
-    return this.#settle(requestID, reply, message)
-  }
-
-  #settle(requestID: string, reply: Reply, message?: string): boolean {
-    if (!REPLIES.includes(reply)) {
-      throw failure(
-        "permission-reply",
-        `${describeThrown(reply)} is not a reply to a permission request`,
-        'Reply with "once", "always" or "reject".',
-      )
+    if (this.#isClosed) {
+      call?.pause([{ ...request, ...details }])
+      throw hostClosedError()
     }
+    const ended = new AbortController()
+    const answered = new Promise<void>((allow, refuse) => {
+      this.#open.set(id, { request, details, question, ended, allow, refuse })
+    })
+    const stopListening = onAbort(signal, () => this.#withdraw(id, signal.reason))
+    this.#approvals.open(id, sessionID, question)
+    this.#emit({ type: "permission.asked", properties: copyRequest(request) })
+    this.#askPerson(id, prompt.unanswered).catch((error: unknown) => this.#withdraw(id, error))
+    await answered.finally(stopListening)
+    call?.approvals.push({ key, reply: "once" })
+  }
+
+  /**
+   * Takes a plugin's reply. Returns false if no such request is waiting. `message` tells the model why it was rejected.
+   */
+  reply(requestID: string, reply: Reply, message?: string): boolean {
+    const question = this.#open.get(requestID)?.question
+    if (reply !== "reject" && question?.enforced)
+      throw badRequest(`The request ${requestID} comes from an enforced rule, so only the agent can allow it.`)
+    return this.#settle(requestID, readAnswer(reply).reply, question, message)
+  }
+
+  /** Nobody has rejected the open questions, so none is announced as answered. */
+  close(): void {
+    this.#isClosed = true
+    for (const id of this.#open.keys()) this.#defer(id, hostClosedError())
+  }
+
+  #settle(requestID: string, reply: Reply, question: Question | undefined, message?: string): boolean {
     const settled = this.#approvals.reply(requestID, reply)
-    const asked = this.#waiting.get(requestID)
-    if (asked && reply === "always") this.#grants?.keep(asked.question)
+    if (question && reply === "always" && this.#stored) {
+      this.#stored.add(question)
+      this.hasStoredApprovals = true
+    }
     for (const id of settled) {
-      const waiting = this.#end(id, reply)
-      if (reply === "reject") waiting?.refuse(rejected(waiting.request, id === requestID ? message : undefined))
-      else waiting?.allow()
+      const open = this.#remove(id)
+      if (!open) continue
+      this.#announce(open.request, reply)
+      if (reply === "reject") open.refuse(rejectionError(open.request, id === requestID ? message : undefined))
+      else open.allow()
     }
     return settled.length > 0
   }
 
-  close(): void {
-    this.#closed = true
-    for (const id of this.#waiting.keys()) this.#withdraw(id, closed())
+  async #askPerson(id: string, unanswered: Diagnostic): Promise<void> {
+    const open = this.#open.get(id)
+    // A listener may have replied already.
+    if (!open) return
+    if (!this.#onPermission) throw new HostError(unanswered)
+    const answer = await this.#onPermission({ ...open.request, ...open.details }, { signal: open.ended.signal })
+    if (!this.#open.has(id)) return
+    if (answer === "defer") {
+      if (!this.turnCalls.get(open.request.tool)) throw cannotDefer(open.request)
+      this.#defer(id, new CallPaused())
+      return
+    }
+    const { reply, message } = readAnswer(answer)
+    this.#settle(id, reply, open.question, message)
   }
 
-  async #askPerson(request: PermissionRequest, unanswered: Diagnostic): Promise<void> {
-    // A listener may have replied already.
-    if (!this.#waiting.has(request.id)) return
-    if (!this.#onPermission) throw new HostError(unanswered)
-    this.#settle(request.id, await this.#onPermission(request))
+  /** Pauses the call if it belongs to a turn. Any other call ends with `reason`. */
+  #defer(id: string, reason: Error): void {
+    this.#approvals.withdraw(id)
+    const open = this.#remove(id)
+    if (!open) return
+    this.turnCalls.get(open.request.tool)?.pause([{ ...open.request, ...open.details }])
+    open.refuse(reason)
   }
 
   #withdraw(id: string, reason: unknown): void {
     this.#approvals.withdraw(id)
-    this.#end(id, "reject")?.refuse(reason)
+    const open = this.#remove(id)
+    if (!open) return
+    this.#announce(open.request, "reject")
+    open.refuse(reason)
   }
 
-  #end(requestID: string, reply: Reply): Waiting | undefined {
-    const waiting = this.#waiting.get(requestID)
-    if (!waiting) return undefined
-    this.#waiting.delete(requestID)
-    this.#emit({
-      type: "permission.replied",
-      properties: { sessionID: waiting.request.sessionID, requestID, reply },
-    })
-    return waiting
+  #remove(id: string): OpenQuestion | undefined {
+    const open = this.#open.get(id)
+    this.#open.delete(id)
+    open?.ended.abort()
+    return open
+  }
+
+  #announce({ id: requestID, sessionID }: PermissionRequest, reply: Reply): void {
+    this.#emit({ type: "permission.replied", properties: { sessionID, requestID, reply } })
   }
 }
 
-function rejected({ permission }: PermissionRequest, feedback?: string): HostError {
+/** Refuses anything that is not an answer. */
+export function readAnswer(answer: PermissionAnswer): { reply: Reply; message?: string } {
+  const given: unknown = answer
+  const isValid = isRecord(given) ? given.reply === "reject" : REPLIES.includes(given)
+  if (isValid) return typeof answer === "string" ? { reply: answer } : answer
+  throw hostError(
+    "permission-reply",
+    `${describeThrown(answer)} is not a reply to a permission request`,
+    'Reply with "once", "always", "reject" or { reply: "reject", message }.',
+  )
+}
+
+export function rejectionError({ permission }: PermissionRequest, feedback?: string): HostError {
   const message = `the user rejected permission "${permission}" for this call${feedback ? `, and said: ${feedback}` : ""}`
-  return failure("permission-rejected", message)
+  return hostError("permission-rejected", message)
 }
 
-function closed(): HostError {
-  return failure("permission-rejected", "the host closed before permission was given")
+function cannotDefer({ permission }: PermissionRequest): HostError {
+  return hostError(
+    "permission-unanswered",
+    `permission "${permission}" was deferred, and only a tool call of runTurn or createAgent can wait`,
+    "Answer this request in onPermission.",
+  )
+}
+
+function hostClosedError(): HostError {
+  return hostError("permission-rejected", "the host closed before permission was given")
 }

@@ -1,39 +1,40 @@
-// The place that is this process: the agent's own, or the child as it sees itself.
-import type { DiagnosticCode, Plugin } from "../../index.js"
+// Runs plugins in this process, which is either the agent's or the isolated child.
+import type { DiagnosticCode } from "../../index.js"
 import type { Diagnostic, Report } from "../diagnostics/error.ts"
-import type { Instance, Owner } from "../dispatch/instance.ts"
-import type { Watchdog } from "../dispatch/watchdog.ts"
+import type { Instance, Owner } from "../hooks/instance.ts"
+import type { Watchdog } from "../hooks/watchdog.ts"
 import { forget, importModule, refresh } from "../loader/index.ts"
 import { addon } from "../native/addon.ts"
 import type { Approval } from "../native/generated/binding.ts"
 import type { Plugin as Planned, ToolFile } from "../native/generated/data.ts"
-import type { Audit } from "./audit/index.ts"
-import { blame } from "./blame.ts"
-import type { Factory } from "./dialect.ts"
-import { findFactories } from "./dialects.ts"
+import type { Audit } from "../audit/index.ts"
+import { diagnoseThrown } from "./diagnose.ts"
+import type { Dialect, Factory } from "../dialects/dialect.ts"
+import { adoptPlugin, detectDialect, dialectNamed } from "../dialects/index.ts"
+import { markNestedHooks } from "../hooks/guard-hooks.ts"
 import type { Lifetimes } from "./lifetimes.ts"
 import {
   type ContextFor,
-  failed,
-  type Info,
-  infoOf,
+  failedModule,
+  type ModuleInfo,
+  pluginToInfo,
   type Module,
-  ownerOf,
-  type Place,
+  toOwner,
+  type PluginRuntime,
+  type ServicesFor,
   type Sources,
-  unloaded,
-} from "./place.ts"
-import { toolsIn } from "./tool-files.ts"
-import { factoryOf } from "./version1.ts"
+  unloadedModule,
+} from "./runtime.ts"
+import { findExportedTools } from "./tool-files.ts"
 
-export class InProcess implements Place {
+export class InProcessRuntime implements PluginRuntime {
   readonly #watchdog: Watchdog
   readonly #lifetimes: Lifetimes
   readonly #changed: (instance: Instance) => Promise<void>
   readonly #report: Report
   readonly #files = new Set<string>()
   #approval: Approval | undefined
-  #departures: Sources["departures"]
+  #differences: Sources["departures"]
 
   /** `changed` is told when an instance has replaced its hooks. */
   constructor(
@@ -50,7 +51,7 @@ export class InProcess implements Place {
 
   refresh(sources: Sources): void {
     this.restore(sources)
-    this.#departures = sources.departures
+    this.#differences = sources.departures
     this.#files.clear()
     for (const file in sources.revisions) this.#files.add(file)
     refresh(sources.revisions, sources.layout.ownCacheDir)
@@ -66,51 +67,82 @@ export class InProcess implements Place {
     this.#approval?.release()
   }
 
-  /** One of the agent's own plugins, which is a function and no file. */
-  async start(plugin: Plugin, name: string, contextFor: ContextFor): Promise<Module> {
+  /** Starts a plugin that the agent gave as a value. `position` names a plugin that has no name of its own. */
+  async start(plugin: unknown, position: string, contextFor: ContextFor): Promise<Module> {
+    // The options have been checked, so some dialect claims the plugin.
+    const name = adoptPlugin(plugin)!.name || position
     const owner = { plugin: name, name }
-    const audit = this.#departures && (await this.#audit(owner))
-    return this.#start({ spec: name }, owner, [(audit?.factoryOf ?? factoryOf)(plugin)], contextFor)
+    const audit = this.#differences && (await this.#audit(owner))
+    const { id, factory, dialect, source } = adoptPlugin(plugin, audit?.factoryOf)!
+    const module = await this.#start(
+      { spec: name, ...(id && { id }) },
+      owner,
+      { factories: [factory], dialect },
+      contextFor,
+    )
+    return { ...module, source: source.toWellFormed() }
+  }
+
+  /** Starts a plugin that has no module to import. */
+  startDeclared(planned: Planned, contextFor: ContextFor, servicesFor: ServicesFor): Promise<Module> {
+    const dialect = dialectNamed(planned.declared?.dialect)
+    const factory: Factory = async (...args) => {
+      if (!dialect?.declared) throw new Error(`the dialect "${planned.declared?.dialect}" is not registered`)
+      return dialect.declared(planned.declared?.definition, servicesFor(planned.spec))(...args)
+    }
+    return this.#start(
+      pluginToInfo(planned),
+      toOwner(planned),
+      { factories: [factory], dialect },
+      contextFor,
+      planned.options,
+    )
   }
 
   preparePlugin(planned: Planned, contextFor: ContextFor): () => Promise<Module> {
-    if (planned.status !== "ready") return async () => unloaded(planned)
-    const [info, owner] = [infoOf(planned), ownerOf(planned)]
+    if (planned.status !== "ready") return async () => unloadedModule(planned)
+    const info = pluginToInfo(planned)
+    const owner = toOwner(planned)
     const load = async () => {
-      const audit = this.#departures && (await this.#audit(owner))
+      const audit = this.#differences && (await this.#audit(owner))
       const started = performance.now()
       const found = await this.#import(owner, (exports) =>
-        (audit?.findFactories ?? findFactories)(exports, planned, this.#files),
+        (audit?.detectDialect ?? detectDialect)({ exports, planned, files: this.#files }),
       )
-      return { found, timed: { ...info, loadTime: performance.now() - started } }
+      return { found, timedInfo: { ...info, loadTime: performance.now() - started } }
     }
     // Imports that overlap are charged each other's time.
     const imported = this.#watchdog.exact ? undefined : load()
     return async () => {
-      const { found, timed } = await (imported ?? load())
-      if ("fault" in found) return failed(timed, [found.fault])
-      if ("passedOver" in found)
-        return { info: { ...timed, status: "skipped", reason: found.passedOver }, instances: [], diagnostics: [] }
-      if ("unsupported" in found) return skipped(timed, owner, "unsupported", found.unsupported)
-      const known = { ...timed, ...(found.id && { id: found.id }) }
-      const module = await this.#start(known, owner, found.factories, contextFor, planned.options)
+      const { found, timedInfo } = await (imported ?? load())
+      if ("fault" in found) return failedModule(timedInfo, [found.fault])
+      if ("unsupported" in found) return skippedModule(timedInfo, owner, "unsupported", found.unsupported)
+      const moduleInfo = { ...timedInfo, ...(found.id && { id: found.id }) }
+      if ("passedOver" in found) {
+        const { passedOver: reason, skipCause, dialect } = found
+        const skippedInfo = { ...moduleInfo, status: "skipped", reason, ...(skipCause && { skipCause }) } as const
+        return { info: skippedInfo, instances: [], diagnostics: [], dialect: found.id && dialect?.name }
+      }
+      const module = await this.#start(moduleInfo, owner, found, contextFor, planned.options)
       if (!planned.helper || module.faults?.[0]?.code !== "plugin-empty") return module
       return { ...module, info: { ...module.info, status: "skipped" }, diagnostics: [] }
     }
   }
 
   async loadToolFile(toolFile: ToolFile): Promise<Module> {
-    const [{ name, entry: file }, owner] = [toolFile, ownerOf(toolFile)]
-    const found = await this.#import(owner, (exports) => toolsIn(name, file, exports))
-    if ("fault" in found) return failed({ spec: file }, [found.fault])
+    const { name, entry: file } = toolFile
+    const owner = toOwner(toolFile)
+    const found = await this.#import(owner, (exports) => findExportedTools(name, file, exports))
+    if ("fault" in found) return failedModule({ spec: file }, [found.fault])
     const { tools, diagnostics } = found
     const module = { info: { spec: file, status: "loaded" }, diagnostics } satisfies Partial<Module>
     if (Object.keys(tools).length > 0) {
       const hooks = new Map([["tool", tools]])
-      const watched = this.#departures && (await this.#audit(owner)).hooks(hooks)
-      return { ...module, instances: [instance(owner, watched ?? hooks)] }
+      const auditedHooks = this.#differences && (await this.#audit(owner)).hooks(hooks)
+      return { ...module, instances: [createInstance(owner, auditedHooks ?? hooks)] }
     }
-    const [message, help] = ["the tool file no longer exports a tool", "If that is meant, delete the file."]
+    const message = "the tool file no longer exports a tool"
+    const help = "If that is meant, delete the file."
     return {
       ...module,
       instances: [],
@@ -119,7 +151,7 @@ export class InProcess implements Place {
   }
 
   async #audit(owner: Owner): Promise<Audit> {
-    return new (await import("./audit/index.ts")).Audit(owner, this.#departures ?? [], this.#report)
+    return new (await import("../audit/index.ts")).Audit(owner, this.#differences ?? [], this.#report)
   }
 
   async #import<Found>(
@@ -129,57 +161,71 @@ export class InProcess implements Place {
     try {
       return read(await this.#watchdog.guard(owner, "import", () => importModule(owner.file)))
     } catch (error) {
-      const fault = blame(owner, "import", error)
-      // A runtime remembers a failed import, though its cause may lie elsewhere and be mended.
+      const fault = diagnoseThrown(owner, "import", error)
+      // A runtime remembers a failed import, though its cause may lie elsewhere and be fixed.
       forget([owner.file])
       return { fault }
     }
   }
 
   async #start(
-    known: Info,
+    moduleInfo: ModuleInfo,
     owner: Owner,
-    factories: Factory[],
+    { factories, dialect }: { factories: Factory[]; dialect?: Dialect },
     contextFor: ContextFor,
     options?: Record<string, unknown>,
   ): Promise<Module> {
     const started = performance.now()
     const context = contextFor(owner.plugin)
-    const [instances, diagnostics]: [Instance[], Diagnostic[]] = [[], []]
+    const instances: Instance[] = []
+    const diagnostics: Diagnostic[] = []
     for (const factory of factories) {
-      let making: Promise<Instance | undefined> | undefined
+      let creating: Promise<Instance | undefined> | undefined
       const update = async (hooks: Instance["hooks"]): Promise<void> => {
-        const made = await making?.catch(() => {})
-        if (made) await this.#changed(Object.assign(made, { hooks }))
+        const created = await creating?.catch(() => {})
+        if (!created) return
+        created.hooks = hooks
+        await this.#changed(created)
       }
-      const make = () =>
-        (making = factory(context, options, update).then(
-          (hooks) => hooks && this.#lifetimes.add(instance(owner, hooks)),
-        ))
+      const create = () => {
+        creating = factory(context, options, update).then(
+          (hooks) => hooks && this.#lifetimes.add({ ...createInstance(owner, withNestedHooksMarked(hooks)), dialect }),
+        )
+        return creating
+      }
       try {
-        const made = await this.#watchdog.guard(owner, "factory", make)
-        if (made) instances.push(made)
+        const created = await this.#watchdog.guard(owner, "factory", create)
+        if (created) instances.push(created)
       } catch (error) {
-        diagnostics.push(blame(owner, "factory", error))
-        // Past its deadline it may still return, and hold something that has to be let go.
-        making?.then((late) => late && this.#lifetimes.dispose([late])).catch(() => {})
+        diagnostics.push(diagnoseThrown(owner, "factory", error))
+        // A factory that timed out may still return, and its instance must then be disposed of.
+        creating?.then((lateInstance) => lateInstance && this.#lifetimes.dispose([lateInstance])).catch(() => {})
       }
     }
-    const info = { ...known, loadTime: (known.loadTime ?? 0) + performance.now() - started }
+    const info = { ...moduleInfo, loadTime: (moduleInfo.loadTime ?? 0) + performance.now() - started }
     const faults = diagnostics.length > 0 ? diagnostics : undefined
-    if (instances.length > 0) return { info: { ...info, status: "loaded" }, instances, diagnostics, faults }
-    if (faults) return failed(info, faults)
-    const empty =
-      factories.length > 0 ? hookless(info, owner) : skipped(info, owner, "plugin-empty", "it exports no function")
-    return { ...empty, faults: empty.diagnostics }
+    if (instances.length > 0)
+      return { info: { ...info, status: "loaded" }, instances, diagnostics, faults, dialect: dialect?.name }
+    if (faults) return { ...failedModule(info, faults), dialect: dialect?.name }
+    const emptyModule =
+      factories.length > 0
+        ? moduleWithoutHooks(info, owner)
+        : skippedModule(info, owner, "plugin-empty", "it exports no function")
+    return { ...emptyModule, faults: emptyModule.diagnostics }
   }
 }
 
-function instance(owner: Owner, hooks: Instance["hooks"]): Instance {
-  return { owner, hooks, blame: (hook, thrown) => blame(owner, hook, thrown) }
+function withNestedHooksMarked(hooks: Instance["hooks"]): Instance["hooks"] {
+  const markedHooks = new Map(hooks)
+  markNestedHooks(markedHooks)
+  return markedHooks
 }
 
-function skipped(info: Info, { plugin, name, file }: Owner, code: DiagnosticCode, reason: string): Module {
+function createInstance(owner: Owner, hooks: Instance["hooks"]): Instance {
+  return { owner, hooks, diagnose: (hook, thrown) => diagnoseThrown(owner, hook, thrown) }
+}
+
+function skippedModule(info: ModuleInfo, { plugin, name, file }: Owner, code: DiagnosticCode, reason: string): Module {
   const message = `${name} is skipped: ${reason}`
   const help =
     "Export an async function that returns an object of hooks, or a default object with such a `server` function."
@@ -187,9 +233,10 @@ function skipped(info: Info, { plugin, name, file }: Owner, code: DiagnosticCode
   return { info: { ...info, status: "skipped", reason }, instances: [], diagnostics: [warning] }
 }
 
-/** Its effects have happened, so it is not called skipped. */
-function hookless(info: Info, { plugin, name, file }: Owner): Module {
-  const [reason, help] = ["returned no hooks", "If its effects are all that it is for, end it with `return {}`."]
+/** The factory has run, so the module counts as loaded and not as skipped. */
+function moduleWithoutHooks(info: ModuleInfo, { plugin, name, file }: Owner): Module {
+  const reason = "returned no hooks"
+  const help = "If its effects are all that it is for, end it with `return {}`."
   const message = `${name} has run, and ${reason}`
   const warning: Diagnostic = {
     severity: "warning",

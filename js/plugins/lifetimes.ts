@@ -1,8 +1,8 @@
-// Every instance that a host's factories have made and that is still alive, so that each is disposed exactly once.
+// Tracks the live plugin instances of a host, so that each is disposed of exactly once.
 import type { Report } from "../diagnostics/error.ts"
-import { Chains } from "../dispatch/chains.ts"
-import { type Instance, isVersion2 } from "../dispatch/instance.ts"
-import type { Watchdog } from "../dispatch/watchdog.ts"
+import { Chains } from "../hooks/chains.ts"
+import type { Instance } from "../hooks/instance.ts"
+import type { Watchdog } from "../hooks/watchdog.ts"
 
 export class Lifetimes {
   readonly #alive = new Set<Instance>()
@@ -21,7 +21,7 @@ export class Lifetimes {
     return instance
   }
 
-  /** For one that somebody else has disposed of. */
+  /** Stops tracking an instance that was disposed of elsewhere. */
   forget(instance: Instance): void {
     this.#alive.delete(instance)
   }
@@ -31,17 +31,21 @@ export class Lifetimes {
     return [...this.#alive].filter((instance) => !keep.has(instance))
   }
 
-  /** One after another. Never rejects. */
+  /** Disposes of the instances one after another. Never rejects. */
   async dispose(instances: Instance[]): Promise<void> {
-    const leaving = instances.filter((instance) => this.#alive.delete(instance))
-    // Version 2's cleanups run in reverse.
-    const inTurn = [...leaving.filter((each) => !isVersion2(each)), ...leaving.filter(isVersion2).reverse()]
-    for (const { call } of new Chains(inTurn, this.#watchdog).subscribers("dispose"))
+    const leaving: Instance[] = []
+    for (const instance of instances) {
+      const wasAlive = this.#alive.delete(instance)
+      if (wasAlive) leaving.push(instance)
+    }
+    const isReversed = ({ dialect }: Instance) => dialect?.disposesInReverse
+    const ordered = [...leaving.filter((instance) => !isReversed(instance)), ...leaving.filter(isReversed).reverse()]
+    for (const { call } of new Chains(ordered, this.#watchdog).subscribers("dispose"))
       await call(undefined, this.#report)
     for (const instance of leaving) await instance.release?.()
   }
 
-  /** Disposes of `first`, then of all others, and of any that comes later. */
+  /** Disposes of `first`, then of all other instances, and of any instance that is added later. */
   close(first: Instance[]): Promise<void> {
     this.#closed = true
     return this.dispose([...first, ...this.#alive])

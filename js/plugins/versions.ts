@@ -1,46 +1,46 @@
-// Which version of each module is in force after a load. A half-saved file must not take a guard or a tool away.
+// Chooses which version of each module to use after a load. A half-saved file must not take a guard or a tool away.
 import type { Diagnostic } from "../diagnostics/error.ts"
+import type { Plugin as Planned } from "../native/generated/data.ts"
 import type { Plan } from "../native/plan.ts"
-import type { ContextFor, Module, Place } from "./place.ts"
+import type { Module, PluginRuntime } from "./runtime.ts"
 
 export interface Version {
   readonly module: Module
   /** The same for as long as loading the module again would change nothing. */
   readonly revision: string
-  /** Of a package: the same at every version. */
+  /** Identifies a package, whatever its version. */
   readonly identity?: string
 }
 
 /** A version, as one load chose it. */
 export interface Choice {
   readonly version: Version
-  /** The working version that it would replace. */
+  /** The working version that this version would replace. */
   readonly replaces?: Version
-  /** What is wrong with an edit that was turned down in its favour. */
-  readonly turnedDown?: Diagnostic[]
+  /** The faults of a newer edit that was rejected in favour of this version. */
+  readonly rejectedFaults?: Diagnostic[]
 }
 
-/** The one way back from an edit, whatever is wrong with it. Without a working version, the edit stands. */
+/** Falls back to the working version after a broken edit. If there is none, the edit is kept. */
 export function keepWorking(choice: Choice, faults: Diagnostic[]): Choice {
   if (!choice.replaces) return choice
   const turnedDown = faults.map((fault) => ({ ...fault, help: `${fault.help} Until then the working version stays.` }))
-  return { version: choice.replaces, turnedDown }
+  return { version: choice.replaces, rejectedFaults: turnedDown }
 }
 
 /** Starts the imports, and gives the function that runs the factories, in the plan's order until `stop` fires. */
 export function preparePlugins(
-  place: Place,
   plan: Plan,
   previous: Version[],
-  contextFor: ContextFor,
+  begin: (planned: Planned) => () => Promise<Module>,
 ): (stop: AbortSignal) => Promise<Choice[]> {
-  const known = bySpec(previous)
+  const previousBySpec = bySpec(previous)
   const loaders = plan.plugins.map((planned) => {
     const { spec, status, identity, options } = planned
     const isOtherVersion = (other: Version) => identity && identity === other.identity
-    const old = known.get(spec) ?? (status === "failed" ? previous.find(isOtherVersion) : undefined)
+    const oldVersion = previousBySpec.get(spec) ?? (status === "failed" ? previous.find(isOtherVersion) : undefined)
     const revision = JSON.stringify([status, planned.revision, options])
-    return prepare({ revision, identity }, old, () => place.preparePlugin(planned, contextFor))
+    return prepare({ revision, identity }, oldVersion, () => begin(planned))
   })
   return async (stop) => {
     const choices: Choice[] = []
@@ -52,13 +52,13 @@ export function preparePlugins(
   }
 }
 
-export function chooseToolFiles(place: Place, plan: Plan, previous: Version[]): Promise<Choice[]> {
-  const known = bySpec(previous)
+export function chooseToolFiles(runtime: PluginRuntime, plan: Plan, previous: Version[]): Promise<Choice[]> {
+  const previousBySpec = bySpec(previous)
   const loaders = plan.toolFiles.map((file) =>
     prepare(
       { revision: file.name + plan.revisions[file.entry] },
-      known.get(file.entry),
-      () => () => place.loadToolFile(file),
+      previousBySpec.get(file.entry),
+      () => () => runtime.loadToolFile(file),
     ),
   )
   return Promise.all(loaders.map((load) => load()))
@@ -66,17 +66,23 @@ export function chooseToolFiles(place: Place, plan: Plan, previous: Version[]): 
 
 function prepare(
   planned: Omit<Version, "module">,
-  old: Version | undefined,
+  oldVersion: Version | undefined,
   begin: () => () => Promise<Module>,
 ): () => Promise<Choice> {
-  if (old?.revision === planned.revision && old.module.info.status !== "failed") return async () => ({ version: old })
+  if (oldVersion?.revision === planned.revision && !hasFailed(oldVersion.module))
+    return async () => ({ version: oldVersion })
   const load = begin()
   return async () => {
     const module = await load()
-    const working = old?.module.instances.length ?? 0
-    const choice = { version: { ...planned, module }, replaces: working > 0 ? old : undefined }
-    return module.faults && module.instances.length < working ? keepWorking(choice, module.faults) : choice
+    const workingInstances = oldVersion?.module.instances.length ?? 0
+    const choice = { version: { ...planned, module }, replaces: workingInstances > 0 ? oldVersion : undefined }
+    return module.faults && module.instances.length < workingInstances ? keepWorking(choice, module.faults) : choice
   }
+}
+
+/** Whether all or part of the module failed. The cause may lie outside its code, so each reload tries it again. */
+function hasFailed({ info, faults = [] }: Module): boolean {
+  return info.status === "failed" || faults.some(({ code }) => code === "plugin-failed" || code === "timeout")
 }
 
 function bySpec(versions: Version[]): Map<string, Version> {

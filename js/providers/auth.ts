@@ -4,6 +4,8 @@ import { badRequest, checkShape, notFound, type Shape } from "../diagnostics/ref
 import { fromConfig } from "./catalogue.ts"
 
 type Method = AuthHook["methods"][number]
+/** The published type is that of an older SDK. */
+type LoaderProvider = Parameters<NonNullable<AuthHook["loader"]>>[1]
 type Outcome = { type: "failed" } | { type: "success"; provider?: string }
 
 const CREDENTIALS = new Map<unknown, Shape>([
@@ -12,17 +14,30 @@ const CREDENTIALS = new Map<unknown, Shape>([
   ["wellknown", { key: "string", token: "string" }],
 ])
 
+/** A dialect may name the variables that supply a key when none is stored, and keep data of its own. */
+export type AuthEntry = AuthHook & { env?: string[]; dialectData?: unknown }
+
+/** What an auth plugin's loader gives for the model's client. */
+export interface ConnectionSettings {
+  fetch?: typeof fetch
+  apiKey?: string
+  baseURL?: string
+  headers?: Record<string, string>
+}
+
 /** Each is asked at the time of need, since a reload or a new back end changes the answer. */
 interface Sources {
   hooks(): AuthHook[]
   store(): CredentialStore | undefined
   providers(): Promise<Provider[]>
+  env: Record<string, string>
 }
 
 export class PluginAuth implements Auth {
   readonly list: () => AuthHook[]
   readonly #sources: Sources
   readonly #memory = new Map<string, Credential | undefined>()
+  readonly #loaded = new WeakMap<AuthHook, { key: string; settings: Promise<ConnectionSettings | undefined> }>()
 
   constructor(sources: Sources) {
     this.#sources = sources
@@ -30,7 +45,11 @@ export class PluginAuth implements Auth {
   }
 
   async get(provider: string): Promise<Credential | undefined> {
-    return this.#memory.has(provider) ? this.#memory.get(provider) : this.#sources.store()?.get(provider)
+    const stored = this.#memory.has(provider) ? this.#memory.get(provider) : await this.#sources.store()?.get(provider)
+    if (stored) return stored
+    const hook: AuthEntry | undefined = this.#hook(provider)
+    const key = hook?.env?.map((name) => this.#sources.env[name]).find(Boolean)
+    return key ? { type: "api", key } : undefined
   }
 
   async set(provider: string, credential: Credential | undefined): Promise<void> {
@@ -63,7 +82,7 @@ export class PluginAuth implements Auth {
       const typed = { type: "success" as const, key, ...(Object.keys(metadata).length > 0 && { metadata }) }
       return {
         method: "auto",
-        complete: async () => this.#keep(provider, method.authorize ? await method.authorize(inputs) : typed),
+        complete: async () => this.#storeOutcome(provider, method.authorize ? await method.authorize(inputs) : typed),
       }
     }
 
@@ -73,9 +92,9 @@ export class PluginAuth implements Auth {
       instructions: started.instructions,
       method: started.method,
       complete: async (code) => {
-        if (started.method === "auto") return this.#keep(provider, await started.callback())
+        if (started.method === "auto") return this.#storeOutcome(provider, await started.callback())
         if (!code) throw badRequest(`"${method.label}" needs the code that the person was shown.`)
-        return this.#keep(provider, await started.callback(code))
+        return this.#storeOutcome(provider, await started.callback(code))
       },
     }
   }
@@ -87,7 +106,22 @@ export class PluginAuth implements Auth {
     const described =
       info ?? (await this.#sources.providers()).find(({ id }) => id === provider) ?? fromConfig(provider, {})
     // Loaders keep this function, and call it before each request for the tokens of that moment.
-    return hook.loader(() => this.get(provider) as Promise<Credential>, described as never)
+    return hook.loader(() => this.get(provider) as Promise<Credential>, described as Provider & LoaderProvider)
+  }
+
+  /** As `load`, but a loader runs again only for another credential. Loaders read fresh OAuth tokens by themselves. */
+  async connection(provider: string): Promise<ConnectionSettings | undefined> {
+    const hook = this.#hook(provider)
+    const credential = hook?.loader && (await this.get(provider))
+    if (!hook || !credential) return undefined
+    const key = credential.type === "oauth" ? credential.type : JSON.stringify(credential)
+    const known = this.#loaded.get(hook)
+    if (known?.key === key) return known.settings
+    const apiKey = credential.type === "api" ? credential.key : undefined
+    const settings = this.load(provider).then((loaded): ConnectionSettings => ({ apiKey, ...loaded }))
+    this.#loaded.set(hook, { key, settings })
+    settings.catch(() => this.#loaded.delete(hook))
+    return settings
   }
 
   #hook(provider: string): AuthHook | undefined {
@@ -106,10 +140,13 @@ export class PluginAuth implements Auth {
     )
   }
 
-  async #keep(asked: string, outcome: Outcome | undefined): Promise<Credential> {
+  async #storeOutcome(requestedProvider: string, outcome: Outcome | undefined): Promise<Credential> {
     if (outcome?.type !== "success")
-      throw badRequest(`Signing in to "${asked}" failed.`, "The plugin gave no reason. Start the sign-in again.")
-    const { provider = asked, ...fields } = outcome
+      throw badRequest(
+        `Signing in to "${requestedProvider}" failed.`,
+        "The plugin gave no reason. Start the sign-in again.",
+      )
+    const { provider = requestedProvider, ...fields } = outcome
     const credential = { ...fields, type: "refresh" in fields ? "oauth" : "api" } as Credential
     await this.set(provider, credential)
     return credential

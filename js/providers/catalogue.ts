@@ -61,11 +61,7 @@ export function modelFromConfig(providerID: string, provider: ProviderConfig, id
       output: media(modalities?.output),
       interleaved: typeof model.interleaved === "string" ? { field: model.interleaved } : (model.interleaved ?? false),
     },
-    cost: {
-      input: cost?.input ?? 0,
-      output: cost?.output ?? 0,
-      cache: { read: cost?.cache_read ?? 0, write: cost?.cache_write ?? 0 },
-    },
+    cost: costFromConfig(cost),
     limit: model.limit ?? { context: 0, output: 0 },
     status: model.status ?? "active",
     options: { ...model.options },
@@ -73,6 +69,18 @@ export function modelFromConfig(providerID: string, provider: ProviderConfig, id
     release_date: model.release_date ?? "",
     variants: { ...model.variants },
   }
+}
+
+type Prices = Partial<Record<"input" | "output" | "cache_read" | "cache_write", number>>
+type Tier = NonNullable<Model["cost"]["tiers"]>[number]["tier"]
+
+function costFromConfig(cost: Prices & { tiers?: (Prices & { tier: Tier })[] } = {}): Model["cost"] {
+  const tiers = cost.tiers?.map((each) => ({ ...pricesFromConfig(each), tier: each.tier }))
+  return { ...pricesFromConfig(cost), ...(tiers && { tiers }) }
+}
+
+function pricesFromConfig({ input = 0, output = 0, cache_read: read = 0, cache_write: write = 0 }: Prices) {
+  return { input, output, cache: { read, write } }
 }
 
 function media(kinds: string[] = ["text"]): Model["capabilities"]["input"] {

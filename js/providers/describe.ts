@@ -1,7 +1,7 @@
 // A model and its provider, as OpenCode describes them to hooks.
 import type * as Sdk from "@opencode-ai/sdk/v2"
 import type { Config } from "../../index.js"
-import type { ModelName } from "../protocol/messages.ts"
+import type { ModelName } from "../formats/messages.ts"
 import { modelFromConfig } from "./catalogue.ts"
 
 export interface Described {
@@ -41,11 +41,14 @@ export function outputLimit(model: Sdk.Model): number | undefined {
   return Math.min(model.limit.output, MOST_OUTPUT) || undefined
 }
 
-/** Prices are by the million. */
+/** Prices are by the million. The largest tier that the context exceeds sets them for the whole request. */
 export function costOf(
   { input, output, reasoning, cache }: Sdk.AssistantMessage["tokens"],
   { cost }: Sdk.Model,
 ): number {
-  const cached = cache.read * cost.cache.read + cache.write * cost.cache.write
-  return (input * cost.input + (output + reasoning) * cost.output + cached) / 1e6
+  const context = input + cache.read + cache.write
+  const exceeded = cost.tiers?.filter(({ tier }) => context > tier.size) ?? []
+  const prices = exceeded.sort((a, b) => b.tier.size - a.tier.size)[0] ?? cost
+  const cached = cache.read * prices.cache.read + cache.write * prices.cache.write
+  return (input * prices.input + (output + reasoning) * prices.output + cached) / 1e6
 }

@@ -1,37 +1,41 @@
-// Version 2's hook on a whole request, which follows version 1's hooks on its parts.
+// Runs the hooks that get a whole request. They follow the hooks that get only one part of it.
 import type { ModelMessage, ModelSettings, StoredMessage, ToolInfo } from "../../index.js"
-import type { ModelName } from "../protocol/messages.ts"
-import { toModelMessages } from "../protocol/model-messages.ts"
-import { copyOf } from "../protocol/plain.ts"
-import type { RequestContext, RequestScope } from "../protocol/request-context.ts"
-import { metadataOf } from "../protocol/version2-shapes.ts"
-import type { Draft } from "./hooks.ts"
+import type { ModelName } from "../formats/messages.ts"
+import { toModelMessages } from "../formats/model-messages.ts"
+import { deepCopy } from "../lib/plain.ts"
+import type { RequestContext, RequestScope } from "../formats/request-context.ts"
+import { requestScopeInput } from "../hooks/inputs.ts"
+import { type RequestDraft, requestFacts } from "./hooks.ts"
 
-export interface Whole {
+export interface RequestBody {
   system: string[]
   messages: ModelMessage[]
   tools: ToolInfo[]
   settings: ModelSettings
-  /** Of a compaction that needs no model. */
+  /** The summary, if a hook has compacted the session without a model. */
   summary?: string
+  /** The title, if a hook has named the session without a model. */
+  title?: string
 }
 
 type Trigger = (hook: string, input: RequestScope, output: RequestContext) => Promise<RequestContext>
 
 const ID_FOR_HOOKS = "idForHooks"
 
-export function scopeOf({ message, agent, model }: Draft): RequestScope {
-  return { sessionID: message.sessionID, agent: agent.name, model: { id: model.id, providerID: model.providerID } }
+export function draftToScope(draft: RequestDraft): RequestScope {
+  return { ...requestScopeInput(requestFacts(draft)), ...(draft.kind && { kind: draft.kind }) }
 }
 
 /** Plugins match a request's messages with the session's by their ids. */
 export function withIds(history: StoredMessage[], model: ModelName, sources?: ModelMessage[]): ModelMessage[] {
   return history.flatMap((message) => {
     const converted = toModelMessages([message], model, sources)
-    const own = converted.find(({ role }) => role === message.info.role)
-    const metadata = message.info.role === "user" && metadataOf(message.parts)
-    const added = { id: message.info.id, ...(metadata && { metadata }), [ID_FOR_HOOKS]: true }
-    return converted.map((each) => (each === own && !("id" in each) ? { ...each, ...added } : each))
+    const mainMessage = converted.find(({ role }) => role === message.info.role)
+    const metadata = message.info.role === "user" && message.parts.find((part) => part.type === "text")?.metadata
+    const hookFields = { id: message.info.id, ...(metadata && { metadata }), [ID_FOR_HOOKS]: true }
+    return converted.map((modelMessage) =>
+      modelMessage === mainMessage && !("id" in modelMessage) ? { ...modelMessage, ...hookFields } : modelMessage,
+    )
   })
 }
 
@@ -39,31 +43,43 @@ export async function runContextHook(
   trigger: Trigger,
   hook: string,
   scope: RequestScope,
-  whole: Whole,
-): Promise<Whole> {
-  const { options: own, maxOutputTokens, ...numbers } = whole.settings
-  const given = Object.entries({ ...own, ...numbers, maxTokens: maxOutputTokens }).filter(isSet)
-  const { system, messages, tools, options, result } = await trigger(hook, scope, {
-    system: whole.system.map((text) => ({ type: "text", text })),
-    messages: copyOf(whole.messages),
+  body: RequestBody,
+): Promise<RequestBody> {
+  const { options: providerOptions, maxOutputTokens, ...samplingSettings } = body.settings
+  const optionEntries = Object.entries({ ...providerOptions, ...samplingSettings, maxTokens: maxOutputTokens }).filter(
+    isSet,
+  )
+  const { system, messages, tools, options, result, title } = await trigger(hook, scope, {
+    system: body.system.map((text) => ({ type: "text", text })),
+    messages: deepCopy(body.messages),
     tools: Object.fromEntries(
-      whole.tools.map(({ id, description, parameters }) => [id, { description, input: parameters }]),
+      body.tools.map(({ id, description, parameters }) => [id, { description, input: parameters }]),
     ),
-    options: Object.fromEntries(given),
+    options: Object.fromEntries(optionEntries),
   })
-  const { temperature, topP, topK, maxTokens, seed, stop, frequencyPenalty, presencePenalty, ...providers } =
+  const { temperature, topP, topK, maxTokens, seed, stop, frequencyPenalty, presencePenalty, ...hookProviderOptions } =
     options as Record<string, never>
-  const rare = Object.entries({ seed, stopSequences: stop, frequencyPenalty, presencePenalty }).filter(isSet)
+  const optionalSettings = Object.entries({ seed, stopSequences: stop, frequencyPenalty, presencePenalty }).filter(
+    isSet,
+  )
   return {
     system: system.map(({ text }) => text).filter(Boolean),
     messages: messages.map(withoutId),
     // A tool that the hook makes up has nothing to run it.
-    tools: whole.tools.flatMap((tool) => {
-      const kept = Object.hasOwn(tools, tool.id) && tools[tool.id]
-      return kept ? { ...tool, description: kept.description, parameters: kept.input } : []
+    tools: body.tools.flatMap((tool) => {
+      const hookTool = Object.hasOwn(tools, tool.id) ? tools[tool.id] : undefined
+      return hookTool ? { ...tool, description: hookTool.description, parameters: hookTool.input } : []
     }),
-    settings: { temperature, topP, topK, maxOutputTokens: maxTokens, ...Object.fromEntries(rare), options: providers },
+    settings: {
+      temperature,
+      topP,
+      topK,
+      maxOutputTokens: maxTokens,
+      ...Object.fromEntries(optionalSettings),
+      options: hookProviderOptions,
+    },
     ...(result && { summary: result.summary }),
+    ...(title !== undefined && { title }),
   }
 }
 
@@ -79,5 +95,5 @@ function withoutId(message: ModelMessage): ModelMessage {
     [ID_FOR_HOOKS]: _mark,
     ...rest
   } = message as ModelMessage & Record<string, unknown>
-  return rest as unknown as ModelMessage
+  return rest as ModelMessage
 }

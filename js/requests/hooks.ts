@@ -1,24 +1,19 @@
-// What comes before every model request: the system prompt, then the system, parameter and header hooks.
-import type {
-  AgentInfo,
-  HookInput,
-  HookOutput,
-  Host,
-  ModelSettings,
-  PreparedRequest,
-  UserMessage,
-} from "../../index.js"
-import { failure } from "../diagnostics/error.ts"
+// Builds a request's system prompt, settings and headers, and runs the hooks on each.
+import type { AgentInfo, HookOutput, Host, ModelSettings, PreparedRequest, UserMessage } from "../../index.js"
+import { hostError } from "../diagnostics/error.ts"
+import { chatRequestInput, type RequestFacts, systemTransformInput } from "../hooks/inputs.ts"
 import { type Described, outputLimit } from "../providers/describe.ts"
+import { configuredBaseURL } from "../providers/redirect.ts"
 
-/** The hooks that only a whole agent fires, and all that a way in misses if it sees no model request. */
+/** The hooks that only a whole agent fires. */
 export const AGENT_HOOKS = [
   "command.execute.before",
   "experimental.compaction.autocontinue",
   "experimental.provider.small_model",
   "experimental.session.compacting",
-  "v2.compaction",
+  "compaction.transform",
 ]
+/** All the hooks that an integration misses if it sees no model request. */
 export const REQUEST_HOOKS = [
   ...AGENT_HOOKS,
   "chat.headers",
@@ -27,57 +22,69 @@ export const REQUEST_HOOKS = [
   "experimental.chat.messages.transform",
   "experimental.chat.system.transform",
   "experimental.text.complete",
-  "v2.context",
+  "request.transform",
 ]
 
 const SYSTEM_HOOK = "experimental.chat.system.transform"
 
 type Hooks = Pick<Host, "trigger">
 
-export interface Draft extends Described {
+export interface RequestDraft extends Described {
   agent: AgentInfo
   message: UserMessage
   /** The pieces of the system prompt, which the hooks get as one entry. */
   system: (string | undefined)[]
   /** Where the settings start from. */
   settings: ModelSettings
+  kind?: "generate"
 }
 
 export type Prepared = Pick<PreparedRequest, "system" | "settings" | "headers">
 
 export function findAgent(agents: AgentInfo[], name: string | undefined): AgentInfo {
-  const found = name === undefined ? agents[0] : agents.find((agent) => agent.name === name)
-  if (found) return found
-  const known = agents.filter((agent) => !agent.hidden).map((agent) => agent.name)
-  throw failure("agent-unknown", `There is no agent named ${JSON.stringify(name)}.`, `Use one of: ${known.join(", ")}.`)
+  const foundAgent = name === undefined ? agents[0] : agents.find((agent) => agent.name === name)
+  if (foundAgent) return foundAgent
+  const knownNames = agents.filter((agent) => !agent.hidden).map((agent) => agent.name)
+  throw hostError(
+    "agent-unknown",
+    `There is no agent named ${JSON.stringify(name)}.`,
+    `Use one of: ${knownNames.join(", ")}.`,
+  )
 }
 
-export async function systemHook(host: Hooks, { message, model }: Draft, system: string[]): Promise<string[]> {
-  const [opening] = system
-  const input = { sessionID: message.sessionID, model } as unknown as HookInput<typeof SYSTEM_HOOK>
-  const [first = "", ...added] = (await host.trigger(SYSTEM_HOOK, input, { system: [...system] })).system
-  // As in OpenCode, additions share one message, which keeps the first one cacheable.
-  const entries = first === opening ? [first, added.join("\n")] : [first, ...added]
+export async function systemHook(host: Hooks, { message, model }: RequestDraft, system: string[]): Promise<string[]> {
+  const [originalFirst] = system
+  const input = systemTransformInput({ sessionID: message.sessionID, model })
+  const [first = "", ...addedEntries] = (await host.trigger(SYSTEM_HOOK, input, { system: [...system] })).system
+  // As in OpenCode, additions share one message, which keeps the first message cacheable.
+  const entries = first === originalFirst ? [first, addedEntries.join("\n")] : [first, ...addedEntries]
   return entries.filter(Boolean).map((entry) => String(entry).toWellFormed())
 }
 
-export async function paramsHook(host: Hooks, draft: Draft, settings: ModelSettings): Promise<ModelSettings> {
+export async function paramsHook(host: Hooks, draft: RequestDraft, settings: ModelSettings): Promise<ModelSettings> {
   const output = { ...settings } as HookOutput<"chat.params">
   const { temperature, topP, topK, maxOutputTokens, options } = await host.trigger(
     "chat.params",
-    inputOf(draft),
+    chatRequestInput(requestFacts(draft)),
     output,
   )
   return { temperature, topP, topK, maxOutputTokens, options }
 }
 
-export async function headersHook(host: Hooks, draft: Draft): Promise<Prepared["headers"]> {
-  const { headers } = await host.trigger("chat.headers", inputOf(draft), { headers: {} })
-  return { ...draft.model.headers, ...headers }
+/** Runs `chat.headers`, through which a dialect may also send the request to another `baseURL`. */
+export async function routeHook(
+  host: Hooks,
+  draft: RequestDraft,
+): Promise<Pick<PreparedRequest, "headers" | "redirect">> {
+  const input = { ...chatRequestInput(requestFacts(draft)), ...(draft.kind && { kind: draft.kind }) }
+  const output: HookOutput<"chat.headers"> & { baseURL?: string } = { headers: {} }
+  const { headers, baseURL }: typeof output = await host.trigger("chat.headers", input, output)
+  const redirect = baseURL && { from: configuredBaseURL(draft), to: baseURL }
+  return { headers: { ...draft.model.headers, ...headers }, ...(redirect && { redirect }) }
 }
 
 /** The system prompt and the settings, from the draft and through their hooks. */
-export async function shape(host: Hooks, draft: Draft): Promise<Omit<Prepared, "headers">> {
+export async function buildSystemAndSettings(host: Hooks, draft: RequestDraft): Promise<Omit<Prepared, "headers">> {
   const { agent, message, model, settings } = draft
   const variant = model.variants?.[message.model.variant ?? agent.variant ?? ""]
   return {
@@ -93,13 +100,6 @@ export async function shape(host: Hooks, draft: Draft): Promise<Omit<Prepared, "
   }
 }
 
-/** The published types are those of an older SDK. These are the shapes that OpenCode passes. */
-function inputOf({ agent, message, model, provider }: Draft): HookInput<"chat.params"> {
-  return {
-    sessionID: message.sessionID,
-    agent: agent.name,
-    model,
-    provider,
-    message,
-  } as unknown as HookInput<"chat.params">
+export function requestFacts({ agent, message, model, provider }: RequestDraft): RequestFacts {
+  return { sessionID: message.sessionID, agent: agent.name, model, provider, message }
 }

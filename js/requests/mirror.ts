@@ -1,155 +1,169 @@
-// Keeps a session like the conversation that an agent keeps itself, so that plugins' clients and events work.
-// The agent's messages have no ids, so each is recognised by what it says.
-import { createHash } from "node:crypto"
-import type { ToolPart } from "@opencode-ai/sdk/v2"
-import type { Message, Part, PromptInput, StoredMessage, UserMessage } from "../../index.js"
+// Mirrors the history that an agent keeps itself: copies its new messages into the session, so that plugins' hooks,
+// clients and events work. Mirroring removes and replaces nothing. Its only change to a stored message is to add a
+// call's result.
+import type { ToolPart, ToolState } from "@opencode-ai/sdk/v2"
+import type { Part, PartDraft, PromptInput, StoredMessage, UserMessage } from "../../index.js"
 import type { Layout } from "../native/generated/data.ts"
-import type { Draft, DraftPart } from "../protocol/drafts.ts"
-import { createId } from "../protocol/id.ts"
-import { completed, findFirst, type ModelName, replyTo, userMessage } from "../protocol/messages.ts"
-import { copyOf } from "../protocol/plain.ts"
+import type { Draft } from "../formats/drafts.ts"
+import { createId } from "../formats/id.ts"
+import { completed, isOpenCall, type ModelName, replyTo, userMessage } from "../formats/messages.ts"
+import { deepCopy } from "../lib/plain.ts"
+import { wasInterrupted } from "../sessions/archive/recovery.ts"
 import type { SessionService } from "../sessions/index.ts"
+import { keepEdits, keepRedaction } from "./edits.ts"
+import type { CallerHistory, CallerMessage } from "./caller-history.ts"
+import type { Marks } from "./marks.ts"
+import { match } from "./match.ts"
+import { MirroredHistory } from "./mirrored.ts"
+import { type Entry, SessionIndex } from "./session-index.ts"
 
-export interface Scene {
+export interface MirrorContext {
   sessions: SessionService
   layout: Layout
   sessionID: string
   agent: string | undefined
   model: ModelName
-  /** Is told of a result whose call never came past the host. */
+  /** Called for a result whose tool call did not go through the host. */
   onUnguarded(): void
 }
 
-interface Marks {
-  /** Of the message as the agent has it, which the hooks may have changed before it was stored. */
-  digest?: string
-  /** The agent put it before stored ones, as it does a summary, so its place in the session says nothing. */
-  isInserted?: boolean
-}
-type Mirrored = Message & Marks
-
-export function digestOf(role: string, parts: readonly DraftPart[]): string {
-  const hash = createHash("sha1").update(role)
-  for (const part of parts) {
-    const said = part.type === "text" ? part.text : part.type === "file" ? part.url : "callID" in part && part.callID
-    if (said) hash.update(`\0${said}`)
-  }
-  return hash.digest("base64")
-}
-
-/** Gives the drafts as messages of the session, for the hooks to edit. */
-export async function mirror(scene: Scene, drafts: Draft[]): Promise<StoredMessage[]> {
-  const { sessions, sessionID } = scene
-  const stored = sessions.messages(sessionID)
-  const digests = drafts.map(({ role, parts }) => digestOf(role, parts))
-  const matches = align(stored, drafts, digests)
-  const isInOrder = (match?: number): match is number => match !== undefined && !isInserted(stored[match]!)
-  const lastKnown = matches.findLastIndex(isInOrder)
-  const [lastMatch, matched] = [matches[lastKnown] ?? -1, new Set(matches)]
-  // The agent has gone back, as when it asks again for a reply.
-  for (const [at, { info }] of lastMatch < 0 ? [] : stored.entries())
-    if (at > lastMatch && (info as Mirrored).digest && !matched.has(at)) sessions.removeMessage(sessionID, info.id)
-
-  const answered = new Set(stored.map(({ info }) => info.role === "assistant" && info.parentID))
-  const history: StoredMessage[] = []
-  let [passed, parent] = [0, undefined as UserMessage | undefined]
-  /** What plugins have put into the session is sent too. */
-  const passTo = (end: number): void => {
-    for (; passed < end; passed++) {
-      const { info } = stored[passed]!
-      const isAdded = info.role === "user" && !(info as Mirrored).digest && !answered.has(info.id)
-      if (isAdded) history.push(copyOf(stored[passed]!))
-    }
-  }
-  for (const [index, draft] of drafts.entries()) {
-    const [match, digest] = [matches[index], digests[index]!]
-    if (isInOrder(match)) passTo(match)
-    else if (index > lastKnown) passTo(stored.length)
-    if (isInOrder(match)) passed++
-    const marks = { digest, ...(index < lastKnown && { isInserted: true }) }
-    const kept = match === undefined ? await add(scene, draft, marks, parent) : settle(scene, stored[match]!, draft)
-    if (kept.info.role === "user") parent = kept.info
-    history.push(merged(kept, draft, digest))
-  }
-  passTo(stored.length)
-  return history
-}
-
-function isInserted({ info }: StoredMessage): boolean {
-  return (info as Mirrored).isInserted === true
-}
-
-/** For each draft, the stored message that it is. Both keep their order, and either may have more. */
-function align(stored: StoredMessage[], drafts: Draft[], digests: string[]): (number | undefined)[] {
-  const [ordered, inserted] = [new Map<string, number[]>(), new Map<string, number[]>()]
-  for (let at = stored.length - 1; at >= 0; at--) {
-    const { info, parts } = stored[at]!
-    const places = isInserted(stored[at]!) ? inserted : ordered
-    for (const digest of new Set([(info as Mirrored).digest ?? "", digestOf(info.role, parts)]))
-      if (!places.get(digest)?.push(at)) places.set(digest, [at])
-  }
-  let [next, isAfterNew] = [0, false]
-  return drafts.map(({ role }, index) => {
-    const aside = index < drafts.length - 1 ? inserted.get(digests[index]!)?.pop() : undefined
-    if (aside !== undefined) {
-      isAfterNew = false
-      return aside
-    }
-    const candidates = ordered.get(digests[index]!) ?? []
-    while (candidates.length > 0 && candidates.at(-1)! < next) candidates.pop()
-    // A person may well say again what they said before.
-    const match = isAfterNew && role === "user" && index === drafts.length - 1 ? undefined : candidates.pop()
-    isAfterNew = match === undefined
-    if (match !== undefined) next = match + 1
-    return match
+export function mirror(context: MirrorContext, history: CallerHistory): Promise<MirroredHistory> {
+  const { sessions, sessionID } = context
+  // Ids sort by time, so two of them bound the messages that were stored while this request waited.
+  const arrivedAt = createId("msg")
+  return sessions.exclusively(sessionID, (conversation) => {
+    const startedAt = createId("msg")
+    const isConcurrent = ({ message: { info } }: Entry) => info.id > arrivedAt && info.id < startedAt
+    return addNew(context, history, SessionIndex.of(conversation), isConcurrent)
   })
 }
 
-async function add(scene: Scene, draft: Draft, marks: Marks, parent?: UserMessage): Promise<StoredMessage> {
-  const { sessions, sessionID, agent, model } = scene
-  const parts = draft.parts.flatMap(({ origin: _origin, resultOrigin: _result, ...part }) =>
-    part.type === "opaque" ? [] : [copyOf(part)],
+async function addNew(
+  context: MirrorContext,
+  history: CallerHistory,
+  index: SessionIndex,
+  isConcurrent: (entry: Entry) => boolean,
+): Promise<MirroredHistory> {
+  const { entries: matches, latestAt = Infinity } = match(history.messages, index, isConcurrent)
+  const lastKnown = matches.findLastIndex((entry) => entry !== undefined && !entry.marks.isInserted)
+  const entries: Entry[] = []
+  let lastPrompt: Entry | undefined
+  for (let at = 0; at < matches.length; at++) {
+    const callerMessage = history.messages[at]!
+    let entry = matches[at]
+    if (!entry) {
+      const marks: Marks = {
+        digest: callerMessage.digest,
+        follows: entries.at(-1)?.message.info.id ?? "",
+        ...(callerMessage.id !== undefined && { clientID: callerMessage.id }),
+        ...(at < lastKnown && { isInserted: true }),
+      }
+      const parts = storableParts(history.draft(callerMessage))
+      const stored =
+        callerMessage.message.role === "user"
+          ? await addPrompt(context, parts, marks, at > latestAt ? undefined : { index, callerMessage })
+          : addReply(context, keepEdits(index, callerMessage, parts), marks, entryToPrompt(lastPrompt))
+      index.catchUp()
+      entry = index.get(stored.info.id) ?? index.put(stored)
+      entry.remember(callerMessage)
+    } else if (callerMessage.end > callerMessage.at + 1 || !callerMessage.isWellFormed) {
+      // Older results are not compared: callers trim them, and a long history would be converted on every request.
+      const isNewest = at >= lastKnown
+      if (isNewest || entry.hasOpenCalls) addResults(context, entry.message, history.draft(callerMessage), isNewest)
+    }
+    if (callerMessage.message.role === "user") lastPrompt = entry
+    // A trimmed history may begin after its prompt, which still decides the agent and the tools.
+    else if (!lastPrompt && "parentID" in entry.message.info) lastPrompt = index.get(entry.message.info.parentID)
+    entries.push(entry)
+  }
+  // A hook may have added a note.
+  index.catchUp()
+  return new MirroredHistory({
+    ...context,
+    history,
+    entries,
+    notes: [...index.notes],
+    index,
+    prompt: entryToPrompt(lastPrompt),
+  })
+}
+
+function entryToPrompt(entry: Entry | undefined): UserMessage | undefined {
+  const info = entry?.message.info
+  return info?.role === "user" ? info : undefined
+}
+
+function storableParts({ parts }: Draft): PartDraft[] {
+  return parts.flatMap(({ origin: _origin, resultOrigin: _result, isView, ...part }) =>
+    part.type === "opaque" || isView ? [] : [deepCopy(part)],
   )
-  if (draft.role === "user") return sessions.receive(sessionID, { agent, model, parts } as PromptInput, marks)
-  const prompt = parent ?? userMessage(sessionID, agent ?? "", model)
+}
+
+/** `ifUncertain` is set if the message may be an old one that could not be recognised. */
+function addPrompt(
+  { sessions, sessionID, agent, model }: MirrorContext,
+  parts: PartDraft[],
+  marks: Marks,
+  ifUncertain: { index: SessionIndex; callerMessage: CallerMessage } | undefined,
+): Promise<StoredMessage> {
+  return sessions.receive(sessionID, { agent, model, parts } as PromptInput, (message) => ({
+    info: { ...message.info, ...marks },
+    parts: ifUncertain ? keepRedaction(ifUncertain.index, ifUncertain.callerMessage, message) : message.parts,
+  }))
+}
+
+function addReply(
+  { sessions, sessionID, agent, model, layout }: MirrorContext,
+  parts: PartDraft[],
+  marks: Marks,
+  prompt: UserMessage | undefined,
+): StoredMessage {
   const finish = parts.some(({ type }) => type === "tool") ? "tool-calls" : "stop"
-  const info = { ...completed(replyTo(prompt, scene.layout)), finish, ...marks }
+  const info = { ...completed(replyTo(prompt ?? userMessage(sessionID, agent ?? "", model), layout)), finish, ...marks }
   sessions.putMessage(info)
   return { info, parts: parts.map((part) => sessions.putPart({ ...part, sessionID, messageID: info.id })) }
 }
 
 /** Stores the results that the host has not seen. */
-function settle(scene: Scene, { info, parts }: StoredMessage, draft: Draft): StoredMessage {
-  const settled = (part: Part): Part => {
-    if (part.type !== "tool" || part.state.status === "completed" || part.state.status === "error") return part
-    const given = draft.parts.find((each) => "callID" in each && each.callID === part.callID) as ToolPart | undefined
-    if (!given || given.state.status === "pending") return part
-    if (part.state.status === "pending" && given.state.status === "completed") scene.onUnguarded()
-    return scene.sessions.putPart({ ...part, state: copyOf(given.state) })
+function addResults(
+  { sessions, onUnguarded }: MirrorContext,
+  { info }: StoredMessage,
+  draft: Draft,
+  isNewest: boolean,
+): void {
+  const calls = draft.parts.flatMap((part) => (part.type === "tool" && !part.isView ? [part] : []))
+  // Read again, since a call may have ended while a hook ran.
+  const parts: Part[] = sessions.message(info.sessionID, info.id)?.parts ?? []
+  for (const part of parts) {
+    if (part.type !== "tool") continue
+    const at = calls.findIndex(({ callID }) => callID === part.callID)
+    if (at < 0) continue
+    const [call] = calls.splice(at, 1)
+    const { state } = call!
+    if (state.status === "pending") continue
+    if (isOpenCall(part) || (wasInterrupted(part) && !isSameResult(part.state, state))) {
+      if (part.state.status === "pending" && state.status === "completed") onUnguarded()
+      sessions.putPart({ ...part, state: deepCopy(state) })
+    } else if (isNewest) {
+      addLaterResult(sessions, part, state)
+    }
   }
-  return { info, parts: parts.map(settled) }
 }
 
-/** What the agent gave, with the stored ids, and with what the hooks made of it when it was stored. */
-function merged(kept: StoredMessage, { origin, carried, parts: given }: Draft, digest: string): StoredMessage {
-  const { info, parts: stored } = copyOf(kept)
-  const isEdited = digestOf(info.role, stored) !== digest
-  const unused = new Set(stored)
-  const parts = given.flatMap((part): object[] => {
-    const isTwin = (each: Part) => each.type === part.type && (each as ToolPart).callID === (part as ToolPart).callID
-    const twin = findFirst(unused, isTwin)
-    if (twin) unused.delete(twin)
-    if (isEdited && (part.type === "text" || part.type === "file"))
-      return twin ? [{ ...twin, origin: part.origin }] : []
-    const ids = { id: createId("prt"), sessionID: info.sessionID, messageID: info.id }
-    return [{ ...(twin ?? ids), ...part, ...(twin?.type === "tool" && { state: stateOf(twin, part as ToolPart) }) }]
-  })
-  const added = [...unused].filter((part) => info.role === "user" || part.type === "step-finish")
-  return { info: { ...info, origin, carried }, parts: [...parts, ...added] } as unknown as StoredMessage
+/** Keeps a result that differs from the stored one beside it, as after a retry. */
+function addLaterResult(
+  sessions: SessionService,
+  part: ToolPart & { laterResults?: ToolState[] },
+  state: ToolState,
+): void {
+  const { laterResults = [] } = part
+  if ([part.state, ...laterResults].some((knownState) => isSameResult(knownState, state))) return
+  const updatedPart = { ...part, laterResults: [...laterResults, deepCopy(state)] }
+  // An event would make plugins count the call twice.
+  sessions.putPartSilently(updatedPart)
 }
 
-/** The agent's result, with the title, metadata and times that the host knows. */
-function stateOf({ state: known }: ToolPart, { state: given }: ToolPart): object {
-  if (known.status !== "completed" || given.status !== "completed") return given
-  return { ...given, title: known.title, metadata: known.metadata, time: known.time }
+function isSameResult(first: ToolState, second: ToolState): boolean {
+  if (first.status === "completed" && second.status === "completed") return first.output === second.output
+  return first.status === "error" && second.status === "error" && first.error === second.error
 }

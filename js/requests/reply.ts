@@ -1,101 +1,136 @@
-// The end of a request in an agent's own loop: its reply, or its failure, as a message of the session.
+// Stores the reply to a request in an agent's own loop: its deltas, and then its end or its failure.
 import type * as Sdk from "@opencode-ai/sdk/v2"
-import type { AssistantMessage, ModelMessage, ModelPart, PreparedRequest, UserMessage } from "../../index.js"
-import type { Trigger } from "../dispatch/chains.ts"
+import type { AssistantMessage, ModelMessage, PreparedRequest, UserMessage } from "../../index.js"
+import { partToDraft } from "../formats/drafts.ts"
+import { completed, replyTo } from "../formats/messages.ts"
+import { isRecord } from "../lib/plain.ts"
 import type { Layout } from "../native/generated/data.ts"
-import { draftOf } from "../protocol/drafts.ts"
-import type { Emit } from "../protocol/events.ts"
-import { createId } from "../protocol/id.ts"
-import { completed, replyTo } from "../protocol/messages.ts"
-import { costOf } from "../providers/describe.ts"
-import { errorOf } from "../sessions/errors.ts"
+import { toMessageError } from "../sessions/errors.ts"
 import type { SessionService } from "../sessions/index.ts"
+import { runAs } from "../sessions/work.ts"
 import { checkReply } from "./check.ts"
-import { digestOf } from "./mirror.ts"
+import { callerMessageId } from "./caller-history.ts"
+import { messageDigest, type Marks, textDigest } from "./marks.ts"
+import { ReplyWriter, type WriterDeps } from "./reply-writer.ts"
 
-export interface ReplyParts {
-  sessions: SessionService
+export interface ReplyDeps extends WriterDeps {
   layout: Layout
-  emit: Emit
-  trigger: Trigger
-  /** The id of the tool that a model meant. */
-  toolNamed(called: string): string
+}
+
+interface OpenRequest {
+  prompt: UserMessage
+  model: Sdk.Model
+  /** The stored message that the caller's history ends in. */
+  follows: string | undefined
+  signal: AbortSignal
 }
 
 type Usage = Parameters<PreparedRequest["finish"]>[1]
 
-/** Whichever is called first decides. */
-export function endings(
-  parts: ReplyParts,
-  prompt: UserMessage,
-  model: Sdk.Model,
-): Pick<PreparedRequest, "finish" | "fail"> {
-  const { sessions, emit } = parts
-  const { sessionID } = prompt
-  let [begun, ended]: [AssistantMessage?, Promise<ModelMessage>?] = []
+/** The messages that requests are writing to, so that two requests never share one. */
+const claimedReplies = new WeakSet<AssistantMessage>()
 
-  /** A turn of `sessions.prompt` has stored an empty reply already. */
-  function begin(): AssistantMessage {
-    const [last] = sessions.newestFirst(sessionID)
-    if (last?.info.role === "assistant" && !last.info.time.completed && last.parts.length === 0) return last.info
-    const info = replyTo(prompt, parts.layout)
-    sessions.putMessage(info)
-    return info
+/** Whichever of `finish` and `fail` is called first decides how the reply ends. */
+export function openReply(
+  deps: ReplyDeps,
+  { prompt, model, follows, signal }: OpenRequest,
+): Pick<PreparedRequest, "messageID" | "delta" | "finish" | "fail"> {
+  const { sessions, emit } = deps
+  const { sessionID } = prompt
+  // The request belongs to the work that prepared it, wherever it is ended from.
+  const work = sessions.currentWork(sessionID)
+  const emptyReply = findEmptyReply(sessions, sessionID)
+  let info = emptyReply ?? replyTo(prompt, deps.layout)
+  let writer: ReplyWriter | undefined
+  let outcome: Promise<ModelMessage> | undefined
+  if (work && !isAnswered(sessions, prompt)) work.openPrompt(prompt.id)
+
+  function begin(): ReplyWriter {
+    if (writer) return writer
+    if (claimedReplies.has(info)) info = replyTo(prompt, deps.layout)
+    if (info !== emptyReply) sessions.putMessage(info)
+    const current = sessions.message(sessionID, info.id)?.info
+    if (current?.role === "assistant") claimedReplies.add(current)
+    writer = new ReplyWriter(deps, info, signal)
+    return writer
+  }
+
+  function endTurn(): void {
+    work?.closePrompt(prompt.id)
+    sessions.setStatusUnlessRunning(sessionID, "idle")
   }
 
   async function store(reply: ModelMessage, usage: Usage): Promise<ModelMessage> {
     checkReply(reply)
-    const info = (begun = begin())
-    const ids = { sessionID, messageID: info.id }
-    sessions.putPart({ ...ids, type: "step-start" })
-    const content: ModelPart[] = []
-    for (const part of reply.content) content.push(await storePart(parts, ids, part))
-    const drafts = reply.content.map(draftOf)
-    const goesOn = drafts.some(({ type }) => type === "tool")
-    const { tokens = info.tokens, finish = goesOn ? "tool-calls" : "stop" } = usage ?? {}
-    const cost = costOf(tokens, model)
-    sessions.putPart({ ...ids, type: "step-finish", reason: finish, tokens, cost })
-    const digest = { digest: digestOf("assistant", drafts) }
-    sessions.putMessage(completed({ ...info, ...digest, tokens, cost, finish }))
-    if (!goesOn) sessions.mark(sessionID, "idle")
-    await sessions.flush(sessionID)
+    // The cache may have dropped the session while the model answered.
+    if (sessions.needsLoading(sessionID)) await sessions.refresh(sessionID)
+    signal.throwIfAborted()
+    const replyWriter = begin()
+    const content = await replyWriter.write(reply.content)
+    if (sessions.needsLoading(sessionID)) await sessions.refresh(sessionID)
+    signal.throwIfAborted()
+    const drafts = reply.content.map(partToDraft)
+    const hasCalls = drafts.some(({ type }) => type === "tool")
+    const { tokens = info.tokens, finish = hasCalls ? "tool-calls" : "stop" } = usage ?? {}
+    const clientID = callerMessageId(reply)
+    const edits = Array.from(replyWriter.editedTexts, ([text, partID]) => [textDigest(text), partID] as const)
+    const marks: Marks = {
+      digest: messageDigest("assistant", drafts),
+      ...(follows !== undefined && { follows }),
+      ...(clientID !== undefined && { clientID }),
+      ...(edits.length > 0 && { editedTexts: Object.fromEntries(edits) }),
+    }
+    sessions.putMessage(completed({ ...info, ...marks, ...replyWriter.finishStep(finish, tokens, model) }))
+    if (hasCalls) work?.openPrompt(prompt.id)
+    else endTurn()
     return { ...reply, content }
   }
 
   async function storeFailure(thrown: unknown): Promise<never> {
-    const error = errorOf(thrown, (thrown as Error)?.name === "AbortError" ? AbortSignal.abort() : undefined)
-    if (sessions.get(sessionID)) {
-      sessions.putMessage(completed({ ...(begun ?? begin()), error }))
+    const isAbort = isRecord(thrown) && thrown.name === "AbortError"
+    const error = toMessageError(thrown, isAbort ? AbortSignal.abort() : signal)
+    if (sessions.needsLoading(sessionID)) await sessions.refresh(sessionID)
+    if (sessions.get(sessionID) && !work?.isOver) {
+      begin().keepStreamed()
+      sessions.putMessage(completed({ ...info, error }))
       emit({ type: "session.error", properties: { sessionID, error } })
-      sessions.mark(sessionID, "idle")
+      endTurn()
       await sessions.flush(sessionID)
     }
     throw thrown
   }
 
   return {
-    finish: (reply, usage) => (ended ??= store(reply, usage).catch(storeFailure)),
-    fail: (error) => (ended ??= storeFailure(error)).then(ignore, ignore),
+    messageID: info.id,
+    delta(type, text) {
+      if (!outcome && !signal.aborted) runAs(work, () => begin().delta(type, text))
+    },
+    async finish(reply, usage) {
+      outcome ??= runAs(work, () => store(reply, usage).catch(storeFailure))
+      const result = await outcome
+      // A write that fails is no fault of the reply. It stays as it is, and is written when the database is back.
+      await sessions.flush(sessionID)
+      return result
+    },
+    async fail(error) {
+      outcome ??= runAs(work, () => storeFailure(error))
+      await outcome.catch(() => {})
+    },
   }
 }
 
-async function storePart(
-  { sessions, emit, trigger, toolNamed }: ReplyParts,
-  ids: { sessionID: string; messageID: string },
-  part: ModelPart,
-): Promise<ModelPart> {
-  const draft = draftOf(part)
-  if (draft.type === "tool") draft.tool = toolNamed(draft.tool)
-  if (draft.type !== "text" || part.type !== "text") {
-    if (draft.type !== "opaque") sessions.putPart({ ...draft, ...ids })
-    return part
-  }
-  const [partID, start] = [createId("prt"), Date.now()]
-  sessions.putPart({ ...draft, ...ids, id: partID, text: "", time: { start } })
-  emit({ type: "message.part.delta", properties: { ...ids, partID, field: "text", delta: part.text } })
-  const { text } = await trigger("experimental.text.complete", { ...ids, partID }, { text: part.text })
-  sessions.putPart({ ...draft, ...ids, id: partID, text, time: { start, end: Date.now() } })
-  return { ...part, text }
+/** A turn of `sessions.prompt` has stored an empty reply already. */
+function findEmptyReply(sessions: SessionService, sessionID: string): AssistantMessage | undefined {
+  const [last] = sessions.newestFirst(sessionID)
+  if (last?.info.role !== "assistant") return undefined
+  return !last.info.time.completed && last.parts.length === 0 ? last.info : undefined
 }
 
-function ignore(): void {}
+/** Whether the prompt's last reply is a final one, which a recovery must not take for a turn that was cut off. */
+function isAnswered(sessions: SessionService, prompt: UserMessage): boolean {
+  for (const { info, parts } of sessions.newestFirst(prompt.sessionID)) {
+    if (info.id === prompt.id) return false
+    if (info.role === "assistant" && info.parentID === prompt.id) return !parts.some(({ type }) => type === "tool")
+  }
+  return false
+}

@@ -1,19 +1,51 @@
-// The last pass over a request: whatever was stored, and whatever the hooks did, a provider takes what is left.
-import type { JsonSchema, ModelMessage, ModelPart, ToolInfo } from "../../index.js"
-import { copyOf, isRecord } from "../protocol/plain.ts"
-import { wireName } from "../protocol/tool-names.ts"
+// Makes the last pass over a request, and fixes what a provider would refuse, whether it was stored or added by a hook.
+import type { ModelMessage, ModelPart, ModelRequest, ToolContent, ToolInfo, ToolResult } from "../../index.js"
+import { deepCopy } from "../lib/plain.ts"
+import { adaptToModel } from "../formats/provider-rules.ts"
+import { wireName } from "../formats/tool-names.ts"
+import { toObjectSchema } from "./object-schema.ts"
 
-const COMBINERS = ["anyOf", "oneOf", "allOf"]
-
-export function sendableMessages(messages: ModelMessage[]): ModelMessage[] {
-  return messages
-    .map((message) => copyOf({ ...message, content: message.content.flatMap(sendablePart) }, sendableValue))
-    .filter(({ content }) => content.length > 0)
+/** Returns new objects, which the caller may edit. They share their strings with the originals. */
+export function sendableMessages(messages: ModelMessage[], model: ModelRequest["model"]): ModelMessage[] {
+  const sendable: ModelMessage[] = []
+  for (const message of messages) {
+    const content: ModelPart[] = []
+    for (let index = 0; index < message.content.length; index++) {
+      const part = message.content[index]!
+      if (hasContent(part)) content.push(sendablePart(part))
+      else if (part.type === "text" && separatesThoughts(message.content, index))
+        content.push(sendablePart({ ...part, text: part.text || " " }))
+    }
+    if (content.length === 0) continue
+    // Most messages have only these two fields, and a literal is several times quicker than a copy.
+    const isBare = Object.keys(message).length === 2
+    sendable.push(
+      isBare ? { role: message.role, content } : { ...deepCopy({ ...message, content: [] }, sendableValue), content },
+    )
+  }
+  return adaptToModel(sendable, model)
 }
 
-function sendablePart(part: ModelPart): ModelPart[] {
-  if (part.type === "text") return typeof part.text === "string" && /\S/.test(part.text) ? [part] : []
-  return part.type === "tool-call" || part.type === "tool-result" ? [{ ...part, name: wireName(part.name) }] : [part]
+/** Claude checks that its signed thoughts are where it put them, so even a blank text between two has to stay. */
+function separatesThoughts(content: ModelPart[], index: number): boolean {
+  return content[index - 1]?.type === "reasoning" && content[index + 1]?.type === "reasoning"
+}
+
+function hasContent(part: ModelPart | ToolContent): boolean {
+  return part.type !== "text" || (typeof part.text === "string" && /\S/.test(part.text))
+}
+
+function sendablePart(part: ModelPart): ModelPart {
+  if (part.type === "text" && Object.keys(part).length === 2) return { type: "text", text: part.text.toWellFormed() }
+  if (part.type === "tool-result")
+    return deepCopy({ ...part, name: wireName(part.name), result: sendableResult(part.result) }, sendableValue)
+  return deepCopy(part.type === "tool-call" ? { ...part, name: wireName(part.name) } : part, sendableValue)
+}
+
+/** Anthropic refuses an error with no text, and a blank text among a result's pieces. */
+function sendableResult(result: ToolResult): ToolResult {
+  if (result.type === "error" && result.value === "") return { ...result, value: "The call failed." }
+  return result.type === "content" ? { ...result, value: result.value.filter(hasContent) } : result
 }
 
 /** A tool's arguments are stored as they were parsed, and may hold what JSON does not have. */
@@ -21,34 +53,11 @@ function sendableValue(value: unknown): unknown {
   if (typeof value === "string") return value.toWellFormed()
   if (typeof value === "bigint") return String(value)
   if (value instanceof Date) return value.toJSON()
-  if (value instanceof Set) return copyOf([...value], sendableValue)
-  return value instanceof Map ? copyOf(Object.fromEntries(value), sendableValue) : value
+  if (value instanceof Set) return deepCopy([...value], sendableValue)
+  return value instanceof Map ? deepCopy(Object.fromEntries(value), sendableValue) : value
 }
 
 export function sendableTool(tool: ToolInfo): ToolInfo {
   const description = String(tool.description ?? "").toWellFormed()
-  return { ...tool, id: wireName(tool.id), description, parameters: asObject(tool.parameters, tool.parameters) }
-}
-
-/** Providers take no union at the top. This one allows more than the tool does, and a call is still validated. */
-function asObject(schema: JsonSchema, root: JsonSchema, depth = 0): JsonSchema {
-  const combiner = COMBINERS.find((key) => Array.isArray(schema[key]))
-  if (!combiner || depth > 8) return schema.type === "object" ? schema : { ...schema, type: "object" }
-  const { [combiner]: listed, ...rest } = schema
-  const own = asObject(rest, root, depth + 1)
-  const branches = (listed as unknown[]).filter(isRecord).map((each) => asObject(followed(each, root), root, depth + 1))
-  const forms = new Map<string, Map<string, unknown>>()
-  for (const [name, form] of [own, ...branches].flatMap(({ properties }) => Object.entries(properties ?? {})))
-    forms.set(name, (forms.get(name) ?? new Map()).set(JSON.stringify(form), form))
-  const joined = (each: unknown[]) => (each.length === 1 ? each[0] : { anyOf: each })
-  const properties = Object.fromEntries(Array.from(forms, ([name, each]) => [name, joined([...each.values()])]))
-  const needs = (name: string) => (branch: JsonSchema) => [branch.required].flat().includes(name)
-  const isRequired = (name: string) =>
-    needs(name)(own) || (combiner === "allOf" ? branches.some(needs(name)) : branches.every(needs(name)))
-  return { ...own, properties, required: [...forms.keys()].filter(isRequired) }
-}
-
-function followed(schema: JsonSchema, root: JsonSchema): JsonSchema {
-  const [, section = "", name = ""] = /^#\/(\$defs|definitions)\/([^/]+)$/.exec(String(schema.$ref)) ?? []
-  return Object(root[section])[name] ?? schema
+  return { ...tool, id: wireName(tool.id), description, parameters: toObjectSchema(tool.parameters, tool.parameters) }
 }

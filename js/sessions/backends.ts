@@ -1,4 +1,4 @@
-// The agent's back ends, laid over one another: of those that have a member, the last one attached answers.
+// Keeps the agent's back ends. If several have a member, the one that was attached last is used.
 import type { Backend, Session } from "../../index.js"
 
 export class Backends {
@@ -16,6 +16,11 @@ export class Backends {
     }
   }
 
+  /** A fallback answers only what no other back end does. */
+  attachFallback(backend: Backend): void {
+    this.#layers.unshift({ backend })
+  }
+
   /** A method comes bound, so a back end may be an instance of a class. */
   get<Name extends keyof Backend>(name: Name): Backend[Name] {
     const owner = this.#layers.findLast(({ backend }) => backend[name])?.backend
@@ -23,9 +28,9 @@ export class Backends {
     return (typeof member === "function" ? member.bind(owner) : member) as Backend[Name]
   }
 
-  /** One of those that the agent keeps itself. */
+  /** Finds a session in the agent's own store. */
   async session(id: string): Promise<Session | undefined> {
-    const own = this.get("sessions")
-    return own?.get ? own.get(id) : (await own?.list?.())?.find((listed) => listed.id === id)
+    const agentStore = this.get("sessions")
+    return agentStore?.get ? agentStore.get(id) : (await agentStore?.list?.())?.find((session) => session.id === id)
   }
 }

@@ -1,64 +1,110 @@
-// `host.sessions`: the store, and the work that runs on it, one piece at a time in each session.
+// Implements `host.sessions`: the store, plus the turns and other work that run one at a time in each session.
 import type * as api from "../../index.js"
 import type { CommandInput, PromptInput, Responder, StoredMessage, TurnOptions } from "../../index.js"
 import { badRequest, checkShape, noBackend } from "../diagnostics/refusal.ts"
-import { unlessAborted } from "../dispatch/abort.ts"
-import { UNKNOWN_MODEL, userMessage } from "../protocol/messages.ts"
+import { unlessAborted } from "../lib/abort.ts"
+import { findFirst, UNKNOWN_MODEL, userMessage } from "../formats/messages.ts"
+import { findWaitingCalls } from "../formats/waiting-calls.ts"
+import { runAbortable } from "./abortable.ts"
 import type { Backends } from "./backends.ts"
-import { type CommandParts, commandPrompt } from "./commands.ts"
+import type { Conversation } from "./memory.ts"
+import { OwnLoops } from "./own-loops.ts"
+import { SessionQueue } from "./queue.ts"
 import { Runner, type Ticket } from "./runner.ts"
-import { Store, type StoreParts } from "./store.ts"
-import { checkPrompt, receive, runTurn, type TurnParts } from "./turn.ts"
+import { Store, type StoreDeps } from "./store.ts"
+import { type Amend, checkPrompt, receive, runTurn, type TurnDeps } from "./prompt.ts"
+import { runAs } from "./work.ts"
 
-interface Parts extends StoreParts, TurnParts, CommandParts {
+/** Makes a prompt once its turn has joined the session, so that an abort reaches whatever it waits for. */
+export type PromptBuilder = (abort?: AbortSignal) => api.Awaitable<PromptInput>
+
+/** Returns the parts that the `@name` mentions in a text add to a prompt for `agent`. */
+export type MentionResolver = (text: string, agent: string, abort?: AbortSignal) => Promise<PromptInput["parts"]>
+
+interface StartOptions extends TurnOptions {
+  /** A message with `noReply` stays before a prompt whose hooks are still running. */
+  precedesPrompt?: boolean
+}
+
+interface SessionDeps extends StoreDeps, TurnDeps {
   backends: Backends
+  /** Throws if there is no such command. */
+  commandPrompt(sessionID: string, input: CommandInput, resolveMentions?: MentionResolver): PromptBuilder
 }
 
 export class SessionService extends Store implements api.Sessions {
-  readonly #parts: Parts
+  readonly ownLoops: OwnLoops = new OwnLoops()
+  readonly #deps: SessionDeps
   readonly #runners = new Map<string, Runner>()
+  readonly #historyQueue = new SessionQueue()
+  /** While a prompt's hooks run, the messages with `noReply` that its session has been given. */
+  readonly #addedDuringHooks = new Map<string, string[]>()
   #closed = false
 
-  constructor(parts: Parts) {
-    super(parts)
-    this.#parts = parts
+  constructor(deps: SessionDeps) {
+    super(deps)
+    this.#deps = deps
   }
 
   attach(backend: api.Backend): () => void {
-    return this.#parts.backends.attach(backend)
+    return this.#deps.backends.attach(backend)
+  }
+
+  attachFallback(backend: api.Backend): void {
+    this.#deps.backends.attachFallback(backend)
+  }
+
+  waiting(sessionID: string): api.PermissionRequest[] {
+    return findWaitingCalls(this.newestFirst(sessionID)).flatMap(({ pause }) => pause.requests)
+  }
+
+  /** The agent of the session's latest request. A request in an agent's own loop may have stored nothing yet. */
+  latestAgent(sessionID: string): string | undefined {
+    const stored = findFirst(this.newestFirst(sessionID), ({ info }) => info.role === "user" || !info.summary)?.info
+    return this.ownLoops.agentSince(sessionID, stored?.time?.created ?? 0) ?? stored?.agent
+  }
+
+  /** Gives the signal of a request in an agent's own loop. */
+  startRequest(sessionID: string, callerSignal: AbortSignal | undefined): AbortSignal {
+    const loopSignal = this.ownLoops.startRequest(sessionID)
+    const signal = this.currentWork(sessionID)?.ticket.abort ?? loopSignal
+    return callerSignal ? AbortSignal.any([signal, callerSignal]) : signal
+  }
+
+  /** Whether an agent's own loop is in the middle of a turn, outside the session's queue. */
+  isInOwnLoop(sessionID: string): boolean {
+    return !this.isRunning(sessionID) && this.status(sessionID).type !== "idle"
   }
 
   async load(sessionID: string): Promise<api.Session | undefined> {
-    if (this.#parts.archive) await this.refresh(sessionID)
-    const own = this.#parts.backends.get("sessions")
-    const [info, messages] = [await this.#parts.backends.session(sessionID), await own?.messages?.(sessionID)]
+    if (this.#deps.archive) await this.refresh(sessionID)
+    const agentStore = this.#deps.backends.get("sessions")
+    const info = await this.#deps.backends.session(sessionID)
+    const messages = await agentStore?.messages?.(sessionID)
     if (info || messages?.length) this.adopt(info ?? this.create({ id: sessionID }), messages)
     return this.get(sessionID)
   }
 
-  /** The half of `load` that asks the database. */
+  /** Loads a session from the database only. `load` also asks the agent's own store. */
   async refresh(sessionID: string): Promise<void> {
-    await this.#parts.archive?.load(sessionID)
-  }
-
-  /** Whether a session can be read only after `load`. */
-  needsLoading(sessionID: string | undefined): sessionID is string {
-    return this.#parts.archive?.mayHaveMore(sessionID) ?? false
+    await this.#deps.archive?.load(sessionID)
+    this.noteLoaded(sessionID)
   }
 
   async loadList(parentID?: string): Promise<api.Session[]> {
-    const stored = await this.#parts.archive?.loadList(parentID)
+    const stored = await this.#deps.archive?.loadList(parentID)
     return stored ?? this.list().filter((info) => parentID === undefined || info.parentID === parentID)
   }
 
   async flush(sessionID?: string): Promise<void> {
-    await this.#parts.archive?.flush(sessionID)
+    await this.#deps.archive?.flush(sessionID)
   }
 
   override remove(sessionID: string): boolean {
+    if (this.currentWork(sessionID)?.isOver) return false
     const runner = this.#runners.get(sessionID)
     runner?.remove()
-    if (runner) this.bury(sessionID)
+    if (runner) this.markRemoved(sessionID)
     return super.remove(sessionID)
   }
 
@@ -73,19 +119,29 @@ export class SessionService extends Store implements api.Sessions {
   }
 
   /** Like `prompt`, but what can be refused at once is thrown, not rejected. */
-  start(sessionID: string, input: PromptInput, respond?: Responder, options?: TurnOptions): Promise<StoredMessage> {
+  start(sessionID: string, input: PromptInput, respond?: Responder, options?: StartOptions): Promise<StoredMessage> {
     checkPrompt(input)
-    const driver = this.#driver(respond)
-    if (driver) return driver(sessionID, input)
-    if (!input.noReply) return this.#turn(sessionID, () => input, this.#responder(respond), options)
-    return this.#note(sessionID, input)
+    const externalPrompt = this.#externalPrompt(respond)
+    if (externalPrompt) return externalPrompt(sessionID, input)
+    if (!input.noReply) return this.#startTurn(sessionID, () => input, this.#responder(respond), options)
+    return this.#storeWithoutReply(sessionID, input, options)
+  }
+
+  /** Like `prompt`, for a prompt that takes work to make. */
+  async promptWith(
+    sessionID: string,
+    build: PromptBuilder,
+    respond: Responder,
+    options?: TurnOptions,
+  ): Promise<StoredMessage> {
+    return this.#startTurn(sessionID, build, this.#responder(respond), options)
   }
 
   async command(
     sessionID: string,
     input: CommandInput,
     respond?: Responder,
-    options?: TurnOptions,
+    options?: TurnOptions & { resolveMentions?: MentionResolver },
   ): Promise<StoredMessage> {
     checkShape("A command", input, {
       command: "string",
@@ -94,16 +150,19 @@ export class SessionService extends Store implements api.Sessions {
       model: "string?",
       parts: "array?",
     })
-    const own = respond ? undefined : this.#parts.backends.get("command")
-    if (own) return own(sessionID, input)
-    const driver = this.#driver(respond)
+    const externalCommand = respond ? undefined : this.#deps.backends.get("command")
+    if (externalCommand) return externalCommand(sessionID, input)
+    const externalPrompt = this.#externalPrompt(respond)
     // A command that is code may need no model.
-    const mayNeedNone = driver ?? Object(this.#parts.current().config.command?.[input.command]).plugin !== undefined
-    const responder: Responder = mayNeedNone ? (turn) => this.#responder(respond)(turn) : this.#responder(respond)
-    const prompt = commandPrompt(this.#parts, sessionID, input)
-    const reply = await (driver ? driver(sessionID, await prompt()) : this.#turn(sessionID, prompt, responder, options))
+    const configured = this.#deps.current().config.command?.[input.command]
+    const mayNeedNoModel = Boolean(externalPrompt) || (configured !== undefined && "plugin" in configured)
+    const responder: Responder = mayNeedNoModel ? (turn) => this.#responder(respond)(turn) : this.#responder(respond)
+    const prompt = this.#deps.commandPrompt(sessionID, input, options?.resolveMentions)
+    const reply = await (externalPrompt
+      ? externalPrompt(sessionID, await prompt())
+      : this.#startTurn(sessionID, prompt, responder, options))
     const properties = { name: input.command, sessionID, arguments: input.arguments ?? "", messageID: reply.info.id }
-    this.#parts.emit({ type: "command.executed", properties })
+    this.#deps.emit({ type: "command.executed", properties })
     return reply
   }
 
@@ -113,11 +172,14 @@ export class SessionService extends Store implements api.Sessions {
     options: TurnOptions = {},
   ): Promise<Result> {
     this.#requireOpen()
-    return this.#join(sessionID, options, async ({ abort, due, markBusy }) => {
+    return this.#join(sessionID, options, async (ticket) => {
+      const { abort, waitInQueue: due, markBusy } = ticket
       await unlessAborted(abort, Promise.all([due(), this.load(sessionID)]))
-      const result = work(abort)
-      if (this.status(sessionID).type === "idle") markBusy()
-      return unlessAborted(abort, result)
+      return runAbortable(this, sessionID, ticket, () => {
+        const result = work(abort)
+        if (this.status(sessionID).type === "idle") markBusy()
+        return result
+      })
     })
   }
 
@@ -129,38 +191,60 @@ export class SessionService extends Store implements api.Sessions {
     while (this.isRunning(sessionID)) await this.#runners.get(sessionID)!.ended()
   }
 
-  /** For an agent's own loop, as are the next two. Work that is running has loaded the session already. */
-  async ready(sessionID: string): Promise<void> {
-    if (!this.isRunning(sessionID) && !(await this.load(sessionID))) this.create({ id: sessionID })
+  /** Loads a session for a model request, or creates it. */
+  async loadOrCreate(sessionID: string): Promise<void> {
+    // Work that is running has asked the agent's own store already.
+    await (this.isRunning(sessionID) ? this.refresh(sessionID) : this.load(sessionID))
+    this.throwIfAborted(sessionID)
+    if (this.get(sessionID)) return
+    this.create({ id: sessionID })
+    this.currentWork(sessionID)?.ticket.markBusy()
   }
 
-  /** Stores a user message, after its hooks and with `marks` on its `info`. */
-  receive(sessionID: string, input: PromptInput, marks: object): Promise<StoredMessage> {
-    return receive(this.#parts, this, sessionID, input, undefined, marks)
+  /** Lets one request at a time compare its history with the session and add to it, so that nothing is added twice. */
+  exclusively<Result>(sessionID: string, task: (conversation: Conversation) => Promise<Result>): Promise<Result> {
+    const run = async (): Promise<Result> => {
+      await this.loadOrCreate(sessionID)
+      return this.pinned(sessionID, task)
+    }
+    return this.#historyQueue.run(sessionID, run, this.currentWork(sessionID)?.ticket.abort)
   }
 
-  /** Work that is running keeps the status itself. */
-  mark(sessionID: string, type: "busy" | "idle"): void {
-    const isDue = !this.isRunning(sessionID) && this.get(sessionID) && this.status(sessionID).type !== type
-    if (isDue) this.setStatus(sessionID, { type })
+  /** Stores a user message, after its hooks and then `amend`. */
+  async receive(sessionID: string, input: PromptInput, amend: Amend): Promise<StoredMessage> {
+    this.throwIfAborted(sessionID)
+    const message = await receive(this.#deps, this, sessionID, input, undefined, amend)
+    this.throwIfAborted(sessionID)
+    return message
   }
 
-  /** It takes no place in the queue: a plugin may be asking from a hook of the very turn that it would wait for. */
+  /** Sets the status, unless a turn or other work is running and manages it. */
+  setStatusUnlessRunning(sessionID: string, type: "busy" | "idle"): void {
+    const needsChange = !this.isRunning(sessionID) && this.get(sessionID) && this.status(sessionID).type !== type
+    if (needsChange) this.setStatus(sessionID, { type })
+  }
+
+  /** Runs outside the queue, because a plugin may call this from a hook of the turn that it would wait for. */
   async summarize(sessionID: string, summarize: () => unknown): Promise<void> {
-    if (this.#driver()) return void (await summarize())
+    if (this.#externalPrompt()) return void (await summarize())
     const isAnnounced = await this.#join(sessionID, {}, async (ticket) => {
       if (this.status(sessionID).type === "idle") ticket.markBusy()
-      return (await summarize()) === false || ticket.isVoid
+      return (await summarize()) === false || ticket.isSessionRemoved
     })
-    if (!isAnnounced) this.#parts.emit({ type: "session.compacted", properties: { sessionID } })
+    if (!isAnnounced) this.#deps.emit({ type: "session.compacted", properties: { sessionID } })
   }
 
   async abort(sessionID: string): Promise<void> {
-    await Promise.all([this.#runners.get(sessionID)?.interrupt(), this.#parts.backends.get("abort")?.(sessionID)])
+    if (this.currentWork(sessionID)?.isOver) return
+    const isInOwnLoop = this.isInOwnLoop(sessionID) && this.ownLoops.abortSignal(sessionID) !== undefined
+    this.ownLoops.abort(sessionID, isInOwnLoop)
+    if (isInOwnLoop) this.setStatusUnlessRunning(sessionID, "idle")
+    await Promise.all([this.#runners.get(sessionID)?.interrupt(), this.#deps.backends.get("abort")?.(sessionID)])
   }
 
   async close(): Promise<void> {
     this.#closed = true
+    this.ownLoops.close()
     await Promise.all(Array.from(this.#runners.values(), (runner) => runner.interrupt()))
   }
 
@@ -169,62 +253,93 @@ export class SessionService extends Store implements api.Sessions {
   }
 
   /** An agent that runs its own turns keeps their status, and announces them, too. */
-  #driver(respond?: Responder): api.SessionStore["prompt"] {
-    const own = respond ? undefined : this.#parts.backends.get("sessions")
-    return own?.prompt?.bind(own)
+  #externalPrompt(respond?: Responder): api.SessionStore["prompt"] {
+    const agentStore = respond ? undefined : this.#deps.backends.get("sessions")
+    return agentStore?.prompt?.bind(agentStore)
   }
 
-  #responder(given: Responder | undefined): Responder {
+  #responder(callerResponder: Responder | undefined): Responder {
     this.#requireOpen()
-    const responder = given ?? this.#parts.backends.get("prompt")
+    const responder = callerResponder ?? this.#deps.backends.get("prompt")
     if (!responder) throw noBackend("prompt", "There is no model behind this host, so it cannot answer a prompt.")
     return responder
   }
 
   /** Runs `work` once the session is in the store, which without an agent's own store is at once. */
-  async #open<Result>(sessionID: string, work: () => Promise<Result>, abort?: AbortSignal): Promise<Result> {
-    if (this.#parts.backends.get("sessions")) await this.load(sessionID).then(() => abort?.throwIfAborted())
+  async #withSession<Result>(sessionID: string, work: () => Promise<Result>, abort?: AbortSignal): Promise<Result> {
+    if (this.#deps.backends.get("sessions")) await this.load(sessionID).then(() => abort?.throwIfAborted())
     this.create({ id: sessionID })
     return work()
   }
 
   /** A message that nothing answers takes no lock: one for a running turn must not wait for that turn's end. */
-  async #note(sessionID: string, input: PromptInput): Promise<StoredMessage> {
-    if (this.#parts.archive) await this.refresh(sessionID)
-    const message = await this.#open(sessionID, () => receive(this.#parts, this, sessionID, input))
+  async #storeWithoutReply(sessionID: string, input: PromptInput, options?: StartOptions): Promise<StoredMessage> {
+    if (this.currentWork(sessionID)?.isOver) this.throwIfAborted(sessionID)
+    if (this.#deps.archive) await this.refresh(sessionID)
+    const message = await this.#withSession(sessionID, () => receive(this.#deps, this, sessionID, input))
+    if (!options?.precedesPrompt) this.#addedDuringHooks.get(sessionID)?.push(message.info.id)
     await this.flush(sessionID)
     return message
   }
 
-  /** Joined before the hooks run, so that an abort right after `promptAsync` finds the turn. */
-  #turn(
+  /** As in OpenCode, what a `chat.message` hook adds to the session comes after the prompt that it was called for. */
+  async #receiveFirst(sessionID: string, input: PromptInput, ticket: Ticket): Promise<StoredMessage<api.UserMessage>> {
+    const addedIDs: string[] = []
+    this.#addedDuringHooks.set(sessionID, addedIDs)
+    try {
+      const prompt = await receive(this.#deps, this, sessionID, input, ticket)
+      for (const id of addedIDs) {
+        const message = this.message(sessionID, id)
+        if (!message) continue
+        this.removeMessage(sessionID, id)
+        this.putMessage(message.info)
+        for (const part of message.parts) this.putPart(part)
+      }
+      return prompt
+    } finally {
+      if (this.#addedDuringHooks.get(sessionID) === addedIDs) this.#addedDuringHooks.delete(sessionID)
+    }
+  }
+
+  /** The turn is registered before its hooks run, so that an abort right after `promptAsync` finds it. */
+  #startTurn(
     sessionID: string,
-    prompt: () => api.Awaitable<PromptInput>,
+    prompt: PromptBuilder,
     respond: Responder,
     options: TurnOptions = {},
   ): Promise<StoredMessage> {
     return this.#join(sessionID, options, async (ticket) => {
-      const { abort, due } = ticket
+      const { abort, waitInQueue: due } = ticket
       let isDone = false
       const store = async (): Promise<StoredMessage<api.UserMessage>> => {
-        const input = await prompt()
-        if (!(isDone = input.noReply === true)) return receive(this.#parts, this, sessionID, input, ticket)
+        const input = await prompt(abort)
+        isDone = input.noReply === true
+        if (!isDone) return this.#receiveFirst(sessionID, input, ticket)
         return { info: userMessage(sessionID, input.agent ?? "", input.model ?? UNKNOWN_MODEL), parts: [] }
       }
-      const received = this.#open(sessionID, store, abort)
+      const received = this.#withSession(sessionID, store, abort)
       const message = await (options.queued ? unlessAborted(abort, received) : received)
       if (isDone) return message
       await due()
-      return runTurn(this.#parts, this, message, respond, ticket)
+      return runTurn(this.#deps, this, message, respond, ticket)
     })
   }
 
   #join<Result>(sessionID: string, options: TurnOptions, work: (ticket: Ticket) => Promise<Result>): Promise<Result> {
     const runner = this.#runners.get(sessionID) ?? new Runner(sessionID, this, () => this.#runners.delete(sessionID))
     this.#runners.set(sessionID, runner)
-    const { archive } = this.#parts
-    if (!archive) return runner.join(work, options)
+    const { archive } = this.#deps
     const stop = (): void => void runner.interrupt()
-    return runner.join((ticket) => archive.hold(sessionID, ticket, () => work(ticket), stop), options)
+    const lockedWork = (ticket: Ticket): Promise<Result> => {
+      if (!archive) return work(ticket)
+      const workOnceLoaded = (): Promise<Result> => {
+        this.noteLoaded(sessionID)
+        return work(ticket)
+      }
+      return archive.withLock(sessionID, ticket, workOnceLoaded, stop)
+    }
+    // Nested work is detached from the work that started it, so that it can still write after that is aborted.
+    const outerWork = this.currentWork(sessionID)
+    return outerWork ? runAs(undefined, () => runner.join(lockedWork, options)) : runner.join(lockedWork, options)
   }
 }

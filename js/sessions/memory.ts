@@ -1,6 +1,6 @@
-// Where sessions are kept, within fixed limits. It emits nothing.
+// Keeps sessions in memory, within fixed limits. It emits no events.
 import type { Message, Part, Session, SessionChanges, SessionStatus, StoredMessage, Todo } from "../../index.js"
-import { Shelf } from "./shelf.ts"
+import { LinkedMap } from "../lib/linked-map.ts"
 
 const MAX_SESSIONS = 1000
 const MAX_MESSAGES = 10_000
@@ -8,18 +8,26 @@ const MAX_CHARACTERS = 64_000_000
 
 interface Entry {
   info: Message
-  parts: Shelf<Part>
+  parts: LinkedMap<Part>
 }
 
 /** A turn that was running when its session was written to a database. */
 export interface OpenTurn {
   id: string
   since: number
-  /** The user message that it answers. Other work has none. */
+  /** The user message that the turn answers. Other work has none. */
   promptID: string | undefined
 }
 
-export function edited(info: Session, changes: SessionChanges): Session {
+/** An observer is told of the changes to a session's messages. */
+export interface Observer {
+  onChange(messageID: string): void
+  onRemove(messageID: string): void
+  /** The message is about to be dropped for lack of room. */
+  beforeForget(messageID: string): void
+}
+
+export function withChanges(info: Session, changes: SessionChanges): Session {
   return { ...info, ...changes, id: info.id, time: { ...info.time, ...changes.time } }
 }
 
@@ -28,18 +36,19 @@ export class Conversation {
   info: Session
   status: SessionStatus = { type: "idle" }
   todos: Todo[] = []
-  /** With a database, the stored revision that this is known to have all of. */
+  /** With a database, the stored revision that this copy is known to contain in full. */
   revision: string | undefined
-  /** Those of other hosts, living or dead. */
+  /** The open turns of other hosts, which may have crashed. */
   openTurns: OpenTurn[] = []
-  readonly #entries = new Shelf<Entry>()
+  observer: Observer | undefined
+  readonly #entries = new LinkedMap<Entry>()
 
   constructor(info: Session) {
     this.info = info
   }
 
   get weight(): number {
-    return this.#entries.weight + weigh(this.info) + weigh(this.todos)
+    return this.#entries.weight + estimateSize(this.info) + estimateSize(this.todos)
   }
 
   get length(): number {
@@ -47,16 +56,16 @@ export class Conversation {
   }
 
   messages(): StoredMessage[] {
-    return this.#entries.values().map(stored)
+    return this.#entries.values().map(entryToMessage)
   }
 
   *newestFirst(): Iterable<StoredMessage> {
-    for (const entry of this.#entries.newestFirst()) yield stored(entry)
+    for (const entry of this.#entries.newestFirst()) yield entryToMessage(entry)
   }
 
   message(id: string): StoredMessage | undefined {
     const entry = this.#entries.get(id)
-    return entry && stored(entry)
+    return entry && entryToMessage(entry)
   }
 
   has(messageID: string): boolean {
@@ -64,13 +73,18 @@ export class Conversation {
   }
 
   putMessage(info: Message): void {
-    this.#shelve({ info, parts: this.#entries.get(info.id)?.parts ?? new Shelf() })
+    this.#storeEntry({ info, parts: this.#entries.get(info.id)?.parts ?? new LinkedMap() })
   }
 
-  /** These come first, in place of any with the same id. */
+  /** Inserts messages at the start, and replaces any with the same id. */
   putEarlier(messages: StoredMessage[]): void {
-    const known = new Set(messages.map(({ info }) => info.id))
-    for (const { info, parts } of [...messages, ...this.messages().filter((own) => !known.has(own.info.id))]) {
+    // An observer cannot follow a change of order.
+    this.observer = undefined
+    const earlierIDs = new Set(messages.map(({ info }) => info.id))
+    for (const { info, parts } of [
+      ...messages,
+      ...this.messages().filter((message) => !earlierIDs.has(message.info.id)),
+    ]) {
       this.removeMessage(info.id)
       this.putMessage(info)
       parts.forEach((part, index) =>
@@ -80,38 +94,44 @@ export class Conversation {
   }
 
   removeMessage(id: string): boolean {
+    this.observer?.onRemove(id)
     return this.#entries.delete(id)
   }
 
   putPart(part: Part): void {
     const entry = this.#entries.get(part.messageID)
     if (!entry) return
-    entry.parts.set(part.id, part, weigh(part))
-    this.#shelve(entry)
+    entry.parts.set(part.id, part, estimateSize(part))
+    this.#storeEntry(entry)
   }
 
   removePart(messageID: string, partID: string): boolean {
     const entry = this.#entries.get(messageID)
     if (!entry?.parts.delete(partID)) return false
-    this.#shelve(entry)
+    this.#storeEntry(entry)
     return true
   }
 
-  /** Drops the oldest message, or the oldest part of the only one. The newest part always stays. */
-  shed(): boolean {
-    if (this.length > 1) return this.removeMessage(this.#entries.oldest)
-    const [only] = this.#entries.values()
-    return only !== undefined && only.parts.size > 1 && this.removePart(only.info.id, only.parts.oldest)
+  /** Drops the oldest message, or the oldest part if there is only one message. The newest part always stays. */
+  dropOldest(): boolean {
+    if (this.length > 1) {
+      this.observer?.beforeForget(this.#entries.oldest)
+      return this.#entries.delete(this.#entries.oldest)
+    }
+    const [onlyEntry] = this.#entries.values()
+    if (onlyEntry === undefined || onlyEntry.parts.size <= 1) return false
+    return this.removePart(onlyEntry.info.id, onlyEntry.parts.oldest)
   }
 
-  #shelve(entry: Entry): void {
-    this.#entries.set(entry.info.id, entry, weigh(entry.info) + entry.parts.weight)
+  #storeEntry(entry: Entry): void {
+    this.#entries.set(entry.info.id, entry, estimateSize(entry.info) + entry.parts.weight)
+    this.observer?.onChange(entry.info.id)
   }
 }
 
 export abstract class Memory {
-  /** The one written to longest ago comes first. */
-  readonly #conversations = new Shelf<Conversation>()
+  /** The session that was written to longest ago comes first. */
+  readonly #conversations = new LinkedMap<Conversation>()
 
   get(id: string): Conversation | undefined {
     return this.#conversations.get(id)
@@ -125,7 +145,7 @@ export abstract class Memory {
     return this.#conversations.delete(id)
   }
 
-  /** Makes a change, then room for it. */
+  /** Applies a change, and then evicts old data if a limit is exceeded. */
   write<Result>(conversation: Conversation, change: (conversation: Conversation) => Result): Result {
     const result = change(conversation)
     this.delete(conversation.info.id)
@@ -136,10 +156,10 @@ export abstract class Memory {
 
   protected abstract makeRoom(current: Conversation): void
 
-  /** Drops those that pass `test`, the oldest first, until the rest fit. */
+  /** Drops the sessions that pass `test`, the oldest first, until the rest fit. */
   protected forget(test: (conversation: Conversation) => boolean): void {
     for (const conversation of this.#conversations.oldestFirst()) {
-      if (!this.isCrowded && !this.isHeavy) return
+      if (!this.hasTooManySessions && !this.isTooLarge) return
       if (test(conversation)) this.delete(conversation.info.id)
     }
   }
@@ -148,17 +168,17 @@ export abstract class Memory {
     this.#conversations.set(conversation.info.id, conversation, conversation.weight)
   }
 
-  protected get isCrowded(): boolean {
+  protected get hasTooManySessions(): boolean {
     return this.#conversations.size > MAX_SESSIONS
   }
 
-  protected get isHeavy(): boolean {
+  protected get isTooLarge(): boolean {
     return this.#conversations.weight > MAX_CHARACTERS
   }
 }
 
 /** Without a database, what does not fit is lost. */
-export class OnlyCopy extends Memory {
+export class InMemoryStore extends Memory {
   readonly #onForget: () => void
 
   constructor(onForget: () => void) {
@@ -167,17 +187,21 @@ export class OnlyCopy extends Memory {
   }
 
   protected makeRoom(current: Conversation): void {
-    if (current.length <= MAX_MESSAGES && !this.isCrowded && !this.isHeavy) return
+    if (current.length <= MAX_MESSAGES && !this.hasTooManySessions && !this.isTooLarge) return
     this.forget((other) => other !== current && other.status.type === "idle")
-    this.forget((other) => other !== current && this.isCrowded)
+    this.forget((other) => other !== current && this.hasTooManySessions)
     for (const conversation of this.all()) {
-      while ((conversation.length > MAX_MESSAGES || this.isHeavy) && conversation.shed()) this.account(conversation)
+      while (conversation.length > MAX_MESSAGES || this.isTooLarge) {
+        const hasShed = conversation.dropOldest()
+        if (!hasShed) break
+        this.account(conversation)
+      }
     }
     this.#onForget()
   }
 }
 
-/** In front of a database, a session is there whole or not at all. */
+/** With a database, memory is a cache that evicts only whole sessions. */
 export class Cache extends Memory {
   readonly #isInUse: (sessionID: string) => boolean
 
@@ -187,22 +211,22 @@ export class Cache extends Memory {
   }
 
   protected makeRoom(current: Conversation): void {
-    if (!this.isCrowded && !this.isHeavy) return
-    const isSpare = (other: Conversation): boolean => other !== current && !this.#isInUse(other.info.id)
-    this.forget((other) => isSpare(other) && other.status.type === "idle")
-    this.forget(isSpare)
+    if (!this.hasTooManySessions && !this.isTooLarge) return
+    const isEvictable = (other: Conversation): boolean => other !== current && !this.#isInUse(other.info.id)
+    this.forget((other) => isEvictable(other) && other.status.type === "idle")
+    this.forget(isEvictable)
   }
 }
 
-function stored({ info, parts }: Entry): StoredMessage {
+function entryToMessage({ info, parts }: Entry): StoredMessage {
   return { info, parts: parts.values() }
 }
 
 /** Roughly the length of a value's JSON. A streamed part is weighed at each delta, so its text is never walked. */
-function weigh(value: unknown, seen = new Set<object>()): number {
+function estimateSize(value: unknown, seen = new Set<object>()): number {
   if (typeof value === "string") return value.length + 8
   if (typeof value !== "object" || value === null || seen.has(value)) return 8
   if (ArrayBuffer.isView(value)) return value.byteLength
   seen.add(value)
-  return Object.values(value).reduce((sum: number, item) => sum + weigh(item, seen), 8)
+  return Object.values(value).reduce((sum: number, item) => sum + estimateSize(item, seen), 8)
 }

@@ -1,18 +1,18 @@
-// The one owner of a session's work: its order, the session's status, and its end by an abort or a removal.
+// Runs one session's work in order, keeps the session's status, and stops the work on an abort or a removal.
 import type { Sessions, TurnOptions } from "../../index.js"
-import { onAbort, unlessAborted } from "../dispatch/abort.ts"
+import { onAbort, unlessAborted } from "../lib/abort.ts"
 
 type Statuses = Pick<Sessions, "get" | "status" | "setStatus">
 
-/** One piece of work's place in its session, from the moment that it is asked for. */
+/** The handle of one piece of work, which exists from the moment that the work is requested. */
 export interface Ticket {
   readonly abort: AbortSignal
-  /** Whether its session has been removed. */
-  readonly isVoid: boolean
-  /** Takes the next place in the queue, and resolves when all before it have ended. */
-  due(): Promise<unknown>
+  /** Whether the work's session has been removed. */
+  readonly isSessionRemoved: boolean
+  /** Takes the next place in the queue, and resolves when all earlier work has ended. */
+  waitInQueue(): Promise<unknown>
   markBusy(): void
-  /** The user message that it has stored. */
+  /** The user message that the work has stored. */
   promptID?: string
 }
 
@@ -27,9 +27,9 @@ export class Runner {
   readonly #store: Statuses
   readonly #onDrained: () => void
   readonly #entries = new Set<Entry>()
-  /** The end of all work so far, and of that which has taken its place in the queue. */
-  #joined: Promise<unknown> = Promise.resolve()
-  #last: Promise<unknown> = Promise.resolve()
+  /** The end of all work so far, and the end of the work that has taken a place in the queue. */
+  #allWorkEnded: Promise<unknown> = Promise.resolve()
+  #queueEnded: Promise<unknown> = Promise.resolve()
 
   constructor(sessionID: string, store: Statuses, onDrained: () => void) {
     this.#sessionID = sessionID
@@ -42,7 +42,8 @@ export class Runner {
     work: (ticket: Ticket) => Promise<Result>,
     { abort, queued = false }: TurnOptions = {},
   ): Promise<Result> {
-    let [end, isRunning] = [(): void => {}, false]
+    let end = (): void => {}
+    let isRunning = false
     const ended = new Promise<void>((resolve) => (end = resolve))
     const entry: Entry = { controller: new AbortController(), queued, isVoid: false }
     this.#entries.add(entry)
@@ -52,22 +53,24 @@ export class Runner {
         entry.controller.abort(abort.reason)
         if (isRunning) for (const other of this.#entries) if (!other.queued) other.controller.abort()
       })
-    const before = this.#joined
-    this.#joined = before.then(() => ended)
+    const earlierWorkEnded = this.#allWorkEnded
+    this.#allWorkEnded = earlierWorkEnded.then(() => ended)
     try {
-      // It takes no place yet: one of its own hooks may start a turn, and wait for it.
-      if (queued) await unlessAborted(entry.controller.signal, before)
+      // The work does not enter the queue yet, because one of its own hooks may start a turn and wait for it.
+      if (queued) await unlessAborted(entry.controller.signal, earlierWorkEnded)
       return await work({
         abort: entry.controller.signal,
-        get isVoid() {
+        get isSessionRemoved() {
           return entry.isVoid
         },
-        due: () => {
-          const earlier = this.#last
-          this.#last = earlier.then(() => ended)
-          return earlier.then(() => (isRunning = true))
+        waitInQueue: () => {
+          const earlierQueueEnded = this.#queueEnded
+          this.#queueEnded = earlierQueueEnded.then(() => ended)
+          return earlierQueueEnded.then(() => (isRunning = true))
         },
-        markBusy: () => entry.isVoid || this.#setStatus("busy"),
+        markBusy: () => {
+          if (!entry.isVoid) this.#setStatus("busy")
+        },
       })
     } finally {
       stopListening?.()
@@ -80,15 +83,15 @@ export class Runner {
     }
   }
 
-  /** Of all work so far. */
+  /** Resolves when all work requested so far has ended. */
   ended(): Promise<unknown> {
-    return this.#joined
+    return this.#allWorkEnded
   }
 
-  /** Resolves once the work that had its place in the queue is written down. */
+  /** Aborts all work, and resolves once the work in the queue has stored its outcome. */
   interrupt(): Promise<unknown> {
     for (const { controller } of this.#entries) controller.abort()
-    return this.#last
+    return this.#queueEnded
   }
 
   remove(): void {

@@ -12,20 +12,23 @@ import type {
   Todo,
 } from "../../index.js"
 import type { Report } from "../diagnostics/error.ts"
-import { notFound } from "../diagnostics/refusal.ts"
+import { badRequest, notFound } from "../diagnostics/refusal.ts"
 import type { Layout } from "../native/generated/data.ts"
-import type { Emit } from "../protocol/events.ts"
-import { createId } from "../protocol/id.ts"
+import type { Emit } from "../formats/events.ts"
+import { createId } from "../formats/id.ts"
+import { BoundedMap } from "../lib/bounded-map.ts"
 import type { Changes } from "./archive/changes.ts"
 import type { Archive } from "./archive/index.ts"
-import { Conversation, edited, type Memory, OnlyCopy } from "./memory.ts"
+import { Conversation, withChanges, type Memory, InMemoryStore } from "./memory.ts"
+import { findWork, runAs, type Work } from "./work.ts"
 
 /** The release of OpenCode whose API this is. */
 export const VERSION = "1.19.5"
 
-const MAX_BURIED = 1000
+const MAX_REMOVED = 1000
+const MAX_ABSENT = 10_000
 
-export interface StoreParts {
+export interface StoreDeps {
   layout: Layout
   emit: Emit
   report: Report
@@ -33,19 +36,26 @@ export interface StoreParts {
 }
 
 export class Store {
-  readonly #parts: StoreParts
+  readonly #deps: StoreDeps
   readonly #memory: Memory
   readonly #archive: Archive | undefined
-  /** Sessions that were removed while work ran in them. Its late writes must not bring them back. */
-  readonly #buried = new Set<string>()
+  /** Sessions that were removed while work ran in them. That work's late writes must not bring them back. */
+  readonly #removedIDs = new BoundedMap<string, true>(MAX_REMOVED)
+  /** With a database, the sessions that are not idle. The cache may drop a session while its request is under way. */
+  readonly #statuses = new Map<string, SessionStatus>()
+  /** What a remote database has been asked about: the sessions that it had, and the ids that it did not. */
+  readonly #loadedSessions = new WeakSet<Conversation>()
+  readonly #absentIDs = new BoundedMap<string, true>(MAX_ABSENT)
+  /** The sessions that are temporarily read from the cache alone. See {@link Store.pinned}. */
+  readonly #pinnedIDs = new Set<string>()
 
-  constructor(parts: StoreParts) {
-    this.#parts = parts
-    this.#archive = parts.archive
+  constructor(deps: StoreDeps) {
+    this.#deps = deps
+    this.#archive = deps.archive
     this.#memory =
-      parts.archive?.memory ??
-      new OnlyCopy(() =>
-        parts.report({
+      deps.archive?.memory ??
+      new InMemoryStore(() =>
+        deps.report({
           severity: "warning",
           code: "sessions-full",
           message: "The session store is full, so it is forgetting its oldest sessions and messages.",
@@ -58,7 +68,8 @@ export class Store {
     const id = input.id ?? createId("ses")
     const existing = this.get(id)
     if (existing) return existing
-    const { projectId, directory } = this.#parts.layout
+    if (input.id === undefined) this.noteLoaded(id)
+    const { projectId, directory } = this.#deps.layout
     const now = new Date()
     const info: Session = {
       ...input,
@@ -71,23 +82,63 @@ export class Store {
       version: VERSION,
       time: { created: now.getTime(), updated: now.getTime() },
     }
+    if (this.#isAfterAbort(id)) return info
     this.adopt(info)
     this.#emit("session.created", { sessionID: id, info })
     return info
   }
 
-  /** Takes in what the agent keeps and has already announced. */
+  /** Stores a session from the agent's own store. It emits no event, since the agent has done so. */
   protected adopt(info: Session, messages: StoredMessage[] = []): void {
-    const known = this.#memory.get(info.id)
-    if (!known) this.#archive?.changes(info.id).create(info)
-    this.#buried.delete(info.id)
-    this.#memory.write(known ?? new Conversation(info), (conversation) => {
+    const cached = this.#memory.get(info.id)
+    if (!cached) this.#archive?.changes(info.id).create(info)
+    this.#removedIDs.delete(info.id)
+    this.#memory.write(cached ?? new Conversation(info), (conversation) => {
+      const wasAbsent = this.#absentIDs.delete(info.id)
+      if (wasAbsent) this.#loadedSessions.add(conversation)
       if (messages.length > 0) conversation.putEarlier(messages)
     })
   }
 
-  protected bury(sessionID: string): void {
-    if (this.#buried.add(sessionID).size > MAX_BURIED) this.#buried.delete(this.#buried.values().next().value!)
+  protected markRemoved(sessionID: string): void {
+    this.#removedIDs.set(sessionID, true)
+  }
+
+  /** Whether a remote database may have more of a session than the cache does. */
+  needsLoading(sessionID: string | undefined): sessionID is string {
+    return this.#archive?.needsLoading(sessionID) ?? false
+  }
+
+  /** The cache now has what the database has of this session, which may be nothing. */
+  protected noteLoaded(sessionID: string): void {
+    if (!this.#archive) return
+    const conversation = this.#memory.get(sessionID)
+    if (conversation) this.#loadedSessions.add(conversation)
+    else this.#absentIDs.set(sessionID, true)
+  }
+
+  /** Runs `task` on the session as it is now. Its many reads and writes do not each ask a file for changes. */
+  protected async pinned<Result>(
+    sessionID: string,
+    task: (conversation: Conversation) => Promise<Result>,
+  ): Promise<Result> {
+    const conversation = this.#read(sessionID)
+    if (!conversation) throw notFound(`Session not found: ${sessionID}`)
+    this.#pinnedIDs.add(sessionID)
+    try {
+      return await task(conversation)
+    } finally {
+      this.#pinnedIDs.delete(sessionID)
+    }
+  }
+
+  /** The turn or `run` in this session that the calling code belongs to. */
+  currentWork(sessionID: string): Work | undefined {
+    return findWork(this, sessionID)
+  }
+
+  throwIfAborted(sessionID: string): void {
+    this.currentWork(sessionID)?.ticket.abort.throwIfAborted()
   }
 
   get(sessionID: string): Session | undefined {
@@ -106,8 +157,9 @@ export class Store {
   }
 
   update(sessionID: string, changes: SessionChanges): Session {
+    if (this.#isAfterAbort(sessionID)) this.throwIfAborted(sessionID)
     const info = this.#write(sessionID, (conversation) => {
-      const next = edited(conversation.info, { ...changes, time: { updated: Date.now(), ...changes.time } })
+      const next = withChanges(conversation.info, { ...changes, time: { updated: Date.now(), ...changes.time } })
       this.#archive?.changes(sessionID).edit(changes, next.time.updated)
       conversation.info = next
     })?.info
@@ -117,25 +169,28 @@ export class Store {
   }
 
   remove(sessionID: string): boolean {
+    if (this.#isAfterAbort(sessionID)) return false
     const info = this.get(sessionID)
-    if (!info && !this.#archive?.mayHaveMore(sessionID)) return false
+    if (!info && !this.#archive?.needsLoading(sessionID)) return false
     this.#archive?.remove(sessionID)
     this.#memory.delete(sessionID)
+    this.#statuses.delete(sessionID)
+    this.noteLoaded(sessionID)
     for (const child of this.children(sessionID)) this.remove(child.id)
     if (info) this.#emit("session.deleted", { sessionID, info })
     return info !== undefined
   }
 
   messages(sessionID: string): StoredMessage[] {
-    return this.#read(sessionID)?.messages() ?? []
+    return this.#readLoaded(sessionID)?.messages() ?? []
   }
 
   newestFirst(sessionID: string): Iterable<StoredMessage> {
-    return this.#read(sessionID)?.newestFirst() ?? []
+    return this.#readLoaded(sessionID)?.newestFirst() ?? []
   }
 
   message(sessionID: string, messageID: string): StoredMessage | undefined {
-    return this.#read(sessionID)?.message(messageID)
+    return this.#readLoaded(sessionID)?.message(messageID)
   }
 
   putMessage(message: Message): void {
@@ -144,37 +199,40 @@ export class Store {
       const updated = Date.now()
       this.#archive?.changes(info.sessionID).putMessage(info, updated)
       conversation.putMessage(info)
-      conversation.info = edited(conversation.info, { time: { updated } })
+      conversation.info = withChanges(conversation.info, { time: { updated } })
     })
+    if (info.role === "assistant") this.currentWork(info.sessionID)?.replyIDs.add(info.id)
     if (written) this.#emit("message.updated", { sessionID: info.sessionID, info })
   }
 
   removeMessage(sessionID: string, messageID: string): boolean {
-    const removed = this.#edit(sessionID, messageID, (target) => target.removeMessage(messageID))
-    if (removed) this.#emit("message.removed", { sessionID, messageID })
-    return removed
+    const wasRemoved = this.#edit(sessionID, messageID, (target) => target.removeMessage(messageID))
+    if (wasRemoved) this.#emit("message.removed", { sessionID, messageID })
+    return wasRemoved
   }
 
   putPart(draft: PartDraft & { sessionID: string; messageID: string }): Part {
     const part = { ...draft, id: draft.id ?? createId("prt") } as Part
-    this.keepPart(part)
+    if (this.#isAfterAbort(part.sessionID)) return part
+    this.putPartSilently(part)
     this.#emit("message.part.updated", { sessionID: part.sessionID, part, time: Date.now() })
     return part
   }
 
-  /** For a part that its author announces. Until there is a message, it has nowhere to go. */
-  keepPart(part: Part): void {
+  /** Stores a part without an event. A part whose message is not stored is dropped. */
+  putPartSilently(part: Part): void {
+    if (part.type === "tool") this.currentWork(part.sessionID)?.replyIDs.add(part.messageID)
     this.#edit(part.sessionID, part.messageID, (target) => target.putPart(part))
   }
 
   removePart(sessionID: string, messageID: string, partID: string): boolean {
-    const removed = this.#edit(sessionID, messageID, (target) => target.removePart(messageID, partID))
-    if (removed) this.#emit("message.part.removed", { sessionID, messageID, partID })
-    return removed
+    const wasRemoved = this.#edit(sessionID, messageID, (target) => target.removePart(messageID, partID))
+    if (wasRemoved) this.#emit("message.part.removed", { sessionID, messageID, partID })
+    return wasRemoved
   }
 
   todos(sessionID: string): Todo[] {
-    return this.#read(sessionID)?.todos ?? []
+    return this.#readLoaded(sessionID)?.todos ?? []
   }
 
   setTodos(sessionID: string, todos: Todo[]): void {
@@ -186,28 +244,52 @@ export class Store {
   }
 
   status(sessionID: string): SessionStatus {
-    return this.#memory.get(sessionID)?.status ?? { type: "idle" }
+    return this.#statuses.get(sessionID) ?? this.#memory.get(sessionID)?.status ?? { type: "idle" }
   }
 
-  /** Of those that are not idle, by id. */
+  /** Returns the status of each session that is not idle, by id. */
   statuses(): Record<string, SessionStatus> {
-    const working = this.#memory.all().filter(({ status }) => status.type !== "idle")
-    return Object.fromEntries(working.map(({ info, status }) => [info.id, status]))
+    const busySessions = this.#memory.all().filter(({ status }) => status.type !== "idle")
+    return Object.fromEntries([...busySessions.map(({ info, status }) => [info.id, status]), ...this.#statuses])
   }
 
   setStatus(sessionID: string, status: SessionStatus): void {
-    if (!this.#write(sessionID, (conversation) => (conversation.status = status))) return
+    const written = this.#write(sessionID, (conversation) => {
+      conversation.status = status
+    })
+    if (!written) return
+    if (status.type === "idle") this.#statuses.delete(sessionID)
+    else if (this.#archive) this.#statuses.set(sessionID, status)
     this.#emit("session.status", { sessionID, status })
     if (status.type === "idle") this.#emit("session.idle", { sessionID })
   }
 
   #read(sessionID: string): Conversation | undefined {
-    return this.#archive ? this.#archive.find(sessionID) : this.#memory.get(sessionID)
+    const cached = this.#memory.get(sessionID)
+    if (!this.#archive || (cached && this.#pinnedIDs.has(sessionID))) return cached
+    return this.#archive.find(sessionID)
   }
 
-  /** Changes a session, which is created if need be. Gives nothing if it is buried. */
+  /** Throws unless the session is loaded, since the cache may hold only a part of it. */
+  #readLoaded(sessionID: string): Conversation | undefined {
+    const conversation = this.#read(sessionID)
+    const isLoaded = conversation ? this.#loadedSessions.has(conversation) : this.#absentIDs.has(sessionID)
+    if (isLoaded || !this.needsLoading(sessionID)) return conversation
+    const id = JSON.stringify(sessionID)
+    throw badRequest(
+      `The session ${id} is not loaded from the database.`,
+      `Call \`await host.sessions.load(${id})\` first.`,
+    )
+  }
+
+  /** Whether the calling code belongs to work in this session that was aborted and has ended. */
+  #isAfterAbort(sessionID: string): boolean {
+    return this.currentWork(sessionID)?.isOver ?? false
+  }
+
+  /** Changes a session, which is created if need be. Gives nothing if it was removed, or the write is late. */
   #write(sessionID: string, change: (conversation: Conversation) => unknown): Conversation | undefined {
-    if (this.#buried.has(sessionID)) return undefined
+    if (this.#removedIDs.has(sessionID) || this.#isAfterAbort(sessionID)) return undefined
     const info = this.create({ id: sessionID })
     const conversation = this.#memory.get(sessionID) ?? new Conversation(info)
     this.#memory.write(conversation, change)
@@ -216,15 +298,17 @@ export class Store {
 
   /** Changes a message, if it is there. A remote database may have it though the cache does not. */
   #edit(sessionID: string, messageID: string, change: (target: Conversation | Changes) => boolean | void): boolean {
+    if (this.#isAfterAbort(sessionID)) return false
     const cached = this.#memory.get(sessionID)
     const conversation = cached?.has(messageID) ? cached : this.#read(sessionID)
-    const isThere = conversation?.has(messageID) ?? false
-    const mayBeThere = isThere || (messageID !== undefined && this.#archive?.mayHaveMore(sessionID))
-    if (this.#archive && mayBeThere) change(this.#archive.changes(sessionID))
-    return isThere && this.#memory.write(conversation!, change) === true
+    const isCached = conversation?.has(messageID) ?? false
+    const mayExist = isCached || (messageID !== undefined && this.#archive?.needsLoading(sessionID))
+    if (this.#archive && mayExist) change(this.#archive.changes(sessionID))
+    if (!isCached) return false
+    return this.#memory.write(conversation!, change) === true
   }
 
   #emit(type: string, properties: object): void {
-    this.#parts.emit({ type, properties })
+    runAs(undefined, () => this.#deps.emit({ type, properties }))
   }
 }

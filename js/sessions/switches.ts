@@ -1,4 +1,4 @@
-// A prompt's `tools`, and a session's blanket rules, switch tools off.
+// Decides whether a tool is offered to a model, from the prompt's `tools` and the session's rules.
 import type { Session, UserMessage } from "../../index.js"
 import { addon } from "../native/addon.ts"
 
@@ -6,7 +6,7 @@ export function isOffered(
   session: Session | undefined,
   { tools = {} }: Pick<UserMessage, "tools">,
 ): (tool: { id: string }) => boolean {
-  // A tool that is allowed for some calls is offered. The guard judges each of them.
+  // A tool that is allowed for some calls is offered. The permission check decides each call.
   const rules = (session?.permission ?? []).filter(({ pattern, action }) => pattern === "*" || action !== "deny")
   const switches = [
     ...rules.map(({ permission, action }): [string, boolean] => [permission, action !== "deny"]),

@@ -1,44 +1,47 @@
-// A key-value space for each plugin: in the database if there is one, and else in memory.
+// Gives each plugin a key-value space, in the database if there is one and otherwise in memory.
 import type { Connection, KeyRange, PluginStorage } from "../../index.js"
-import { describeThrown, failure } from "../diagnostics/error.ts"
+import { describeThrown, hostError } from "../diagnostics/error.ts"
 import { badRequest, checkShape } from "../diagnostics/refusal.ts"
-import { Lanes } from "./lanes.ts"
-import { checkName, fromName, toName } from "./names.ts"
+import { KeyedQueue } from "../lib/keyed-queue.ts"
+import { checkName, unescapeName, escapeName } from "./names.ts"
 
 export type Items = Pick<Connection, "get" | "set" | "scan">
 
 export class PluginValues {
   readonly #items: Items
-  readonly #lanes = new Lanes()
+  readonly #queue = new KeyedQueue()
 
   constructor(items: Items = inMemory()) {
     this.#items = items
   }
 
-  of(plugin: string): PluginStorage {
-    const [items, lanes] = [this.#items, this.#lanes]
-    const space = `plugin:${toName(checkName(plugin))}`
-    const put = async (name: string, json?: string) => void (await lanes.run(space, () => items.set(space, name, json)))
+  forPlugin(plugin: string): PluginStorage {
+    const items = this.#items
+    const queue = this.#queue
+    const space = `plugin:${escapeName(checkName(plugin))}`
+    const put = async (name: string, json?: string) => void (await queue.run(space, () => items.set(space, name, json)))
     return {
       async get(key) {
-        const name = toName(checkName(key))
-        const json = await lanes.run(space, () => items.get(space, name))
+        const name = escapeName(checkName(key))
+        const json = await queue.run(space, () => items.get(space, name))
         return json === undefined ? undefined : JSON.parse(json)
       },
-      set: async (key, value) => put(toName(checkName(key)), toJson(key, value)),
-      remove: async (key) => put(toName(checkName(key))),
+      set: async (key, value) => put(escapeName(checkName(key)), toJson(key, value)),
+      remove: async (key) => put(escapeName(checkName(key))),
       async scan(range = {}) {
         const { limit, ...names } = checkRange(range)
-        // One more tells whether there is a next page.
-        const found = await lanes.run(space, () => items.scan(space, { ...names, limit: limit && limit + 1 }))
-        const entries = found.slice(0, limit).map(([name, json]) => ({ key: fromName(name), value: JSON.parse(json) }))
-        return found.length > entries.length ? { entries, next: entries.at(-1)!.key } : { entries }
+        // One extra entry shows whether there is a next page.
+        const rows = await queue.run(space, () => items.scan(space, { ...names, limit: limit && limit + 1 }))
+        const entries = rows
+          .slice(0, limit)
+          .map(([name, json]) => ({ key: unescapeName(name), value: JSON.parse(json) }))
+        return rows.length > entries.length ? { entries, next: entries.at(-1)!.key } : { entries }
       },
     }
   }
 
   settled(): Promise<unknown> {
-    return this.#lanes.settled()
+    return this.#queue.settled()
   }
 }
 
@@ -47,8 +50,8 @@ function checkRange(range: KeyRange): KeyRange & { prefix: string } {
   const limit = range.limit ?? undefined
   if (limit !== undefined && !(Number.isSafeInteger(limit) && limit > 0))
     throw badRequest("A scan's `limit` must be a whole number above zero.")
-  const after = typeof range.after === "string" ? toName(range.after) : undefined
-  return { prefix: toName(range.prefix ?? ""), after, limit }
+  const after = typeof range.after === "string" ? escapeName(range.after) : undefined
+  return { prefix: escapeName(range.prefix ?? ""), after, limit }
 }
 
 function toJson(key: string, value: unknown): string {
@@ -59,7 +62,7 @@ function toJson(key: string, value: unknown): string {
   } catch (thrown) {
     cause = describeThrown(thrown)
   }
-  throw failure("database-value", `the value for ${JSON.stringify(key)} cannot be written as JSON: ${cause}`)
+  throw hostError("database-value", `the value for ${JSON.stringify(key)} cannot be written as JSON: ${cause}`)
 }
 
 function inMemory(): Items {
@@ -69,7 +72,11 @@ function inMemory(): Items {
     get: (space, key) => spaces.get(space)?.get(key),
     set(space, key, value) {
       if (value === undefined) spaces.get(space)?.delete(key)
-      else spaces.set(space, (spaces.get(space) ?? new Map()).set(key, value))
+      else {
+        const values = spaces.get(space) ?? new Map<string, string>()
+        values.set(key, value)
+        spaces.set(space, values)
+      }
     },
     scan: (space, { prefix, after, limit }) =>
       [...(spaces.get(space) ?? [])]

@@ -1,11 +1,11 @@
-// Builds events, hook inputs and hook outputs: a sample, with what the test cares about laid over it.
+// Builds events, hook inputs and hook outputs by merging a test's overrides into sample values.
 import type { Backend, EventOf, HookName, Host } from "../../index.js"
-import type { TestHost } from "../../testing.js"
+import type { TestHost } from "../../types/testing.js"
 import { addon } from "../native/addon.ts"
-import { createId } from "../protocol/id.ts"
-import { sampleEvents, sampleHooks, type Scene, sampleSession } from "./samples.ts"
+import { createId } from "../formats/id.ts"
+import { sampleEvents, sampleHooks, type SampleContext, sampleSession } from "./samples.ts"
 
-export class Builders implements Scene {
+export class Builders implements SampleContext {
   readonly sessionID = createId("ses")
   readonly messageID = createId("msg")
   readonly partID = createId("prt")
@@ -27,19 +27,26 @@ export class Builders implements Scene {
     if (typeof type !== "string")
       throw new TypeError(`Give the event's type first, as in ("session.idle", properties).`)
     checkSpelling(type)
-    const samples: Record<string, object> = sampleEvents(this.#sceneOf(properties, type))
-    return { id: createId("evt"), type, properties: overlay(samples[type] ?? {}, properties) } as EventOf<typeof type>
+    const samples: Record<string, object> = sampleEvents(this.#contextFor(properties, type))
+    return { id: createId("evt"), type, properties: mergeOverrides(samples[type] ?? {}, properties) } as EventOf<
+      typeof type
+    >
   }
 
-  readonly input: TestHost["input"] = (hook, input) => overlay(sample(hook, this.#sceneOf(input))[0], input)
+  /** Whether OpenCode 1 documents this event. */
+  hasSample(type: string): boolean {
+    return Object.hasOwn(sampleEvents(this), type)
+  }
 
-  readonly output: TestHost["output"] = (hook, output) => overlay(sample(hook, this)[1], output)
+  readonly input: TestHost["input"] = (hook, input) => mergeOverrides(sample(hook, this.#contextFor(input))[0], input)
 
-  /** An id that the test gives once holds wherever the sample repeats it. */
-  #sceneOf(overrides: unknown, type = ""): Scene {
-    const given = (overrides ?? {}) as Partial<Scene> & {
-      info?: Partial<Scene> & { id?: string }
-      part?: Partial<Scene>
+  readonly output: TestHost["output"] = (hook, output) => mergeOverrides(sample(hook, this)[1], output)
+
+  /** Takes the ids from the overrides, so that an id given once is used everywhere in the sample. */
+  #contextFor(overrides: unknown, type = ""): SampleContext {
+    const given = (overrides ?? {}) as Partial<SampleContext> & {
+      info?: Partial<SampleContext> & { id?: string }
+      part?: Partial<SampleContext>
     }
     const inner = type.startsWith("session.") ? given.info?.id : (given.info ?? given.part)?.sessionID
     return {
@@ -50,7 +57,10 @@ export class Builders implements Scene {
   }
 }
 
-/** Any other type is the agent's own. OpenCode's with a digit are later versions of those that they resemble. */
+/**
+ * Throws for a misspelt event type. Custom types pass, and so do types with a digit, which are versions of OpenCode's
+ * events.
+ */
 function checkSpelling(type: string): void {
   const meant = /\d/.test(type) ? null : addon().meantName(type.toWellFormed())
   if (!meant?.includes(".")) return
@@ -58,8 +68,8 @@ function checkSpelling(type: string): void {
   if (meant !== type) throw new TypeError(`OpenCode has no event "${type}". Did you mean "${meant}"?`)
 }
 
-function sample<Name extends HookName>(hook: Name, scene: Scene): ReturnType<typeof sampleHooks>[Name] {
-  const samples = sampleHooks(scene)
+function sample<Name extends HookName>(hook: Name, context: SampleContext): ReturnType<typeof sampleHooks>[Name] {
+  const samples = sampleHooks(context)
   if (Object.hasOwn(samples, hook)) return samples[hook]
   const hooks = Object.keys(samples).join(", ")
   throw new TypeError(
@@ -67,12 +77,12 @@ function sample<Name extends HookName>(hook: Name, scene: Scene): ReturnType<typ
   )
 }
 
-function overlay<Value>(sampled: Value, overrides: unknown): Value {
+export function mergeOverrides<Value>(sampled: Value, overrides: unknown): Value {
   if (overrides === undefined) return sampled
   if (!isRecord(sampled) || !isRecord(overrides)) return overrides as Value
   const given = Object.entries(overrides).map(([key, value]) => [
     key,
-    value === undefined ? value : overlay(sampled[key], value),
+    value === undefined ? value : mergeOverrides(sampled[key], value),
   ])
   return { ...sampled, ...Object.fromEntries(given) }
 }

@@ -1,13 +1,16 @@
-// A host only reports what goes wrong with a plugin, and carries on. A test would miss that, so the kit raises it.
+// Turns a host's diagnostics into thrown errors and warnings. A host only reports them, which a test would miss.
 import type { Diagnostic, Host, LogEntry } from "../../index.js"
 import { formatDiagnostic } from "../diagnostics/error.ts"
 import { SERVICE } from "../diagnostics/journal.ts"
 import { HostError } from "../host/index.ts"
 
+/** The release that a real host installs, as in src/discovery/supplied.rs. */
+const EFFECT = "effect@4.0.0-beta.83"
+
 /** What has been printed, so that a suite says each thing once. */
 const warned = new Set<string>()
 
-export function isDeparture({ code }: Diagnostic): boolean {
+export function isDifference({ code }: Diagnostic): boolean {
   return code === "opencode-refuses" || code === "opencode-differs"
 }
 
@@ -15,8 +18,8 @@ export function isHandlerFailure({ severity, stage }: Diagnostic): boolean {
   return severity === "error" && stage === "event"
 }
 
-export function warnOfDeparture({ service, extra }: LogEntry): void {
-  if (service !== SERVICE || !extra || !isDeparture(extra as Diagnostic)) return
+export function warnOfDifference({ service, extra }: LogEntry, isReported: typeof isDifference): void {
+  if (service !== SERVICE || !extra || !isReported(extra as Diagnostic)) return
   const text = formatDiagnostic(extra as Diagnostic)
   if (!warned.has(text)) console.warn(text)
   warned.add(text)
@@ -27,11 +30,20 @@ export function requireLoaded(host: Host): void {
   const diagnostic =
     host.diagnostics.find(({ severity, plugin, stage }) => severity === "error" && plugin && stage !== "event") ??
     (absent && host.diagnostics.find(({ plugin }) => plugin === absent.spec))
-  if (diagnostic) throw new HostError(diagnostic)
+  if (diagnostic) throw new HostError(withTestRemedy(diagnostic))
 }
 
-/** Gives a function that throws the first such diagnostic that it has not thrown before. */
-export function raising(host: Host, isFailure: (diagnostic: Diagnostic) => boolean): () => void {
+/** A test host has a cache of its own, so it never sees what the `install` command fetches. */
+function withTestRemedy(diagnostic: Diagnostic): Diagnostic {
+  const message = diagnostic.message.replace(/\nThe host has no copy to supply\..*/, "")
+  const name = /Cannot find (?:package|module) '((?:@[^/']+\/)?[^/']+)/.exec(message)?.[1]
+  if (message === diagnostic.message || !name) return diagnostic
+  const spec = name === "effect" ? EFFECT : name
+  return { ...diagnostic, message, help: `A test host installs nothing. Run \`npm install -D ${spec}\`.` }
+}
+
+/** Returns a function that throws the first matching diagnostic that it has not thrown before. */
+export function createFailureCheck(host: Host, isFailure: (diagnostic: Diagnostic) => boolean): () => void {
   const raised = new Set<string>()
   return () => {
     const failure = host.diagnostics.find((each) => isFailure(each) && !raised.has(formatDiagnostic(each)))

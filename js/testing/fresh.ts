@@ -1,4 +1,4 @@
-// Fresh module state for a plugin that is given by path.
+// Resets the module state of a plugin that is given by path, so that each test starts clean.
 import { existsSync, readdirSync, realpathSync } from "node:fs"
 import { basename, dirname, join } from "node:path"
 import { forget } from "../loader/index.ts"
@@ -7,8 +7,10 @@ const rootMarkers = ["package.json", ".git", ".opencode"]
 
 let queue: Promise<unknown> = Promise.resolve()
 
-/** One at a time, or concurrent tests would both forget the module and then share its next evaluation. */
-export function afresh<Opened>(plugin: string, open: () => Promise<Opened>): Promise<Opened> {
+/**
+ * Opens one host at a time. Otherwise concurrent tests would both reset the module and then share its next evaluation.
+ */
+export function withFreshModules<Opened>(plugin: string, open: () => Promise<Opened>): Promise<Opened> {
   const opening = queue.then(() => {
     if (existsSync(plugin)) forget(ownCode(realpathSync.native(plugin)))
     return open()

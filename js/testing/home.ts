@@ -1,10 +1,10 @@
-// Keeps plugin code out of the user's home. While any kit is open, the process's home is that of a kit.
+// Keeps plugin code out of the user's home directory. While a test host is open, the process uses that host's home.
 import { AsyncLocalStorage } from "node:async_hooks"
 import { syncBuiltinESMExports } from "node:module"
 import os from "node:os"
 import { join } from "node:path"
 
-/** Each variable that leads into a home, with the folder that it names there. Without one, it is unset. */
+/** The variables that point into a home directory, each with its folder there. Those without a folder are unset. */
 const VARIABLES = {
   HOME: ".",
   USERPROFILE: ".",
@@ -17,7 +17,7 @@ const VARIABLES = {
   OPENCODE_CONFIG_DIR: undefined,
 }
 
-/** Tells apart the kits of tests that run at once. The variables cannot, and name the newest. */
+/** The home of the calling test, for concurrent tests. The environment variables can only name the newest home. */
 const caller = new AsyncLocalStorage<string>()
 const open: string[] = []
 let real: { homedir: () => string; env: NodeJS.ProcessEnv } | undefined
@@ -26,7 +26,7 @@ export function variablesFor(home: string): Record<string, string | undefined> {
   return Object.fromEntries(Object.entries(VARIABLES).map(([name, folder]) => [name, folder && join(home, folder)]))
 }
 
-/** Gives the function that leaves it again. */
+/** Makes `home` the process's home directory, and returns a function that undoes this. */
 export function enterHome(home: string): () => void {
   real ??= { homedir: os.homedir, env: { ...process.env } }
   open.push(home)
@@ -38,18 +38,22 @@ export function enterHome(home: string): () => void {
   }
 }
 
-/** Makes an open home the newest. Bun evaluates a module outside its importer's context, so only that counts then. */
-export function returnTo(home: string): void {
+/**
+ * Makes an open home the newest. Bun evaluates a module outside its importer's async context, so it sees the newest
+ * home.
+ */
+export function makeNewestHome(home: string): void {
   open.push(...open.splice(open.indexOf(home), 1))
   apply()
 }
 
-export function atHome<Result>(home: string, work: () => Result): Result {
+export function runWithHome<Result>(home: string, work: () => Result): Result {
   return caller.run(home, work)
 }
 
 function apply(): void {
-  const [newest, { homedir, env }] = [open.at(-1), real!]
+  const newest = open.at(-1)
+  const { homedir, env } = real!
   const values = newest ? variablesFor(newest) : env
   for (const name of Object.keys(VARIABLES)) {
     if (values[name] === undefined) delete process.env[name]

@@ -1,29 +1,39 @@
 // A real host around one plugin, for that plugin's tests. Nothing here knows a test runner.
+import { statSync } from "node:fs"
 import { resolve } from "node:path"
 import { fileURLToPath, pathToFileURL } from "node:url"
 import type { PluginInput } from "@opencode-ai/plugin"
-import type { Host, HostOptions, PermissionRequest, Plugin, Reply } from "../../index.js"
-import type * as Kit from "../../testing.js"
-import { openHost } from "../host/open.ts"
-import { withMembers } from "../protocol/spy.ts"
-import { Builders } from "./builders.ts"
+import type { Diagnostic, Host, HostOptions, PermissionRequest, Plugin, Reply } from "../../index.js"
+import type * as Kit from "../../types/testing.js"
+import { adoptPlugin, optionsToLoad, withOptions } from "../dialects/index.ts"
+import { inspectionOf } from "../dialects/inspection.ts"
+import { currentGeneration, openHost } from "../host/open.ts"
+import { withMembers } from "../lib/spy.ts"
+import { Builders, mergeOverrides } from "./builders.ts"
 import { ClientRecord } from "./client.ts"
-import { isDeparture, isHandlerFailure, raising, requireLoaded, warnOfDeparture } from "./failures.ts"
-import { afresh } from "./fresh.ts"
-import { atHome, enterHome, returnTo } from "./home.ts"
+import { isDifference, isHandlerFailure, createFailureCheck, requireLoaded, warnOfDifference } from "./failures.ts"
+import { withFreshModules } from "./fresh.ts"
+import { runWithHome, enterHome, makeNewestHome } from "./home.ts"
 import { TemporaryProject } from "./project.ts"
 import { recordedShell } from "./shell.ts"
 import { playTurn } from "./turn.ts"
-import { asFunction, isVersion2 } from "./version2.ts"
+import { opencodeOf, requireVersion } from "./version.ts"
 
 export { databaseContract } from "./contract/index.ts"
 
 type Subject = Parameters<typeof Kit.createTestHost>[0]
 
 export async function createTestHost(plugin: Subject, options: Kit.TestOptions = {}): Promise<Kit.TestHost> {
-  const { departures = "warn" } = options
+  const { departures = "warn", version } = options
   if (!["warn", "fail", "ignore"].includes(departures))
     throw new TypeError('`departures` must be "warn", "fail" or "ignore"')
+  const opencode = opencodeOf(version)
+  const path = pathOf(plugin)
+  const isLaterVersion = opencode.version > 1
+  // A later version takes a single file only from a plugin folder, so where the test keeps it is no fault.
+  const ignoresPlace = isLaterVersion && path !== undefined && statSync(path, { throwIfNoEntry: false })?.isFile()
+  const isReported = (each: Diagnostic): boolean =>
+    departures !== "ignore" && isDifference(each) && !(ignoresPlace && each.stage === "resolve")
   const project = new TemporaryProject()
   const leaveHome = enterHome(project.home)
   const build = new Builders(project.directory)
@@ -50,8 +60,9 @@ export async function createTestHost(plugin: Subject, options: Kit.TestOptions =
     watch: false,
     tools: options.tools,
     timeouts: options.timeouts,
-    audit: departures !== "ignore",
-    onLog: departures === "warn" ? warnOfDeparture : undefined,
+    // `fire` needs the audit too.
+    audit: departures !== "ignore" || isLaterVersion,
+    onLog: departures === "warn" ? (entry) => warnOfDifference(entry, isReported) : () => {},
     backend: { sessions: build.sessions(() => host), ...options.backend },
     onPermission: (request) => reply(options.permissions, request, permissionRequests.push(request) - 1),
   }
@@ -60,18 +71,26 @@ export async function createTestHost(plugin: Subject, options: Kit.TestOptions =
 
   function open(): Promise<Host> {
     project.start(options)
-    if (typeof plugin !== "string" && !(plugin instanceof URL))
-      return openHost({ ...hostOptions, plugins: [withOptions(plugin, options.options)] }, context)
-    const path = String(plugin).startsWith("file:") ? fileURLToPath(plugin) : resolve(String(plugin))
-    project.list(pathToFileURL(path).href, options.options)
-    return afresh(path, () => (returnTo(project.home), openHost(hostOptions, context)))
+    if (path === undefined) {
+      // A plugin without that half still loads, so that the error can name the version.
+      const half = [opencode.halfOf?.(plugin), plugin].find((each) => adoptPlugin(each))
+      return openHost({ ...hostOptions, plugins: [toOwnPlugin(half, options.options)] }, context)
+    }
+    const foreign = optionsToLoad(path)
+    if (foreign) return openHost({ ...hostOptions, ...foreign }, context)
+    project.list(opencode.toConfig(pathToFileURL(path).href, options.options))
+    return withFreshModules(path, () => {
+      makeNewestHome(project.home)
+      return openHost(hostOptions, context)
+    })
   }
 
   let raiseDeparture = (): void => {}
   try {
-    host = await atHome(project.home, open)
+    host = await runWithHome(project.home, open)
     requireLoaded(host)
-    if (departures === "fail") raiseDeparture = raising(host, isDeparture)
+    requireVersion(host, version)
+    if (departures === "fail") raiseDeparture = createFailureCheck(host, isReported)
     raiseDeparture()
   } catch (error) {
     await close()
@@ -79,14 +98,15 @@ export async function createTestHost(plugin: Subject, options: Kit.TestOptions =
   }
 
   const opened = host
-  const raiseHandlerFailure = raising(opened, isHandlerFailure)
+  const raiseHandlerFailure = createFailureCheck(opened, isHandlerFailure)
   /** Everything that runs plugin code goes through here. */
   async function drive<Result>(work: () => Promise<Result>): Promise<Result> {
-    const result = await atHome(project.home, work)
+    const result = await runWithHome(project.home, work)
     raiseDeparture()
     return result
   }
   const settled = () => opened.settled().then(raiseHandlerFailure)
+  const inspection = () => inspectionOf(currentGeneration(opened).instances)
   return {
     host,
     directory: project.directory,
@@ -101,9 +121,22 @@ export async function createTestHost(plugin: Subject, options: Kit.TestOptions =
     input: build.input,
     output: build.output,
     get departures() {
-      return opened.diagnostics.filter(isDeparture)
+      return opened.diagnostics.filter(isReported)
     },
-    emit: (type, properties) => drive(() => (opened.emit(build.event(type, properties)), settled())),
+    emit: (type, properties) =>
+      drive(async () => {
+        // The host translates OpenCode 1's events for every dialect. Any other type is the dialect's own.
+        const own = build.hasSample(type) ? undefined : inspection()
+        if (own) await own.emit(type, { sessionID, ...properties })
+        else opened.emit(build.event(type, properties))
+        return settled()
+      }),
+    fire: (hook, overrides) =>
+      drive(async () => {
+        const own = inspection()
+        if (!own) throw new TypeError("A version 1 hook is run by `trigger`. For `fire`, set `version` to 2.")
+        return own.fire(hook, sessionID, (sample) => mergeOverrides(sample, overrides))
+      }),
     trigger: (hook, input, output) =>
       drive(() => opened.trigger(hook, build.input(hook, input), build.output(hook, output))),
     callTool: (id, args = {}, call) => drive(() => opened.callTool(id, args, { sessionID, ...call })),
@@ -121,15 +154,18 @@ export async function createTestHost(plugin: Subject, options: Kit.TestOptions =
   }
 }
 
-function withOptions(plugin: Exclude<Subject, string | URL>, options: Kit.TestOptions["options"]): Plugin {
-  const factory = typeof plugin === "function" ? plugin : Object(plugin).server
-  if (!factory && isVersion2(plugin)) return asFunction(plugin, options)
-  if (typeof factory !== "function") {
+function pathOf(plugin: Subject): string | undefined {
+  if (typeof plugin !== "string" && !(plugin instanceof URL)) return undefined
+  return String(plugin).startsWith("file:") ? fileURLToPath(plugin) : resolve(String(plugin))
+}
+
+function toOwnPlugin(plugin: unknown, options: Kit.TestOptions["options"]): Plugin {
+  if (!adoptPlugin(plugin)) {
     throw new TypeError(
       "createTestHost needs a plugin: its function, an object with `server`, `setup` or `effect`, or its path",
     )
   }
-  return Object.defineProperty((input: PluginInput) => factory(input, options), "name", { value: factory.name })
+  return withOptions(plugin, options)
 }
 
 function reply(

@@ -1,9 +1,9 @@
-// A project and a home in a temporary folder, with variables that lead nowhere else.
+// Creates a project and a home directory in a temporary folder, with an environment that points only there.
 import { mkdirSync, mkdtempSync, readFileSync, realpathSync, writeFileSync } from "node:fs"
 import { rm } from "node:fs/promises"
 import { tmpdir } from "node:os"
 import { dirname, join, resolve, sep } from "node:path"
-import type { Files, TestOptions } from "../../testing.js"
+import type { Files, TestOptions } from "../../types/testing.js"
 import { variablesFor } from "./home.ts"
 
 export const projectId = "test-project"
@@ -31,8 +31,8 @@ export class TemporaryProject {
   }
 
   /** Lists the plugin in the managed config, which leaves the project's and the user's to the test. */
-  list(spec: string, options: TestOptions["options"]): void {
-    writeFileSync(join(this.#root, "opencode.json"), JSON.stringify({ plugin: [options ? [spec, options] : spec] }))
+  list(config: object): void {
+    writeFileSync(join(this.#root, "opencode.json"), JSON.stringify(config))
   }
 
   write(files: Files): void {
@@ -48,7 +48,7 @@ export class TemporaryProject {
     return readFileSync(this.#locate(name), "utf8")
   }
 
-  /** Removing a folder waits for the disk, so they are removed side by side. */
+  /** Deletes the folder asynchronously, so that several test hosts can clean up at once. */
   remove(): Promise<void> {
     return rm(this.#root, { recursive: true, force: true, maxRetries: 3 })
   }

@@ -1,12 +1,12 @@
 // A plausible value for each documented event and each hook. The types keep the tables whole and in shape.
 import { join } from "node:path"
 import type { Event, EventOf, HookInput, HookName, HookOutput, Session } from "../../index.js"
-import { createId } from "../protocol/id.ts"
+import { createId } from "../formats/id.ts"
 import { VERSION as version } from "../sessions/store.ts"
 import { projectId } from "./project.ts"
 
 /** What the samples refer to. */
-export interface Scene {
+export interface SampleContext {
   directory: string
   sessionID: string
   messageID: string
@@ -15,24 +15,26 @@ export interface Scene {
 }
 
 const agent = "build"
-const [providerID, modelID] = ["test", "test-model"]
+const providerID = "test"
+const modelID = "test-model"
 export const modelName = { providerID, modelID }
 
-export function sampleSession({ sessionID: id, directory }: Scene): Session {
+export function sampleSession({ sessionID: id, directory }: SampleContext): Session {
   const time = { created: Date.now(), updated: Date.now() }
   return { id, slug: "test-session", projectID: projectId, directory, title: "Test session", version, time }
 }
 
-function sampleMessage({ sessionID, messageID: id }: Scene) {
+function sampleMessage({ sessionID, messageID: id }: SampleContext) {
   return { id, sessionID, role: "user" as const, time: { created: Date.now() }, agent, model: { providerID, modelID } }
 }
 
-function samplePart({ sessionID, messageID, partID: id }: Scene) {
+function samplePart({ sessionID, messageID, partID: id }: SampleContext) {
   return { id, sessionID, messageID, type: "text" as const, text: "Hello" }
 }
 
-function sampleRequest({ sessionID, messageID, callID }: Scene) {
-  const [patterns, always] = [["ls"], ["ls *"]]
+function sampleRequest({ sessionID, messageID, callID }: SampleContext) {
+  const patterns = ["ls"]
+  const always = ["ls *"]
   return {
     id: createId("per"),
     sessionID,
@@ -62,7 +64,7 @@ function sampleModel() {
   }
 }
 
-export function sampleEvents(scene: Scene): { [Type in Event["type"]]?: EventOf<Type>["properties"] } {
+export function sampleEvents(scene: SampleContext): { [Type in Event["type"]]?: EventOf<Type>["properties"] } {
   const { sessionID, messageID, partID } = scene
   const file = join(scene.directory, "index.ts")
   const info = sampleSession(scene)
@@ -96,9 +98,11 @@ export function sampleEvents(scene: Scene): { [Type in Event["type"]]?: EventOf<
   }
 }
 
-export function sampleHooks(scene: Scene): { [Name in HookName]: [HookInput<Name>, HookOutput<Name>] } {
+export function sampleHooks(scene: SampleContext): { [Name in HookName]: [HookInput<Name>, HookOutput<Name>] } {
   const { sessionID, messageID, partID, callID } = scene
-  const [model, message, parts] = [sampleModel(), sampleMessage(scene), [samplePart(scene)]]
+  const model = sampleModel()
+  const message = sampleMessage(scene)
+  const parts = [samplePart(scene)]
   const info = {
     id: providerID,
     name: "Test",

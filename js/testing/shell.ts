@@ -1,6 +1,6 @@
 // The `$` of a plugin under test: each command is recorded and, given a script, answered without being run.
 import type { PluginInput } from "@opencode-ai/plugin"
-import type { TestOptions } from "../../testing.js"
+import type { TestOptions } from "../../types/testing.js"
 import { Script, ScriptedCommand, ShellOutput } from "../loader/scripted-command.ts"
 
 type Shell = PluginInput["$"]
@@ -22,16 +22,23 @@ export function recordedShell(real: Shell, results: Results | undefined, command
     })
   }
 
-  function setThrows(value: boolean): void {
+  function setThrows(value: boolean): typeof $ {
     throws = value
     real.throws(value)
+    return $
   }
 
   const settings = {
-    cwd: (cwd?: string) => (real.cwd(cwd), $),
-    env: (env?: Record<string, string | undefined>) => (real.env(env), $),
-    throws: (value: boolean) => (setThrows(value), $),
-    nothrow: () => (setThrows(false), $),
+    cwd(cwd?: string) {
+      real.cwd(cwd)
+      return $
+    },
+    env(env?: Record<string, string | undefined>) {
+      real.env(env)
+      return $
+    },
+    throws: setThrows,
+    nothrow: () => setThrows(false),
   }
   return Object.setPrototypeOf(Object.assign($, settings), real)
 }

@@ -1,6 +1,7 @@
-// Which plugin refused or changed a call, as events. A chain is watched only while the agent listens for them.
-import type { Around } from "../dispatch/chains.ts"
-import type { Events } from "../dispatch/events.ts"
+// Emits events that say which plugin refused or changed a call. Hooks are watched only while the agent listens for
+// these.
+import type { Around } from "../hooks/chains.ts"
+import type { Events } from "../hooks/events.ts"
 import { toText } from "./result.ts"
 
 const REFUSED = "host.tool.refused"
@@ -8,10 +9,11 @@ const CHANGED = "host.tool.changed"
 
 export type Listeners = Pick<Events, "emit" | "hasListener">
 
-export function attributing(events: Listeners, hook: string, call: object, output: object): Around | undefined {
+export function attributeChanges(events: Listeners, hook: string, call: object, output: object): Around | undefined {
   if (!events.hasListener(REFUSED) && !events.hasListener(CHANGED)) return undefined
   return async ({ plugin }, run) => {
-    const [properties, before] = [{ ...call, hook, plugin }, toText(output)]
+    const properties = { ...call, hook, plugin }
+    const before = toText(output)
     try {
       await run()
     } catch (error) {

@@ -1,91 +1,107 @@
-// The one path of every call, in two halves: before hooks, validation and permission; then text, truncation and after
-// hooks. Between them the host runs the tool, or the agent does.
+// The path of every tool call. `admit` runs the before hooks, validation and the permission check. Then the host or the
+// agent runs the tool. `finish` truncates the result and runs the after hooks.
+import { existsSync } from "node:fs"
+import { resolve } from "node:path"
 import type { CallContext, Decision, Need, Part, ToolCallContext, ToolDefinition, ToolOutput } from "../../index.js"
-import { describeThrown, failure, type Report } from "../diagnostics/error.ts"
-import { unlessAborted } from "../dispatch/abort.ts"
-import type { Around, Trigger } from "../dispatch/chains.ts"
-import { type Owner, VERSION_2 } from "../dispatch/instance.ts"
+import { describeThrown, hostError, type Report } from "../diagnostics/error.ts"
+import { unlessAborted } from "../lib/abort.ts"
+import { withSignal } from "../hooks/signals.ts"
+import type { Around, Dispatcher, Phases, Trigger } from "../hooks/chains.ts"
+import { toolAfterInput, toolBeforeInput } from "../hooks/inputs.ts"
+import type { DialectTraits } from "../hooks/instance.ts"
+import { type BeforeCallOutput, type CallInput, fireHook } from "../hooks/points.ts"
 import type { Layout } from "../native/generated/data.ts"
-import { type Authorities, Guard } from "../permissions/guard.ts"
-import { createId } from "../protocol/id.ts"
-import { copyOf, isRecord } from "../protocol/plain.ts"
-import type { Second } from "../protocol/tool-edits.ts"
-import { attributing, type Listeners } from "./attribution.ts"
+import { type PermissionCheckDeps, PermissionCheck } from "../permissions/check.ts"
+import { createId } from "../formats/id.ts"
+import { deepCopy, isRecord } from "../lib/plain.ts"
+import type { ToolOptions } from "../formats/tool-edits.ts"
+import { isWaiting } from "../formats/waiting-calls.ts"
+import { attributeChanges, type Listeners } from "./attribution.ts"
 import type { Checker } from "./definition.ts"
+import { FILE_TOOL, type MaybeFileTool } from "./file-tool.ts"
+import { withFolderInstructions } from "./folder-instructions.ts"
 import { isSwitchedOff, type PartStore, pendingCall, ToolPart } from "./part.ts"
-import { repaired } from "./repair.ts"
+import { coerceToSchema } from "./coerce-to-schema.ts"
 import { toOutput, toText } from "./result.ts"
+import { withoutProtectedFiles } from "./search-results.ts"
+import { isFinal, type ToolServices, withServices } from "./services.ts"
 
 /** `policy` and `trigger` are one generation's, so that a call in flight ends on the chain that it began on. */
-export interface CallParts extends Authorities {
+export interface CallDeps extends PermissionCheckDeps, Pick<ToolServices, "env"> {
   layout: Layout
-  sessions: PartStore
+  sessions: PartStore & ToolServices["sessions"]
   report: Report
   events: Listeners
-  /** The plugins of `enforce`. */
-  enforcers: Owner[]
+  phases: Phases
+  /** Each is true if any loaded plugin's dialect has it. */
+  traits: Pick<DialectTraits, "needsCaller" | "redirectsCalls">
 }
 
 /** All that is needed of a tool to judge its calls. */
 export interface Tool {
   id: string
-  definition: Pick<ToolDefinition, "permission"> & Second
+  definition: Pick<ToolDefinition, "permission"> & ToolOptions & MaybeFileTool
   parameters: Checker
   from?: { source: string }
 }
 
 /** Gives the tool of the name that the before hooks have left, or throws. */
-type Find = (name: string) => Tool
-
-const BEFORE = "tool.execute.before"
+type FindTool = (name: string) => Tool
 
 export class ToolCall {
   readonly context: ToolCallContext
-  readonly #parts: CallParts
+  readonly #deps: CallDeps
   #tool: Tool
-  #guard: Guard
+  #permissionCheck: PermissionCheck
   readonly #pending: Part | undefined
   readonly #abort: AbortSignal | undefined
   readonly #closed: AbortSignal
-  /** Made when the call begins. One that is only checked has none. */
+  /** The stored part, which is made when the call begins. A call that is only checked has none. */
   #part: ToolPart | undefined
   #args: Record<string, unknown> = {}
+  #askBecause: string | undefined
+  #wasAdmitted = false
 
-  constructor(parts: CallParts, tool: Tool, call: CallContext, closed: AbortSignal) {
-    const { layout, policy, report } = parts
-    const pending = pendingCall(parts.sessions, tool.id, call)
+  constructor(deps: CallDeps, tool: Tool, call: CallContext, closed: AbortSignal) {
+    const { layout, policy, report } = deps
+    const pending = pendingCall(deps.sessions, tool.id, call)
     const caller = {
       sessionID: call.sessionID ?? createId("ses"),
       messageID: call.messageID ?? pending?.part.messageID ?? createId("msg"),
       callID: call.callID ?? pending?.part.callID ?? createId("call"),
-      agent: call.agent ?? pending?.agent ?? policy.defaultAgent(),
+      agent:
+        call.agent ??
+        pending?.agent ??
+        (call.sessionID ? deps.sessions.latestAgent(call.sessionID) : undefined) ??
+        policy.defaultAgent(),
       abort: call.abort ?? closed,
     }
     const misspelt = typeof call.agent === "string" && policy.misspeltAgent(call.agent)
     if (misspelt) report(misspelt)
-    this.#parts = parts
+    this.#deps = deps
     this.#tool = tool
     this.#pending = pending?.part
     this.#abort = call.abort
     this.#closed = closed
-    this.context = {
+    const context: ToolCallContext = {
       ...caller,
       directory: layout.directory,
       worktree: layout.worktree,
       metadata: (progress) => this.#part?.progress(progress),
-      ask: (need) => this.#guard.ask(need),
+      ask: (need) => this.#permissionCheck.ask(need),
     }
-    this.#guard = this.#guardOf(tool)
+    this.context = withServices(context, { ...deps, closed, review: () => this.#permissionCheck.review })
+    this.#permissionCheck = this.#permissionCheckFor(tool)
   }
 
-  /** From the rules alone. */
+  /** Decides from the rules alone, without any hook or question. */
   check(given: unknown): Decision {
     const args = isRecord(given) ? given : {}
     try {
-      const declared = this.#declared(args)
-      if (!(declared instanceof Promise)) return this.#guard.check(args, listOf(declared))
+      const declared = this.#declaredNeeds(args)
+      if (!(declared instanceof Promise)) return this.#permissionCheck.check(args, toNeedList(declared))
       declared.catch(() => {})
-      const byName = this.#guard.check(args, [])
+      const byName = this.#permissionCheck.check(args, [])
       return byName.action === "allow" ? { action: "ask" } : byName
     } catch {
       // A call would be refused with this error.
@@ -93,92 +109,123 @@ export class ToolCall {
     }
   }
 
-  /** The first half. Gives the arguments to run the tool with. */
-  async admit(given: unknown, find: Find): Promise<Record<string, unknown>> {
-    const part = (this.#part = new ToolPart(this.#parts.sessions, this.#tool.id, this.context, given, this.#pending))
+  /** Returns the arguments to run the tool with. The hooks start once `earlier` has resolved. */
+  async admit(given: unknown, find: FindTool, earlier?: Promise<unknown>): Promise<Record<string, unknown>> {
+    const part = new ToolPart(this.#deps.sessions, this.#tool.id, this.context, given, this.#pending)
+    this.#part = part
     const before = await this.#attempt(async () => {
+      if (earlier) await earlier
       this.context.abort.throwIfAborted()
       this.#requireSwitchedOn()
-      const args = copyOf(given ?? {})
-      if (this.#parts.isHooked(VERSION_2)) return this.#beforeInBoth(args, find)
-      return this.#attributed(this.#parts)(BEFORE, this.#input(), { args })
+      const { definition, parameters } = this.#tool
+      const { unenforced, enforced } = this.#deps.phases
+      let args = deepCopy(given ?? {}) as unknown
+      if (definition.coercesArguments) args = coerceToSchema(args, await parameters.schema())
+      const env = {}
+      const output = await this.#runBeforeHooks(unenforced, args, env, find)
+      return enforced ? this.#runBeforeHooks(enforced, output.args, env, find) : output
     })
     if (isRecord(before.args)) this.#args = before.args
     return this.run(async () => {
       const { id, parameters, definition } = this.#tool
       const args = await parameters.parse(id, before.args)
-      // OpenCode 2 fills in no default of a JSON Schema.
-      if (definition.$second) for (const key in args) if (!(key in this.#args)) delete args[key]
-      part.input = this.#args = args
-      await this.#guard.admit(args, listOf(await this.#declared(args)))
+      if (definition.skipsDefaults) for (const key in args) if (!(key in this.#args)) delete args[key]
+      this.#args = args
+      part.input = args
+      await this.#permissionCheck.admit(args, toNeedList(await this.#declaredNeeds(args)), this.#askBecause)
       this.context.abort.throwIfAborted()
       this.#closed.throwIfAborted()
+      this.#wasAdmitted = true
       return args
     })
   }
 
-  /** Version 2's before hooks may name another tool, and its shell hook follows them. `enforce` sees what they leave. */
-  async #beforeInBoth(given: unknown, find: Find): Promise<{ args: unknown }> {
-    const { definition, parameters } = this.#tool
-    const [trigger, input, { enforcers }] = [this.#attributed(this.#parts), this.#input(), this.#parts]
-    const output: { args: unknown; tool?: string } = {
-      args: definition.$second ? repaired(given, await parameters.schema()) : given,
+  /** One phase's before hooks, which may name another tool, and then its shell hooks. */
+  async #runBeforeHooks(
+    phase: Dispatcher,
+    args: unknown,
+    env: Record<string, string>,
+    find: FindTool,
+  ): Promise<BeforeCallOutput> {
+    const trigger = this.#withAttribution(phase.trigger)
+    const output: BeforeCallOutput = { args }
+    await trigger("tool.execute.before", this.#input(), output)
+    this.#askBecause ??= output.askBecause
+    if (this.#deps.traits.redirectsCalls) {
+      this.#tool = find(output.redirectTo ?? this.#tool.id)
+      this.#permissionCheck = this.#permissionCheckFor(this.#tool)
+      this.#requireSwitchedOn()
     }
-    await trigger(BEFORE, input, output, async (owner, run) => {
-      if (!enforcers.includes(owner)) await run()
-      input.tool = output.tool ?? input.tool
-    })
-    this.#guard = this.#guardOf((this.#tool = find(input.tool)))
-    this.#requireSwitchedOn()
-    const shell = { args: output.args, env: {} }
-    if (this.#tool.id === "bash" && isRecord(shell.args)) await trigger("v2.shell", this.#input(), shell)
-    const last = { args: shell.args }
-    return trigger(BEFORE, this.#input(), last, async (owner, run) => enforcers.includes(owner) && run())
+    if (this.#tool.id !== "bash" || !phase.isHooked("shell.execute.before") || !isRecord(output.args)) return output
+    return fireHook(trigger, "shell.execute.before", this.#input(), { args: output.args, env })
   }
 
   #requireSwitchedOn(): void {
     const { id } = this.#tool
-    if (this.#pending && isSwitchedOff(this.#parts.sessions, id, this.#pending))
-      throw failure("permission-denied", `the tool "${id}" is switched off in this session`)
+    if (this.#pending && isSwitchedOff(this.#deps.sessions, id, this.#pending))
+      throw hostError("permission-denied", `the tool "${id}" is switched off in this session`)
   }
 
-  #guardOf({ id, parameters, from }: Tool): Guard {
+  #permissionCheckFor({ id, definition, parameters, from }: Tool): PermissionCheck {
+    const fileTool = definition[FILE_TOOL]
+    const preview = fileTool?.preview && ((args: object) => fileTool.preview!(args, this.context))
     const { sessionID, messageID, callID, agent, abort } = this.context
-    return new Guard(
-      { ...this.#parts, trigger: this.#attributed(this.#parts) },
-      { id, takes: parameters.names, asksForItself: ["file", "plugin"].includes(from?.source ?? "") },
+    const hasWaitingCalls = () => this.#deps.sessions.message(sessionID, messageID)?.parts.some(isWaiting) ?? false
+    return new PermissionCheck(
+      { ...this.#deps, hasWaitingCalls, trigger: this.#withAttribution(this.#deps.trigger) },
+      { id, takes: parameters.names, preview, asksForItself: ["file", "plugin"].includes(from?.source ?? "") },
       { sessionID, messageID, callID, agent, abort },
     )
   }
 
-  /** Work between the before hooks and the after hooks. Version 2 tells the latter of a failure too. */
+  /** Work between the before hooks and the after hooks. A failure goes through `tool.execute.failed`. */
   run<Result>(work: () => Promise<Result>): Promise<Result> {
-    if (!this.#parts.isHooked("v2.failure")) return this.#attempt(work)
+    if (!this.#deps.isHooked("tool.execute.failed")) return this.#attempt(work)
     return this.#attempt(() =>
       work().catch(async (error: unknown) => {
         if (this.context.abort.aborted) throw error
         const given = describeThrown(error)
-        const input = { ...this.#input(), args: this.#args }
-        const { message } = await this.#attributed(this.#parts)("v2.failure", input, { message: given })
+        const input = { ...toolAfterInput(this.#input(), this.#args), wasAdmitted: this.#wasAdmitted }
+        const { message } = await fireHook(this.#withAttribution(this.#deps.trigger), "tool.execute.failed", input, {
+          message: given,
+        })
         throw message === given ? error : new Error(message)
       }),
     )
   }
 
-  /** The second half. `parts` is for a call that nobody waited for, and that may have outlived its generation. */
-  async finish(returned: unknown, parts: CallParts = this.#parts): Promise<ToolOutput> {
-    const [part, args] = [this.#part!, this.#args]
+  /** Truncates the result and runs the after hooks. Pass `deps` if the call may have outlived its generation. */
+  async finish(returned: unknown, deps: CallDeps = this.#deps, mayTruncate = true): Promise<ToolOutput> {
+    const part = this.#part!
+    const args = this.#args
     const { title, output, metadata, attachments } = await this.#attempt(async () => {
-      const whole = toOutput(returned, part.reported)
-      // OpenCode 2 cuts a result of its plugins' tools after the hooks.
-      const isSecond = "$second" in whole
-      const result = { ...(isSecond ? whole : truncated(parts, whole)), args }
+      const given = toOutput(returned, part.reported)
+      const filtered = isFinal(returned) ? given : this.#filterSearchResult(given)
+      // Truncation would lose the dialect's own form of the result, so it waits until the hooks have seen that.
+      const truncatesLast = "dialectResult" in filtered
+      const cut = truncatesLast || !mayTruncate || isFinal(returned) ? filtered : truncateOutput(deps, filtered)
+      const call = { args, context: this.context, guard: this.#permissionCheck }
+      const result = { ...(this.#tool.id === "read" ? withFolderInstructions(cut, deps, call) : cut), args }
       this.#abort?.throwIfAborted()
-      await this.#attributed(parts)("tool.execute.after", { ...this.#input(), args }, result)
-      return isSecond ? truncated(parts, { ...result, output: toText(result.output) }) : result
+      await this.#withAttribution(deps.trigger)("tool.execute.after", toolAfterInput(this.#input(), args), result)
+      return truncatesLast ? truncateOutput(deps, { ...result, output: toText(result.output) }) : result
     })
     const texts = { title: toText(title), output: toText(output) }
     return part.complete({ ...texts, metadata: metadata ?? {}, ...(attachments && { attachments }) })
+  }
+
+  /** Comes first, so that neither the saved output nor a hook gets a protected file's lines. */
+  #filterSearchResult(result: ToolOutput): ToolOutput {
+    if (this.#tool.id !== "grep") return result
+    const { directory, worktree } = this.context
+    const { path, pattern } = this.#args
+    // Tools differ in what a relative name starts at.
+    const bases = [directory, worktree, resolve(directory, typeof path === "string" ? path : ".")]
+    return withoutProtectedFiles(result, (file) => {
+      const candidates = [...new Set(bases.map((base) => resolve(base, file)))]
+      const existing = candidates.length > 1 ? candidates.filter((candidate) => existsSync(candidate)) : []
+      return (existing.length > 0 ? existing : candidates).every((each) => this.#permissionCheck.mayShow(each, pattern))
+    })
   }
 
   async fail(error: unknown): Promise<void> {
@@ -195,20 +242,23 @@ export class ToolCall {
     }
   }
 
-  #attributed({ trigger, events }: CallParts): Trigger {
+  #withAttribution(trigger: Trigger): Trigger {
+    const { events } = this.#deps
     return (hook, input, output, around) => {
-      const outer = attributing(events, hook, this.#input(), output as object)
+      if (this.#deps.traits.needsCaller && isRecord(input)) withSignal(input, this.context.abort)
+      const outer = attributeChanges(events, hook, this.#input(), output as object)
       const both: Around | undefined = outer && around && ((owner, run) => outer(owner, () => around(owner, run)))
       return trigger(hook, input, output, both ?? outer ?? around)
     }
   }
 
-  #input(): { tool: string; sessionID: string; callID: string } {
+  #input(): CallInput {
     const { sessionID, callID, messageID, agent } = this.context
-    return { tool: this.#tool.id, sessionID, callID, ...(this.#parts.isHooked(VERSION_2) && { messageID, agent }) }
+    const input = toolBeforeInput({ tool: this.#tool.id, sessionID, callID })
+    return this.#deps.traits.needsCaller ? { ...input, messageID, agent } : input
   }
 
-  #declared(args: object): Need | Need[] | Promise<Need | Need[]> | undefined {
+  #declaredNeeds(args: object): Need | Need[] | Promise<Need | Need[]> | undefined {
     const { definition } = this.#tool
     return typeof definition.permission === "function"
       ? definition.permission(args, this.context)
@@ -216,11 +266,11 @@ export class ToolCall {
   }
 }
 
-function listOf(declared: Need | Need[] | undefined): Need[] | undefined {
+function toNeedList(declared: Need | Need[] | undefined): Need[] | undefined {
   return declared && [declared].flat()
 }
 
-function truncated({ policy, report }: CallParts, result: ToolOutput): ToolOutput {
+function truncateOutput({ policy, report }: CallDeps, result: ToolOutput): ToolOutput {
   const { cut, problem } = policy.truncate(result.output)
   if (problem) report(problem)
   if (!cut) return { ...result, metadata: { truncated: false, ...result.metadata } }

@@ -1,4 +1,4 @@
-// What a plugin gave as a tool, checked.
+// Validates a tool definition that a plugin gave.
 import type { JsonSchema, ToolDefinition } from "../../index.js"
 import { Parameters } from "./parameters.ts"
 
@@ -7,7 +7,7 @@ export type Checker = Pick<Parameters, "names" | "ignored" | "schema" | "parse">
 /** A tool from another process, which has checked it already. */
 export type Portable = Partial<ToolDefinition> & { $checker?: Checker; $fault?: string }
 
-export function checked(value: unknown): ToolDefinition {
+export function validateDefinition(value: unknown): ToolDefinition {
   const { execute, description, args, $fault } = (value ?? {}) as Portable
   if ($fault) throw new Error(String($fault))
   if (typeof execute !== "function") throw new Error("it has no `execute` function")
@@ -16,7 +16,7 @@ export function checked(value: unknown): ToolDefinition {
   return value as ToolDefinition
 }
 
-export function checkerOf(definition: ToolDefinition): Checker {
+export function createChecker(definition: ToolDefinition): Checker {
   const remote = (definition as Portable).$checker
   if (!remote) return new Parameters(definition)
   let schema: JsonSchema | undefined

@@ -1,6 +1,6 @@
-// A host's running tool calls, each with the means to tell it that the host has closed.
+// Tracks a host's running tool calls, so that closing the host can abort them and wait for them.
 import { hostClosed } from "../diagnostics/error.ts"
-import { briefly } from "../dispatch/abort.ts"
+import { settlesSoon } from "../lib/abort.ts"
 
 export class CallsInFlight {
   readonly #calls = new Map<Promise<unknown>, AbortController>()
@@ -19,6 +19,6 @@ export class CallsInFlight {
 
   async close(): Promise<void> {
     for (const closing of this.#calls.values()) closing.abort(hostClosed())
-    await briefly(this.finished())
+    await settlesSoon(this.finished())
   }
 }

@@ -1,7 +1,7 @@
-// Validation of arguments that are declared as plain JSON Schema.
+// Validates arguments that are declared as plain JSON Schema.
 import type { OutputUnit } from "@cfworker/json-schema"
 import type { JsonSchema } from "../../index.js"
-import type { Problem } from "../protocol/zod.ts"
+import type { Problem } from "../formats/zod.ts"
 
 /** The checker first writes the defaults of missing arguments into `args`. */
 export async function jsonChecker(schema: JsonSchema): Promise<(args: Record<string, unknown>) => Problem[]> {
@@ -21,7 +21,7 @@ function asJson(value: object): JsonSchema {
   return JSON.parse(JSON.stringify(value))
 }
 
-/** Each failure is followed by its causes, which say more. */
+/** The validator lists each failure before its causes. Only the causes are kept, since they say more. */
 function isCause({ keywordLocation }: OutputUnit, at: number, all: OutputUnit[]): boolean {
   return !all[at + 1]?.keywordLocation.startsWith(`${keywordLocation}/`)
 }

@@ -1,10 +1,11 @@
-// A call as OpenCode's tool part, stored and announced when it starts, reports progress and ends.
+// Stores a tool call as a message part, and updates it when the call starts, reports progress and ends.
 import type { CallContext, Part, Sessions, ToolCallContext, ToolOutput } from "../../index.js"
 import type * as Sdk from "@opencode-ai/sdk/v2"
-import { describeThrown } from "../diagnostics/error.ts"
-import { createId } from "../protocol/id.ts"
-import { findFirst } from "../protocol/messages.ts"
-import { isRecord } from "../protocol/plain.ts"
+import { describeThrown, HostError } from "../diagnostics/error.ts"
+import { createId } from "../formats/id.ts"
+import { findFirst } from "../formats/messages.ts"
+import { CallPaused } from "../formats/waiting-calls.ts"
+import { isRecord } from "../lib/plain.ts"
 import { isOffered } from "../sessions/switches.ts"
 
 export interface Progress {
@@ -12,7 +13,9 @@ export interface Progress {
   metadata?: object
 }
 
-export type PartStore = Pick<Sessions, "putPart" | "newestFirst" | "get" | "message">
+export type PartStore = Pick<Sessions, "putPart" | "newestFirst" | "get" | "message"> & {
+  latestAgent(sessionID: string): string | undefined
+}
 
 type Ids = Pick<ToolCallContext, "sessionID" | "messageID" | "callID">
 
@@ -22,8 +25,11 @@ export function pendingCall(
   tool: string,
   { sessionID, messageID, callID }: CallContext,
 ): { part: Sdk.ToolPart; agent: string } | undefined {
-  const reply = sessionID && findFirst(store.newestFirst(sessionID), ({ info }) => info.role === "assistant")
-  if (!reply || (messageID ?? reply.info.id) !== reply.info.id) return undefined
+  if (!sessionID) return undefined
+  const reply = messageID
+    ? store.message(sessionID, messageID)
+    : findFirst(store.newestFirst(sessionID), ({ info }) => info.role === "assistant")
+  if (reply?.info.role !== "assistant") return undefined
   const calls = reply.parts
     .filter((each) => each.type === "tool")
     .filter((each) => (callID ? each.callID === callID : each.tool === tool))
@@ -38,6 +44,13 @@ export function isSwitchedOff(store: PartStore, id: string, { sessionID, message
   const reply = store.message(sessionID, messageID)?.info
   const prompt = reply?.role === "assistant" ? store.message(sessionID, reply.parentID)?.info : undefined
   return !isOffered(store.get(sessionID), prompt?.role === "user" ? prompt : {})({ id })
+}
+
+/** Advice about `onPermission` is for the agent's developer. Other help tells the model what to try. */
+function describeForModel(error: unknown): string {
+  const isUnanswered = error instanceof HostError && error.code === "permission-unanswered"
+  if (isUnanswered && error.diagnostic.help?.includes("onPermission")) return error.diagnostic.message
+  return describeThrown(error)
 }
 
 export class ToolPart {
@@ -70,8 +83,10 @@ export class ToolPart {
   }
 
   fail(error: unknown): void {
+    // The turn has stored the call as waiting.
+    if (error instanceof CallPaused) this.hasEnded = true
     const { metadata } = this.reported
-    this.#end({ status: "error", error: describeThrown(error), ...(metadata && { metadata }) })
+    this.#end({ status: "error", error: describeForModel(error), ...(metadata && { metadata }) })
   }
 
   #end(state: object): void {

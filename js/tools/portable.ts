@@ -1,18 +1,18 @@
 // Tools of plugins that run in another process. A schema is code, so it stays there: the host gets the names of the
 // arguments, and asks for the rest.
 import type { ToolCallContext, ToolDefinition } from "../../index.js"
-import { describeThrown, failure } from "../diagnostics/error.ts"
-import { checked, type Checker, type Portable } from "./definition.ts"
-import { isRecord } from "../protocol/plain.ts"
+import { describeThrown, hostError } from "../diagnostics/error.ts"
+import { validateDefinition, type Checker, type Portable } from "./definition.ts"
+import { isRecord } from "../lib/plain.ts"
 import { Parameters } from "./parameters.ts"
-import { isZod, zodSchema } from "../protocol/zod.ts"
+import { isZod, zodSchema } from "../formats/zod.ts"
 
-interface Line {
+interface HostCallbacks {
   host: Pick<ToolCallContext, "ask" | "metadata">
 }
 
 const ENDED = {
-  ask: () => Promise.reject(failure("permission-rejected", "the tool asked for a permission after it had returned")),
+  ask: () => Promise.reject(hostError("permission-rejected", "the tool asked for a permission after it had returned")),
   metadata() {},
 }
 
@@ -24,7 +24,7 @@ export function portableHooks(hooks: ReadonlyMap<string, unknown>): ReadonlyMap<
 
 function portable(tools: Record<string, unknown>, id: string): Portable {
   try {
-    const definition = checked(tools[id])
+    const definition = validateDefinition(tools[id])
     const { description, permission, annotations } = definition
     const parameters = new Parameters(definition)
     const $checker: Checker = {
@@ -50,17 +50,17 @@ function portable(tools: Record<string, unknown>, id: string): Portable {
  * a cycle between two processes, so the tool gets functions that let go of the host's once it has returned.
  */
 async function execute(definition: ToolDefinition, args: unknown, given: ToolCallContext): Promise<unknown> {
-  const line: Line = { host: given }
+  const callbacks: HostCallbacks = { host: given }
   try {
-    return await definition.execute(args, { ...given, ...through(line) })
+    return await definition.execute(args, { ...given, ...forwardTo(callbacks) })
   } finally {
-    line.host = ENDED
+    callbacks.host = ENDED
   }
 }
 
-/** Apart from `execute`, all of whose variables Bun would keep for as long as these functions. */
-function through(line: Line): Line["host"] {
-  return { ask: (need) => line.host.ask(need), metadata: (progress) => line.host.metadata(progress) }
+/** This is outside `execute` because Bun would keep all of its variables alive for as long as these closures. */
+function forwardTo(callbacks: HostCallbacks): HostCallbacks["host"] {
+  return { ask: (need) => callbacks.host.ask(need), metadata: (progress) => callbacks.host.metadata(progress) }
 }
 
 /** A `tool.definition` hook may leave a Zod type in the place of a schema. */

@@ -1,22 +1,22 @@
-// Whatever a tool returns, as the text and fields that a model and the after hooks expect.
+// Converts whatever a tool returns to the text and fields that a model and the after hooks expect.
 import { inspect } from "../diagnostics/error.ts"
 import type { ToolOutput } from "../../index.js"
-import { isRecord } from "../protocol/plain.ts"
+import { isRecord } from "../lib/plain.ts"
 import type { Progress } from "./part.ts"
 
 const RESULT_FIELDS = ["output", "title", "metadata", "attachments"]
 
 export function toOutput(returned: unknown, reported: Progress): ToolOutput {
-  const { title, output, metadata, attachments, $second } = isResult(returned)
+  const { title, output, metadata, attachments, dialectResult } = isResult(returned)
     ? returned
     : ({ output: returned } as Record<string, unknown>)
   return {
     title: toText(title ?? reported.title),
     output: toText(output),
-    metadata: { ...(!$second && reported.metadata), ...(isRecord(metadata) && metadata) },
+    metadata: { ...(!dialectResult && reported.metadata), ...(isRecord(metadata) && metadata) },
     ...(Array.isArray(attachments) && { attachments }),
-    // Version 2's own form of it, for that version's hooks.
-    ...(isRecord($second) && { $second }),
+    // A dialect's own form of the result, for that dialect's after hooks.
+    ...(isRecord(dialectResult) && { dialectResult }),
   }
 }
 

@@ -20,7 +20,7 @@ CARGO_TARGET_X86_64_UNKNOWN_LINUX_MUSL_LINKER=musl-gcc \
   CARGO_TARGET_X86_64_UNKNOWN_LINUX_MUSL_RUSTFLAGS="-C target-feature=-crt-static -L $lib" build x86_64-unknown-linux-musl
 stage "$home/cargo/x86_64-unknown-linux-musl/debug/libopencode_plugin_host.so" linux-x64-musl --libc musl
 # It starts Node and Bun for glibc.
-export SKIP_SUITES=bun-api
+export SKIP_SUITES=bun-compat/bun-api
 # Native packages tell the C library by `ldd`, so the suites see musl's in its place.
 [[ $EUID = 0 ]] || as_root=--map-root-user
 unshare ${as_root-} --mount sh -c 'mount --bind "$(command -v musl-ldd)" /usr/bin/ldd && exec "$@"' sh \

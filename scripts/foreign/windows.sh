@@ -17,7 +17,7 @@ stage "$home/cargo/x86_64-pc-windows-gnu/debug/opencode_plugin_host.dll" win32-x
 
 export WINEPREFIX=$home/prefix WINEDEBUG=-all OPENCODE_GIT_BASH_PATH="Z:$home/git/Library/usr/bin/bash.exe"
 # Its registry needs a Unix socket and tar.
-export SKIP_SUITES=install
+export SKIP_SUITES=install/packages
 export WINEPATH=Z:$home/node/bin
 status=0
 for runtime in ${RUNTIMES:-node bun}; do

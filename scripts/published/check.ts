@@ -5,13 +5,13 @@
 //
 // Installing runs no plugin code. Everything else has a throwaway home and no network, which needs Linux.
 import { spawnSync } from "node:child_process"
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs"
-import { tmpdir } from "node:os"
-import { dirname, join } from "node:path"
+import { readdirSync, readFileSync, writeFileSync } from "node:fs"
+import { join } from "node:path"
 import { fileURLToPath } from "node:url"
 import { isDeepStrictEqual } from "node:util"
 import { install } from "opencode-plugin-host"
 import { runtimes } from "../../runtimes/index.mjs"
+import { tempProject } from "../../__test__/support/temp-project.js"
 
 interface Trial {
   spec: string
@@ -41,19 +41,12 @@ const UNSHARE = [
 ]
 
 async function inProject<T>({ spec, version, files }: Trial, use: (root: string) => T): Promise<Awaited<T>> {
-  const root = realpathSync(mkdtempSync(join(tmpdir(), "published-")))
+  const config = version ? { plugins: [spec, here("probe")] } : { plugin: [spec] }
+  const { root, remove } = tempProject({ "opencode.json": config, ...files })
   try {
-    mkdirSync(join(root, "home"))
-    const config = version ? { plugins: [spec, here("probe")] } : { plugin: [spec] }
-    for (const [name, content] of Object.entries({ "opencode.json": config, ...files })) {
-      const path = name.startsWith("~/") ? join(root, "home", name.slice(2)) : join(root, "project", name)
-      mkdirSync(dirname(path), { recursive: true })
-      writeFileSync(path, typeof content === "string" ? content : JSON.stringify(content))
-    }
-    spawnSync("git", ["init", "--quiet"], { cwd: join(root, "project") })
     return await use(root)
   } finally {
-    rmSync(root, { recursive: true, force: true })
+    remove()
   }
 }
 
@@ -111,7 +104,9 @@ function table(headings: string[], rows: unknown[][]): string {
 }
 
 const only = process.argv[2] ?? ""
-const [loading, second, work]: [unknown[][], unknown[][], unknown[][]] = [[], [], []]
+const loading: unknown[][] = []
+const second: unknown[][] = []
+const work: unknown[][] = []
 
 for (const spec of JSON.parse(readFileSync(here("plugins.json"), "utf8")) as string[]) {
   if (!spec.includes(only)) continue

@@ -8,8 +8,13 @@ const host = await createHost({ offline: true, watch: false, isolate: mode === "
 
 const [{ status, reason, hooks, tools }] = host.plugins
 if (status !== "loaded") throw new Error(`${status}: ${reason}`)
+/** Some plugins catch uncaught exceptions and keep the process alive, which would hide the failure. */
+function exitWith(error) {
+  console.error(error)
+  process.exit(1)
+}
 const answer = scenario
-  ? await scenario.run(host, { directory: process.cwd() })
+  ? await Promise.resolve(scenario.run(host, { directory: process.cwd() })).catch(exitWith)
   : { hooks: hooks.toSorted(), tools: tools.toSorted() }
 writeFileSync(answerFile, JSON.stringify(answer ?? null))
 

@@ -3,8 +3,8 @@ import { existsSync } from "node:fs"
 import { isInstalled, run } from "./commands.ts"
 import { type Platform, PLATFORMS, TARGETS } from "./platforms.ts"
 
-/** Those of this operating system whose Rust standard library is installed. */
-export function platformsAtHand(): Platform[] {
+/** Lists this operating system's platforms whose Rust standard library is installed. */
+export function buildablePlatforms(): Platform[] {
   const hasLibrary = (platform: Platform): boolean =>
     existsSync(run("rustc", ["--print", "target-libdir", "--target", TARGETS[platform].split(".")[0]!]))
   return PLATFORMS.filter((platform) => platform.startsWith(process.platform) && hasLibrary(platform))

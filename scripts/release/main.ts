@@ -2,7 +2,7 @@
 import { rmSync } from "node:fs"
 import { join, resolve } from "node:path"
 import { Command } from "commander"
-import { build, platformsAtHand } from "./build.ts"
+import { build, buildablePlatforms } from "./build.ts"
 import { checkout } from "./commands.ts"
 import { pack } from "./pack.ts"
 import { platformNamed } from "./platforms.ts"
@@ -11,7 +11,7 @@ import { verify } from "./verify.ts"
 const RELEASE = join(checkout, "target/npm")
 
 function buildEach(names: string[]): void {
-  for (const platform of names.length > 0 ? names.map(platformNamed) : platformsAtHand()) build(platform, RELEASE)
+  for (const platform of names.length > 0 ? names.map(platformNamed) : buildablePlatforms()) build(platform, RELEASE)
 }
 
 const program = new Command("npm run release --")

@@ -1,5 +1,5 @@
 // Packs a release: a tarball for each binary, and the main package, which holds no binary and depends on them.
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { checkout, run } from "./commands.ts"
@@ -38,9 +38,9 @@ export function pack(binaries: string, destination: string): string[] {
 }
 
 function fillMain(folder: string): void {
-  for (const name of readdirSync(checkout))
-    if (name.endsWith(".d.ts") || name === "README.md") cpSync(join(checkout, name), join(folder, name))
-  run("npx", ["rolldown", "--config", "--dir", join(folder, "dist")])
+  for (const name of ["index.d.ts", "types", "README.md", "CHANGELOG.md"])
+    cpSync(join(checkout, name), join(folder, name), { recursive: true })
+  run("npx", ["rolldown", "--config", "--logLevel=warn", "--dir", join(folder, "dist")])
 }
 
 function packFolder(manifest: Manifest, destination: string, fill: (folder: string) => void): string {

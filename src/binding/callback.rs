@@ -1,4 +1,4 @@
-//! JavaScript's functions, as the core's threads call them. `header.txt` gives these aliases their TypeScript types.
+//! Lets the core's threads call JavaScript functions. `header.txt` gives these aliases their TypeScript types.
 
 use napi::bindgen_prelude::{FnArgs, Function, ToNapiValue};
 use napi::threadsafe_function::ThreadsafeFunctionCallMode::NonBlocking;
@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::Json;
 use crate::diagnostic::Result;
-use crate::job::{self, JobNotice};
+use crate::process::job::{self, JobNotice};
 
 /// Gets a job's logs, and then its result.
 pub type Report<'a, T> = Function<'a, FnArgs<(Json<JobNotice>, Option<T>)>, ()>;
@@ -22,7 +22,7 @@ pub fn spawn<T: ToNapiValue + Send + 'static>(
     Ok(job::spawn(move |notice, value| _ = callback.call((Json(notice), value), NonBlocking), work)?)
 }
 
-/// For any thread. It does not keep the process alive.
+/// Wraps a listener so that any thread can call it. It does not keep the process alive.
 pub fn weak<T: Serialize + Send + 'static>(listener: Listener<T>) -> napi::Result<impl Fn(T) + Send + Sync + use<T>> {
     let callback =
         listener.build_threadsafe_function::<T>().weak::<true>().build_callback(|call| Ok(Json(call.value)))?;

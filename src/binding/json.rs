@@ -1,4 +1,4 @@
-//! Data crosses as JSON text, since the engine's own parser builds objects far faster than Node-API calls do.
+//! Passes data to and from JavaScript as JSON text, since the engine's own parser builds objects far faster than Node-API calls do.
 
 use napi::bindgen_prelude::{FromNapiValue, Function, JsObjectValue, Object, ToNapiValue, Unknown};
 use napi::{Env, JsValue, sys};

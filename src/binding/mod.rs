@@ -4,12 +4,14 @@
 #![expect(unsafe_code, reason = "Node-API's conversions and shared memory are unsafe by signature")]
 
 mod callback;
-pub mod dispatch;
+pub mod conditions;
+pub mod hooks;
 mod json;
 pub mod lifeline;
 pub mod plan;
 pub mod policy;
 pub mod resolver;
+pub mod search;
 pub mod storage;
 pub mod syntax;
 pub mod watch;
@@ -26,7 +28,7 @@ pub fn version() -> &'static str {
 #[napi_derive::napi(catch_unwind)]
 pub fn is_from_this_user(from: u16, to: u16) -> Option<bool> {
     #[cfg(windows)]
-    return crate::peer::is_this_user(from, to);
+    return crate::process::peer::is_this_user(from, to);
     #[cfg(not(windows))]
     {
         _ = (from, to);

@@ -11,7 +11,7 @@ use crate::diagnostic::{Diagnostic, excerpt};
 use crate::discovery::trust::{self, Review};
 use crate::discovery::{self, Departure, Description, Request, approved};
 use crate::files;
-use crate::place::Place;
+use crate::project::environment::Environment;
 
 #[napi]
 pub struct Plan(pub(super) Arc<discovery::Plan>);
@@ -31,6 +31,17 @@ impl Plan {
     #[napi(catch_unwind)]
     pub fn named(&self, name: String) -> Vec<String> {
         self.0.named(name)
+    }
+
+    /// The hooks that a plugin's code or its last good load shows.
+    #[napi(catch_unwind)]
+    pub fn known_hooks(&self, spec: String) -> Vec<String> {
+        self.0.known_hooks(&spec).into_iter().collect()
+    }
+
+    #[napi(catch_unwind)]
+    pub fn remember_hooks(&self, spec: String, hooks: Vec<String>) {
+        self.0.remember_hooks(&spec, &hooks);
     }
 
     #[napi(catch_unwind)]
@@ -71,7 +82,7 @@ pub fn check_import(file: String, importer: String) -> Option<Json<Diagnostic>> 
 
 #[napi(catch_unwind)]
 pub fn check_content(file: String, content: Option<&[u8]>) -> Option<Json<Diagnostic>> {
-    approved::check_content(file.as_ref(), content).map(Json)
+    files::check_code_size(file.as_ref(), content).or_else(|| approved::check_content(file.as_ref(), content)).map(Json)
 }
 
 /// `track_code` is for a host that will import the plan's modules.
@@ -81,8 +92,12 @@ pub fn plan(request: Json<Request>, track_code: bool, report: Report<Plan>) -> n
 }
 
 #[napi(catch_unwind)]
-pub fn review(place: Json<Place>, with_instructions: bool, report: Report<Json<Option<Review>>>) -> napi::Result<()> {
-    spawn(report, move || Ok(Json(trust::review(&place.0.opened()?, with_instructions))))
+pub fn review(
+    environment: Json<Environment>,
+    with_instructions: bool,
+    report: Report<Json<Option<Review>>>,
+) -> napi::Result<()> {
+    spawn(report, move || Ok(Json(trust::review(&environment.0.opened()?, with_instructions))))
 }
 
 /// The same excerpt as the core's own diagnostics have, for a position that JavaScript found.

@@ -7,19 +7,19 @@ use napi_derive::napi;
 use super::Json;
 use super::callback::{Report, spawn};
 use super::plan::Plan;
+use crate::config::instructions::{self, Instruction};
 use crate::diagnostic::Diagnostic;
-use crate::instructions::Instruction;
 use crate::permission::agents::AgentInfo;
 use crate::permission::approvals::{self, Grant, Question, Reply};
-use crate::permission::policies;
+use crate::permission::{intent, policies};
+use crate::policy::screening::{Answer, Call, Screening};
 use crate::policy::{self, Edits, Setting};
-use crate::screening::{Answer, Call, Screening};
 use crate::skill::Skill;
 use crate::skill::markup::{self, Loaded};
-use crate::tool::{self, output::Truncation};
+use crate::tool::{self, output::OutputLimits, output::Truncation};
 
 #[napi]
-pub struct Policy(Arc<policy::Policy>);
+pub struct Policy(pub(super) Arc<policy::Policy>);
 
 #[napi(catch_unwind)]
 pub fn load_policy(
@@ -45,6 +45,12 @@ pub fn is_mapped(tool: String) -> bool {
     tool::main_argument(&tool).is_some()
 }
 
+/// The built-in permission that a name is another spelling of.
+#[napi(catch_unwind)]
+pub fn meant_permission(name: String) -> Option<String> {
+    intent::meant_name(&name).map(String::from)
+}
+
 #[napi]
 impl Policy {
     #[napi(catch_unwind)]
@@ -66,6 +72,16 @@ impl Policy {
     #[napi(catch_unwind)]
     pub fn instructions(&self) -> Json<Vec<Instruction>> {
         Json(self.0.instructions.clone())
+    }
+
+    /// The instruction files that apply to a file and are not in the system prompt.
+    #[napi(catch_unwind)]
+    pub fn instructions_above(&self, file: String) -> Json<Vec<Instruction>> {
+        let policy::Policy { plan, instructions: known, .. } = &*self.0;
+        if !plan.reads_instructions {
+            return Json(Vec::new());
+        }
+        Json(instructions::Search::new(&plan.environment, &plan.project, plan.trust).above(file.as_ref(), known))
     }
 
     /// By OpenCode 2's `policies`.
@@ -103,6 +119,16 @@ impl Policy {
     }
 
     #[napi(catch_unwind)]
+    pub fn denies_skill(&self, name: String, agent: Option<String>) -> bool {
+        self.0.denies_skill(&name, agent.as_deref())
+    }
+
+    #[napi(catch_unwind)]
+    pub fn only_enforced(&self) -> Policy {
+        Policy(Arc::new(self.0.only_enforced()))
+    }
+
+    #[napi(catch_unwind)]
     pub fn skills_prompt(&self, agent: Option<String>) -> String {
         markup::available(self.0.skills(agent.as_deref()))
     }
@@ -110,6 +136,12 @@ impl Policy {
     #[napi(catch_unwind)]
     pub fn can_model_load_skill(&self, name: String) -> bool {
         self.0.catalog.skills.get(&name).is_some_and(|skill| !skill.is_manual)
+    }
+
+    /// The name of the skill that has this name or id.
+    #[napi(catch_unwind)]
+    pub fn skill_name(&self, name_or_id: String) -> Option<&str> {
+        self.0.catalog.find(&name_or_id).map(|skill| &*skill.name)
     }
 
     #[napi(catch_unwind)]
@@ -143,6 +175,17 @@ impl Policy {
     }
 
     #[napi(catch_unwind)]
+    pub fn output_limits(&self) -> Json<OutputLimits> {
+        Json(self.0.limits.sizes())
+    }
+
+    /// An empty file among the saved outputs, for a tool that streams into it.
+    #[napi(catch_unwind)]
+    pub fn create_output_file(&self) -> napi::Result<String> {
+        Ok(self.0.limits.save("")?.to_string_lossy().into())
+    }
+
+    #[napi(catch_unwind)]
     pub fn explain(&self, key: String) -> Json<Vec<Setting>> {
         Json(self.0.explain(&key))
     }
@@ -150,7 +193,7 @@ impl Policy {
 
 #[napi]
 #[derive(Default)]
-pub struct Approvals(approvals::Approvals);
+pub struct Approvals(pub(super) approvals::Approvals);
 
 #[napi]
 impl Approvals {
@@ -180,8 +223,8 @@ impl Approvals {
     }
 
     #[napi(catch_unwind)]
-    pub fn approve(&mut self, grant: Json<Grant>) {
-        self.0.approve(&grant.0);
+    pub fn replace(&mut self, grants: Json<Vec<Grant>>) {
+        self.0.replace(&grants.0);
     }
 
     #[napi(catch_unwind)]

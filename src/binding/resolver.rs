@@ -1,4 +1,4 @@
-//! Import resolution for the module loaders.
+//! Exposes import resolution to the module loaders.
 
 use napi_derive::napi;
 
@@ -25,6 +25,6 @@ impl Resolver {
 
 /// Whether the host's own stand-in for OpenCode 2's SDK has all that a file imports of it.
 #[napi(catch_unwind)]
-pub fn imports_plainly(file: String) -> bool {
+pub fn uses_only_supplied_exports(file: String) -> bool {
     files::read_code(file.as_ref()).ok().flatten().is_none_or(|source| supplied::is_plain(&source.text))
 }

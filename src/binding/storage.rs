@@ -1,9 +1,9 @@
-//! A database file. Each call runs on the caller's thread, since `host.sessions` is synchronous.
+//! Exposes a SQLite database file. Each call runs on the caller's thread, since `host.sessions` is synchronous.
 
 use napi_derive::napi;
 
 use super::Json;
-use crate::code::Code;
+use crate::diagnostic::code::Code;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::storage::{Database, Range, Reading, SessionRow, Write};
 
@@ -31,60 +31,70 @@ impl DatabaseFile {
     }
 
     #[napi(catch_unwind)]
-    pub fn projects(&mut self) -> Outcome<Vec<String>> {
-        self.with(|database| database.projects())
+    pub fn scopes(&mut self) -> Outcome<Vec<String>> {
+        self.with(|database| database.scopes())
     }
 
     #[napi(catch_unwind)]
-    pub fn list(&mut self, project: String, parent: Option<String>) -> Outcome<Vec<SessionRow>> {
-        self.with(|database| database.list(&project, parent.as_deref()))
+    pub fn spaces(&mut self, scope: String) -> Outcome<Vec<String>> {
+        self.with(|database| database.spaces(&scope))
     }
 
     #[napi(catch_unwind)]
-    pub fn read(&mut self, project: String, id: String, known: Option<String>) -> Outcome<Option<Reading>> {
-        self.with(|database| database.read(&project, &id, known.as_deref()))
+    pub fn take(&mut self, scope: String, from: String, ids: Vec<String>) -> Outcome<()> {
+        self.with(|database| database.take(&scope, &from, &ids))
     }
 
     #[napi(catch_unwind)]
-    pub fn write(&mut self, project: String, write: Json<Write>) -> Outcome<Option<String>> {
-        self.with(|database| database.write(&project, &write.0))
+    pub fn list(&mut self, scope: String, parent: Option<String>) -> Outcome<Vec<SessionRow>> {
+        self.with(|database| database.list(&scope, parent.as_deref()))
     }
 
     #[napi(catch_unwind)]
-    pub fn remove(&mut self, project: String, id: String) -> Outcome<()> {
-        self.with(|database| database.remove(&project, &id))
+    pub fn read(&mut self, scope: String, id: String, known: Option<String>) -> Outcome<Option<Reading>> {
+        self.with(|database| database.read(&scope, &id, known.as_deref()))
     }
 
     #[napi(catch_unwind)]
-    pub fn get(&mut self, project: String, space: String, key: String) -> Outcome<Option<String>> {
-        self.with(|database| database.get(&project, &space, &key))
+    pub fn write(&mut self, scope: String, write: Json<Write>) -> Outcome<Option<String>> {
+        self.with(|database| database.write(&scope, &write.0))
     }
 
     #[napi(catch_unwind)]
-    pub fn set(&mut self, project: String, space: String, key: String, value: Option<String>) -> Outcome<()> {
-        self.with(|database| database.set(&project, &space, &key, value.as_deref()))
+    pub fn remove(&mut self, scope: String, id: String) -> Outcome<()> {
+        self.with(|database| database.remove(&scope, &id))
     }
 
     #[napi(catch_unwind)]
-    pub fn scan(&mut self, project: String, space: String, range: Json<Range>) -> Outcome<Vec<(String, String)>> {
-        self.with(|database| database.scan(&project, &space, &range.0))
+    pub fn get(&mut self, scope: String, space: String, key: String) -> Outcome<Option<String>> {
+        self.with(|database| database.get(&scope, &space, &key))
     }
 
     #[napi(catch_unwind)]
-    pub fn lock(&mut self, project: String, id: String) -> Outcome<bool> {
-        self.with(|database| database.lock(&project, &id))
+    pub fn set(&mut self, scope: String, space: String, key: String, value: Option<String>) -> Outcome<()> {
+        self.with(|database| database.set(&scope, &space, &key, value.as_deref()))
     }
 
     #[napi(catch_unwind)]
-    pub fn unlock(&mut self, project: String, id: String) {
+    pub fn scan(&mut self, scope: String, space: String, range: Json<Range>) -> Outcome<Vec<(String, String)>> {
+        self.with(|database| database.scan(&scope, &space, &range.0))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn lock(&mut self, scope: String, id: String) -> Outcome<bool> {
+        self.with(|database| database.lock(&scope, &id))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn unlock(&mut self, scope: String, id: String) {
         if let Some(database) = &mut self.0 {
-            database.unlock(&project, &id);
+            database.unlock(&scope, &id);
         }
     }
 
     #[napi(catch_unwind)]
-    pub fn is_locked(&mut self, project: String, id: String) -> Outcome<bool> {
-        self.with(|database| database.is_locked(&project, &id))
+    pub fn is_locked(&mut self, scope: String, id: String) -> Outcome<bool> {
+        self.with(|database| database.is_locked(&scope, &id))
     }
 
     fn with<T>(&mut self, work: impl FnOnce(&mut Database) -> Result<T>) -> Outcome<T> {

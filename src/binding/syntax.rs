@@ -1,16 +1,17 @@
-//! The parsers, for the module loaders.
+//! Exposes the parsers to the module loaders.
 
 use napi_derive::napi;
 
 use super::Json;
 use crate::config;
 use crate::diagnostic::Diagnostic;
+use crate::diagnostic::source::{Position, Source};
+use crate::document::tree::Node;
 use crate::files;
-use crate::source::{Position, Source};
 use crate::syntax::adapt::{self, Adaptation, Format};
+use crate::syntax::hooks::HookScan;
 use crate::syntax::imports;
-use crate::syntax::slips::Slip;
-use crate::tree::Node;
+use crate::syntax::incompatibilities::Incompatibility;
 
 #[napi(catch_unwind)]
 pub fn adapt(file: String, text: String, compiled: Option<Json<Format>>) -> Json<Adaptation> {
@@ -19,15 +20,23 @@ pub fn adapt(file: String, text: String, compiled: Option<Json<Format>>) -> Json
 
 #[napi(catch_unwind)]
 pub fn unshadow_requires(module: String, commonjs: String) -> napi::Result<String> {
-    adapt::unshadow_requires(&module, &commonjs).map_err(thrown)
+    adapt::unshadow_requires(&module, &commonjs).map_err(to_napi_error)
 }
 
 #[napi(catch_unwind)]
-pub fn prefix_imports(file: String, text: String, prefix: String, spared: Vec<String>) -> Option<String> {
-    adapt::prefix_imports(file.as_ref(), &text, &prefix, &spared)
+pub fn prefix_imports(file: String, text: String, prefix: String, excluded: Vec<String>) -> Option<String> {
+    adapt::prefix_imports(file.as_ref(), &text, &prefix, &excluded)
 }
 
-/// Resolvers are not told where a file names a module.
+/// The hooks that the source of a function names.
+#[napi(catch_unwind)]
+pub fn hooks_in_source(source: String) -> Vec<&'static str> {
+    let mut scan = HookScan::default();
+    scan.read("plugin.js".as_ref(), &source);
+    scan.finish().into_iter().collect()
+}
+
+/// Finds where a file imports a module, since the runtime does not tell resolvers that.
 #[napi(catch_unwind)]
 pub fn position_of_import(file: String, specifier: String) -> Option<Json<Position>> {
     let source = files::read_code(file.as_ref()).ok()??;
@@ -36,17 +45,17 @@ pub fn position_of_import(file: String, specifier: String) -> Option<Json<Positi
     source.at(import.offset).position().map(Json)
 }
 
-/// For one that was seen as the code ran. Nothing, if OpenCode takes it too.
+/// The warning for a mistake that was seen at run time, or `None` if OpenCode accepts it too.
 #[napi(catch_unwind)]
-pub fn warning_of(slip: Json<Slip>) -> Option<Json<Diagnostic>> {
-    slip.0.warning().map(Json)
+pub fn mistake_warning(incompatibility: Json<Incompatibility>) -> Option<Json<Diagnostic>> {
+    incompatibility.0.warning().map(Json)
 }
 
 #[napi(catch_unwind)]
 pub fn parse_jsonc(file: String, text: String) -> napi::Result<Json<Node>> {
-    config::parse_jsonc(&Source::new(file, text), &mut Vec::new()).map(Json).map_err(thrown)
+    config::parse_jsonc(&Source::new(file, text), &mut Vec::new()).map(Json).map_err(to_napi_error)
 }
 
-fn thrown(diagnostic: Diagnostic) -> napi::Error {
+fn to_napi_error(diagnostic: Diagnostic) -> napi::Error {
     napi::Error::from_reason(diagnostic.message)
 }

@@ -1,4 +1,4 @@
-//! A host's subscription to the watcher.
+//! Exposes a host's subscription to the watcher.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -18,7 +18,7 @@ pub fn should_watch(plan: &Plan, option: Option<bool>, wanted: bool) -> bool {
     watch::should_watch(&plan.0, option, wanted)
 }
 
-/// Empty once closed.
+/// Holds no subscription once it is closed.
 #[napi]
 pub struct Watcher(Rc<RefCell<Option<Subscription>>>);
 
@@ -62,9 +62,9 @@ impl Watcher {
     fn request(
         &self,
         report: Report<Json<Vec<Diagnostic>>>,
-        ask: impl FnOnce(&Subscription) -> Pending,
+        send: impl FnOnce(&Subscription) -> Pending,
     ) -> napi::Result<()> {
-        let pending = self.0.borrow().as_ref().map(ask);
+        let pending = self.0.borrow().as_ref().map(send);
         callback::spawn(report, move || Ok(Json(pending.map(Pending::wait).unwrap_or_default())))
     }
 }

@@ -1,29 +1,29 @@
-//! A project that is trusted as data: its words reach the model, and nothing of it runs or loosens a rule.
+//! Loads a project that is trusted as data. Its text reaches the model, but it runs nothing and loosens no rule.
 
 use std::path::Path;
 
 use super::Config;
 use super::sources::{ConfigSource, Owner};
 use crate::diagnostic::Result;
-use crate::path::real;
-use crate::place::Place;
-use crate::tree::{Node, Value};
+use crate::document::tree::{Node, Value};
+use crate::files::path::real;
+use crate::project::environment::Environment;
 
 pub const KEYS: [&str; 9] =
     ["agent", "mode", "command", "instructions", "skills", "permission", "permissions", "policies", "tools"];
-/// These decide whose rules a call meets, and whom an agent may delegate to.
-const STANDING: [&str; 4] = ["name", "mode", "disable", "hidden"];
+/// These keys decide which rules apply to a call, and which agents can be delegated to.
+const IDENTITY_KEYS: [&str; 4] = ["name", "mode", "disable", "hidden"];
 
 impl Config {
-    /// Lays what `sources` give beneath the user's own config.
+    /// Merges `sources` into the config, with lower precedence than the user's own settings.
     pub fn add_data(
         &mut self,
-        place: &Place,
+        environment: &Environment,
         root: &Path,
         sources: &[(Owner, ConfigSource)],
         is_built_in_agent: impl Fn(&str) -> bool,
     ) -> Result<()> {
-        let (mut data, faults) = Self::load_despite_faults(place, sources, Some(root));
+        let (mut data, faults) = Self::load_despite_faults(environment, sources, Some(root));
         faults.into_iter().next().map_or(Ok(()), Err)?;
         let origin = data.tree.origin.clone();
         let rules_of = |owner: &mut Node| {
@@ -38,7 +38,7 @@ impl Config {
         for (name, agent) in data.tree.get_mut("agent").and_then(Node::as_map_mut).into_iter().flatten() {
             own_rules.set(name, rules_of(agent));
             let is_users = self.tree.get("agent").is_some_and(|agents| agents.get(name).is_some());
-            let taken = if is_users || is_built_in_agent(name) { &STANDING[..] } else { &STANDING[..1] };
+            let taken = if is_users || is_built_in_agent(name) { &IDENTITY_KEYS[..] } else { &IDENTITY_KEYS[..1] };
             taken.iter().for_each(|key| _ = agent.take(key));
         }
         self.tightening.set("agent", own_rules);
@@ -48,15 +48,16 @@ impl Config {
         self.inert_commands.extend(commands.filter(|(name, _)| !is_users(name)).map(|(name, _)| name.to_owned()));
 
         let inside = |items: &[Node], users: &[Node]| {
-            let stays =
-                |path: &str| !path.contains("://") && real(&place.expand(&place.directory, path)).starts_with(root);
+            let stays = |path: &str| {
+                !path.contains("://") && real(&environment.expand(&environment.directory, path)).starts_with(root)
+            };
             let kept = items.iter().filter(|item| item.as_str().is_some_and(stays));
             let all: Vec<_> = users.iter().chain(kept).cloned().collect();
             (!all.is_empty()).then(|| Node::new(Value::List(all), &origin))
         };
-        let [theirs, users] =
+        let [from_project, users] =
             [&data.tree, &self.tree].map(|tree| tree.get("instructions").map_or(&[][..], Node::items));
-        let instructions = inside(theirs, users).map(|list| ("instructions", list));
+        let instructions = inside(from_project, users).map(|list| ("instructions", list));
         let paths = inside(data.tree.list_at("skills", "paths"), self.tree.list_at("skills", "paths"));
         let skills = paths.map(|list| ("skills", Node::map([("paths", list)], &origin)));
         let sections = ["agent", "command"].map(|key| Some((key, data.tree.take(key)?)));
@@ -66,6 +67,7 @@ impl Config {
 
         self.data_directories = data.directories().map(Into::into).collect();
         self.unreadable_agents.extend(data.unreadable_agents);
+        self.unreadable_rules = self.unreadable_rules.take().or(data.unreadable_rules);
         self.policies.extend(data.policies);
         self.inputs.extend(data.inputs);
         self.diagnostics.extend(data.diagnostics);

@@ -1,4 +1,4 @@
-//! JSON with comments and trailing commas, and no other liberty.
+//! Parses JSON that may have comments and trailing commas, but no other extension.
 
 use std::sync::Arc;
 
@@ -9,10 +9,10 @@ use jsonc_parser::errors::ParseErrorKind;
 use jsonc_parser::{CollectOptions, ParseOptions, parse_to_ast};
 
 use super::substitute::Expanded;
-use crate::code::Code;
+use crate::diagnostic::code::Code;
+use crate::diagnostic::source::{Origin, Source};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::source::{Origin, Source};
-use crate::tree::{Node, Value};
+use crate::document::tree::{Node, Value};
 
 const MAX_NESTING: usize = 64;
 
@@ -75,7 +75,8 @@ fn convert(ast: Ast, locate: &impl Fn(usize) -> Origin, depth: usize, warnings: 
         Ast::Object(object) => {
             let mut entries = IndexMap::new();
             for entry in object.properties {
-                let (key, node) = (entry.name.into_string(), convert(entry.value, locate, depth + 1, warnings)?);
+                let key = entry.name.into_string();
+                let node = convert(entry.value, locate, depth + 1, warnings)?;
                 // People repeat a key such as "//" on purpose, as a comment.
                 if let Some(earlier) = entries.insert(key.clone(), node).filter(|_| !key.starts_with(['/', '#', '_'])) {
                     warnings.push(repeated(&key, &earlier.origin));

@@ -1,13 +1,13 @@
-//! Agents, commands and modes that are written as Markdown files in a config directory.
+//! Reads the agents, commands and modes that are written as Markdown files in a config directory.
 
 use std::path::Path;
 
 use super::schema::{AGENT, COMMAND};
-use super::{Config, misspelt, normalize, version2};
+use super::{Config, agents, misspelt, normalize, version2};
 use crate::diagnostic::Result;
+use crate::document::frontmatter::{self, Document};
+use crate::document::tree::Node;
 use crate::files::{self, MAX_DEPTH};
-use crate::frontmatter::{self, Document};
-use crate::tree::Node;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -26,9 +26,8 @@ const FOLDERS: [(&str, Kind); 6] = [
 ];
 
 impl Config {
-    /// One layer for each file. An unreadable file is reported and skipped. A wrong type is fatal, as in OpenCode,
-    /// except in a mode.
-    pub(super) fn markdown_layers(&mut self, directory: &Path) -> Result<Vec<Node>> {
+    /// One layer for each file. An unreadable file is reported and skipped, and blocks the agent that it is for.
+    pub(super) fn markdown_layers(&mut self, directory: &Path) -> Vec<Node> {
         let mut layers = Vec::new();
         for (folder, kind) in FOLDERS {
             let folder = directory.join(folder);
@@ -38,19 +37,20 @@ impl Config {
             for file in listing.files.into_iter().filter(|file| files::has_extension(file, &["md"])) {
                 self.inputs.push(file.clone());
                 let Some(source) = self.read(&file).transpose() else { continue };
-                let document = source
-                    .clone()
-                    .inspect(|source| self.readings.read(source))
-                    .and_then(|source| frontmatter::parse(&source));
-                if let (Ok(agent), Kind::Agent | Kind::Mode) = (&document, kind) {
-                    self.diagnostics.extend(misspelt::in_agent(&agent.fields));
-                }
                 let name =
                     file.strip_prefix(&folder).unwrap_or(&file).with_extension("").to_string_lossy().replace('\\', "/");
-                match document.map(|document| layer(kind, &name, document)) {
-                    Ok(Ok(layer)) => layers.push(layer),
-                    Ok(Err(wrong_type)) if kind != Kind::Mode => return Err(wrong_type),
-                    Ok(Err(skipped)) | Err(skipped) => {
+                let read = source.clone().and_then(|source| {
+                    self.readings.read(&source);
+                    let document = frontmatter::parse(&source)?;
+                    if kind != Kind::Command {
+                        misspelt::check_agent(&document.fields)?;
+                        agents::check_file(&source, &document)?;
+                    }
+                    layer(kind, &name, document)
+                });
+                match read {
+                    Ok(layer) => layers.push(layer),
+                    Err(skipped) => {
                         if kind != Kind::Command {
                             let names = [name].into_iter().chain(source.ok().and_then(|source| name_in(&source.text)));
                             self.unreadable_agents.extend(names.map(|name| (name, skipped.clone())));
@@ -61,14 +61,14 @@ impl Config {
                 }
             }
         }
-        Ok(layers)
+        layers
     }
 }
 
 /// The name that frontmatter seems to give, though it cannot be read as a whole.
 fn name_in(text: &str) -> Option<String> {
-    let mut fields = text.trim_start().lines().skip(1).take_while(|line| !line.starts_with("---"));
-    Some(fields.find_map(|line| line.strip_prefix("name:"))?.trim().trim_matches(['"', '\'']).into())
+    let name = text.lines().find_map(|line| line.strip_prefix("name:"))?;
+    Some(name.trim().trim_matches(['"', '\'', '“', '”', '‘', '’']).into())
 }
 
 fn layer(kind: Kind, file_name: &str, Document { mut fields, body }: Document) -> Result<Node> {

@@ -1,34 +1,40 @@
 //! Reads every config source in order and merges them as OpenCode does. Users' files are never written.
 
+mod agents;
+pub mod contributions;
 mod data;
+pub mod instructions;
 mod jsonc;
 mod markdown;
 mod misspelt;
 mod normalize;
+pub mod permission_names;
 mod readings;
+mod rule_order;
 mod schema;
 pub mod sources;
 mod substitute;
 mod version2;
+pub mod wildcard;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use readings::Readings;
+use readings::FileUsage;
 pub use schema::Shape;
 use sources::{ConfigSource, Owner};
 pub use substitute::Secrets;
 use substitute::{Expanded, Substitution};
 
-use crate::code::Code;
+use crate::diagnostic::code::Code;
+use crate::diagnostic::source::{Origin, Source};
 use crate::diagnostic::{Diagnostic, Result, Severity};
+use crate::document::tree::{Node, Value};
 use crate::files;
-use crate::path::real;
-use crate::place::Place;
-use crate::source::{Origin, Source};
-use crate::tree::{Node, Value};
+use crate::files::path::real;
+use crate::project::environment::Environment;
 
 /// Something that brings plugins, in load order.
 #[derive(Debug)]
@@ -43,11 +49,11 @@ pub enum PluginSource {
 
 #[derive(Debug)]
 pub struct Config {
-    /// Without `plugin`, which discovery fills in.
+    /// The merged config. It has no `plugin` key until discovery fills that in.
     pub tree: Node,
     pub plugin_sources: Vec<(Owner, PluginSource)>,
     /// The entries of OpenCode 2's `plugins`, each with the folder of the file that lists it. They follow all others.
-    pub second_plugins: Vec<(Owner, Node, Option<PathBuf>)>,
+    pub version2_plugins: Vec<(Owner, Node, Option<PathBuf>)>,
     /// Each file's `policies`. No other file, and no hook, changes them.
     pub policies: Vec<Node>,
     /// `watcher.ignore` of every file: OpenCode gathers these rather than using the merged value.
@@ -56,31 +62,35 @@ pub struct Config {
     /// Every file and folder that was looked for, found or not. A change to one may change the config.
     pub inputs: Vec<PathBuf>,
     pub diagnostics: Vec<Diagnostic>,
-    /// By name, the agents whose file cannot be read, and why.
+    /// By name, the agents whose settings cannot be read, and why.
     pub unreadable_agents: IndexMap<String, Diagnostic>,
     /// Why rules that were given for all agents are missing from the tree.
     pub unreadable_rules: Option<Diagnostic>,
-    /// Of a project that is trusted as data: its `permission` and its agents', which are kept out of the tree,
+    /// The rules of a project that is trusted as data, and of its agents. They are kept out of `tree`.
     pub tightening: Node,
-    /// its commands, whose templates may run nothing,
+    /// The commands of such a project. Their templates may not run shell commands.
     pub inert_commands: HashSet<String>,
-    /// and its config directories, which count for their skills alone.
+    /// The config directories of such a project. Only their skills are used.
     pub data_directories: Vec<PathBuf>,
-    /// While such a project is read, the folder that nothing may lead out of.
+    /// While such a project is being read, no link or `{file:}` may lead out of this folder.
     confined_to: Option<PathBuf>,
-    readings: Readings,
+    /// The `skills.paths` of the last file that set them.
+    skill_paths: Vec<Node>,
+    readings: FileUsage,
 }
 
 impl Config {
-    pub fn load(place: &Place, sources: &[(Owner, ConfigSource)]) -> Result<Self> {
-        let (mut config, faults) = Self::load_despite_faults(place, sources, None);
+    pub fn load(environment: &Environment, sources: &[(Owner, ConfigSource)]) -> Result<Self> {
+        let (mut config, faults) = Self::load_despite_faults(environment, sources, None);
         match faults.into_iter().next() {
             Some(mut fault) => {
                 config.secrets.mask_diagnostic(&mut fault);
                 Err(fault)
             }
             None => {
-                config.diagnostics.extend(remote_config(place).into_iter().chain(managed_preferences(place)));
+                config
+                    .diagnostics
+                    .extend(remote_config(environment).into_iter().chain(managed_preferences(environment)));
                 Ok(config)
             }
         }
@@ -88,7 +98,7 @@ impl Config {
 
     /// Leaves out each source that is unusable, and says why.
     pub fn load_despite_faults(
-        place: &Place,
+        environment: &Environment,
         sources: &[(Owner, ConfigSource)],
         confined_to: Option<&Path>,
     ) -> (Self, Vec<Diagnostic>) {
@@ -96,7 +106,7 @@ impl Config {
         let mut config = Self {
             tree: empty.clone(),
             plugin_sources: Vec::new(),
-            second_plugins: Vec::new(),
+            version2_plugins: Vec::new(),
             policies: Vec::new(),
             watcher_ignores: Vec::new(),
             secrets: Secrets::default(),
@@ -108,10 +118,12 @@ impl Config {
             inert_commands: HashSet::new(),
             data_directories: Vec::new(),
             confined_to: confined_to.map(Into::into),
-            readings: Readings::default(),
+            skill_paths: Vec::new(),
+            readings: FileUsage::default(),
         };
-        let faults = sources.iter().filter_map(|(owner, source)| config.add(place, *owner, source).err()).collect();
-        normalize::finish(&mut config.tree, place);
+        let faults =
+            sources.iter().filter_map(|(owner, source)| config.add(environment, *owner, source).err()).collect();
+        normalize::finish(&mut config.tree, environment);
         (config, faults)
     }
 
@@ -130,40 +142,45 @@ impl Config {
         })
     }
 
-    fn add(&mut self, place: &Place, owner: Owner, source: &ConfigSource) -> Result<()> {
+    fn add(&mut self, environment: &Environment, owner: Owner, source: &ConfigSource) -> Result<()> {
         match source {
             ConfigSource::Files(paths) => {
                 self.inputs.extend_from_slice(paths);
-                let folder = paths[0].parent().unwrap_or(&place.directory);
+                let folder = paths[0].parent().unwrap_or(&environment.directory);
                 let mut layer = Node::map([], &self.tree.origin);
                 for path in paths {
                     if let Some(source) = self.read(path)? {
                         self.readings.read(&source);
-                        let parsed = self.parse(place, &source, folder)?;
+                        let parsed = self.parse(environment, &source, folder)?;
                         self.diagnostics.extend(dropped_skill_paths(&layer, &parsed));
-                        lay(&mut layer, parsed);
+                        merge_layer(&mut layer, parsed);
                     }
                 }
                 self.merge(layer, owner, Some(folder));
             }
             ConfigSource::Directory(directory) if directory.is_dir() => {
                 self.plugin_sources.push((owner, PluginSource::Directory(directory.clone())));
-                for layer in self.markdown_layers(directory)? {
-                    lay(&mut self.tree, layer);
+                for layer in self.markdown_layers(directory) {
+                    merge_layer(&mut self.tree, layer);
                 }
             }
             ConfigSource::Directory(absent) => self.inputs.push(absent.clone()),
             ConfigSource::Content(variable) => {
                 let layer = self.parse(
-                    place,
-                    &Source::new(*variable, place.var(variable).unwrap_or_default()),
-                    &place.directory,
+                    environment,
+                    &Source::new(*variable, environment.var(variable).unwrap_or_default()),
+                    &environment.directory,
                 )?;
                 self.merge(layer, owner, None);
             }
             ConfigSource::Permission(variable) => {
-                match place.var(variable).map(|text| permission(&Source::new(*variable, text), &mut self.diagnostics)) {
-                    Some(Ok(rules)) => lay(&mut self.tree, Node::map([("permission", rules.clone())], &rules.origin)),
+                match environment
+                    .var(variable)
+                    .map(|text| permission(&Source::new(*variable, text), &mut self.diagnostics))
+                {
+                    Some(Ok(rules)) => {
+                        merge_layer(&mut self.tree, Node::map([("permission", rules.clone())], &rules.origin))
+                    }
                     Some(Err(fault)) => {
                         let message = format!("{variable} is ignored, and tool calls are refused: {}", fault.message);
                         self.diagnostics.push(Diagnostic { severity: Severity::Warning, message, ..fault.clone() });
@@ -187,12 +204,14 @@ impl Config {
         files::read(path, &mut self.diagnostics)
     }
 
-    fn parse(&mut self, place: &Place, source: &Arc<Source>, base: &Path) -> Result<Node> {
-        let (secrets, files_read, warnings) = (&mut self.secrets, &mut self.inputs, &mut self.diagnostics);
+    fn parse(&mut self, environment: &Environment, source: &Arc<Source>, base: &Path) -> Result<Node> {
+        let secrets = &mut self.secrets;
+        let files_read = &mut self.inputs;
+        let warnings = &mut self.diagnostics;
         let confined_to = self.confined_to.as_deref();
-        let expanded = Substitution { place, base, confined_to, secrets, files_read, warnings }.expand(source)?;
+        let expanded = Substitution { environment, base, confined_to, secrets, files_read, warnings }.expand(source)?;
         let mut layer = jsonc::parse(source, &expanded, &mut self.diagnostics)?;
-        // Passing this one through would leave rules unenforced that someone believes in.
+        // Ignoring this key would silently drop rules that someone relies on.
         if let Some(plural) = layer.get("permissions").filter(|rules| !matches!(rules.value, Value::List(_))) {
             let fault =
                 Diagnostic::error(Code::ConfigKey, "`permissions` is not a list, so these rules would not apply");
@@ -200,14 +219,24 @@ impl Config {
                 .at(&plural.origin)
                 .help("Rename it to `permission`, or write OpenCode 2's list of rules."));
         }
-        self.diagnostics.extend(misspelt::in_config(&layer));
+        self.check_keys(&layer);
+        self.block_malformed_agents(&mut layer, "agents", &version2::AGENT);
         version2::CONFIG.check(&layer, "")?;
+        let whole_servers = version2::whole_servers(&layer);
         version2::layer(&mut layer);
-        if let (Some(_), Some(keys)) = (confined_to, layer.as_map_mut()) {
+        if let (Some(_), Some(keys)) = (&self.confined_to, layer.as_map_mut()) {
             keys.retain(|key, _| data::KEYS.contains(&key.as_str()));
         }
+        for section in ["agent", "mode"] {
+            self.block_malformed_agents(&mut layer, section, &schema::AGENT);
+        }
         schema::CONFIG.check(&layer, "")?;
+        version2::append_skills(&self.skill_paths, &mut layer);
         normalize::layer(&mut layer);
+        if let Some(paths) = layer.get("skills").and_then(|skills| skills.get("paths")) {
+            self.skill_paths = paths.items().to_vec();
+        }
+        version2::drop_replaced_servers(&mut self.tree, &layer, &whole_servers);
         let experimental = layer.get("experimental").and_then(|section| section.get("policies"));
         self.policies.extend(layer.get("policies").into_iter().chain(experimental).cloned());
         self.watcher_ignores.extend_from_slice(layer.list_at("watcher", "ignore"));
@@ -221,7 +250,7 @@ impl Config {
             self.plugin_sources.extend(entries.into_iter().map(listed));
         }
         if let Some(Node { value: Value::List(entries), .. }) = layer.take("plugins") {
-            self.second_plugins.extend(entries.into_iter().map(|entry| (owner, entry, folder.map(Into::into))));
+            self.version2_plugins.extend(entries.into_iter().map(|entry| (owner, entry, folder.map(Into::into))));
         }
         if let (Some(earlier), Some(later)) = (self.tree.get("instructions"), layer.get_mut("instructions")) {
             let mut seen = HashSet::new();
@@ -235,7 +264,7 @@ impl Config {
             later.value = Value::List(all);
         }
         self.diagnostics.extend(dropped_skill_paths(&self.tree, &layer));
-        lay(&mut self.tree, layer);
+        merge_layer(&mut self.tree, layer);
     }
 }
 
@@ -244,18 +273,20 @@ fn dropped_skill_paths(earlier: &Node, later: &Node) -> Option<Diagnostic> {
     let list = later.get("skills")?.get("paths")?;
     let is_dropped = |path: &&Node| list.items().iter().all(|kept| kept.as_str() != path.as_str());
     let dropped: Vec<_> = earlier.list_at("skills", "paths").iter().filter(is_dropped).collect();
-    let (origin, paths) = (dropped.first()?.origin.cite(), serde_json::json!(dropped));
+    let origin = dropped.first()?.origin.cite();
+    let paths = serde_json::json!(dropped);
     let message = format!("this list replaces the `skills.paths` of {origin}, so {paths} is not searched");
     let warning = Diagnostic::warning(Code::ConfigReplaced, message).at(&list.origin);
     Some(warning.help("Repeat those folders in this list."))
 }
 
-fn lay(tree: &mut Node, mut layer: Node) {
-    version2::continue_rules(tree, &mut layer);
+fn merge_layer(tree: &mut Node, mut layer: Node) {
+    version2::append_rules(tree, &mut layer);
+    rule_order::keep_limits_in_force(tree, &layer);
     tree.merge(layer);
 }
 
-/// Without placeholders.
+/// Parses JSONC without expanding `{env:}` or `{file:}`.
 pub fn parse_jsonc(source: &Arc<Source>, warnings: &mut Vec<Diagnostic>) -> Result<Node> {
     jsonc::parse(source, &Expanded::verbatim(&source.text), warnings)
 }
@@ -266,7 +297,12 @@ pub fn enforced(mut rules: Node) -> Result<Node> {
         .check(&rules, "enforce.permission")
         .map_err(|fault| Diagnostic::error(Code::OptionInvalid, fault.message))?;
     normalize::long_permission(&mut rules);
-    Ok(Node::map([("permission", rules.clone())], &rules.origin))
+    let config = Node::map([("permission", rules.clone())], &rules.origin);
+    misspelt::check_rule_names(&config).map_err(|fault| {
+        let message = format!("in `enforce.permission`, {}", fault.message);
+        Diagnostic { help: fault.help, ..Diagnostic::error(Code::OptionInvalid, message) }
+    })?;
+    Ok(config)
 }
 
 fn permission(source: &Arc<Source>, warnings: &mut Vec<Diagnostic>) -> Result<Node> {
@@ -277,11 +313,11 @@ fn permission(source: &Arc<Source>, warnings: &mut Vec<Diagnostic>) -> Result<No
 }
 
 /// OpenCode would fetch config for these logins, and it may hold rules.
-fn remote_config(place: &Place) -> Option<Diagnostic> {
-    let logins = place.data_dir().join("auth.json");
+fn remote_config(environment: &Environment) -> Option<Diagnostic> {
+    let logins = environment.data_dir().join("auth.json");
     let remote = files::read_json(&logins)
         .is_some_and(|all| all.as_object().is_some_and(|all| all.values().any(|login| login["type"] == "wellknown")));
-    (remote || place.var("OPENCODE_CONSOLE_TOKEN").is_some()).then(|| {
+    (remote || environment.var("OPENCODE_CONSOLE_TOKEN").is_some()).then(|| {
         Diagnostic::warning(
             Code::Unsupported,
             "remote and organisation config is not fetched, though you have a login that provides it",
@@ -291,8 +327,10 @@ fn remote_config(place: &Place) -> Option<Diagnostic> {
     })
 }
 
-fn managed_preferences(place: &Place) -> Option<Diagnostic> {
+fn managed_preferences(environment: &Environment) -> Option<Diagnostic> {
     let message = "managed preferences are not read, so their settings and rules do not apply";
     let help = "Have them deployed as /Library/Application Support/opencode/opencode.json too.";
-    Some(Diagnostic::warning(Code::Unsupported, message).in_file(&sources::managed_preferences(place)?).help(help))
+    Some(
+        Diagnostic::warning(Code::Unsupported, message).in_file(&sources::managed_preferences(environment)?).help(help),
+    )
 }

@@ -1,11 +1,11 @@
-//! Shorthands, legacy fields and defaults, rewritten into the one form that everything else reads.
+//! Rewrites shorthands and legacy fields into one standard form, and fills in defaults.
 
 use super::schema::AGENT_FIELDS;
-use crate::place::Place;
-use crate::source::Origin;
-use crate::tree::{Node, Value};
+use crate::diagnostic::source::Origin;
+use crate::document::tree::{Node, Value};
+use crate::project::environment::Environment;
 
-/// For each source, before it is merged, so that its shorthands merge as their long forms do.
+/// Normalizes one source before it is merged, so that its shorthands merge like their long forms.
 pub fn layer(config: &mut Node) {
     if let Some(permission) = config.get_mut("permission") {
         long_permission(permission);
@@ -35,8 +35,8 @@ pub fn agent(agent: &mut Node) {
     }
 }
 
-/// For the merged config.
-pub fn finish(config: &mut Node, place: &Place) {
+/// Fills in defaults and converts legacy keys, once all sources are merged.
+pub fn finish(config: &mut Node, environment: &Environment) {
     let default = Origin::named("the defaults");
     for section in ["agent", "mode", "command"] {
         if config.get(section).is_none() {
@@ -55,7 +55,10 @@ pub fn finish(config: &mut Node, place: &Place) {
         config.set("share", Node::text("auto", &autoshare.origin));
     }
     if config.get("username").is_none_or(|name| name.as_str() == Some("")) {
-        config.set("username", Node::text(place.var("USER").or(place.var("USERNAME")).unwrap_or("unknown"), &default));
+        config.set(
+            "username",
+            Node::text(environment.var("USER").or(environment.var("USERNAME")).unwrap_or("unknown"), &default),
+        );
     }
 }
 

@@ -1,18 +1,18 @@
-//! Which files gave config and which gave none, so that a reload can tell a half-saved file from a removed one.
+//! Records which files contributed config, so that a reload can tell a half-saved file from a deleted one.
 
 use std::collections::HashSet;
 
-use crate::code::Code;
 use crate::diagnostic::Diagnostic;
-use crate::source::Source;
+use crate::diagnostic::code::Code;
+use crate::diagnostic::source::Source;
 
 #[derive(Debug, Default)]
-pub struct Readings {
+pub struct FileUsage {
     used: HashSet<String>,
     unused: Vec<Diagnostic>,
 }
 
-impl Readings {
+impl FileUsage {
     pub fn read(&mut self, source: &Source) {
         if source.text.trim().is_empty() {
             let blank = Diagnostic::error(Code::FileEmpty, "the file has been emptied").in_file(source.name.as_ref());

@@ -1,13 +1,14 @@
-//! The types of the keys that the host reads. Every other key passes through, unchecked, for the embedding agent.
+//! Checks the types of the config keys that the host reads. Other keys are left for the embedding agent.
 
-use Shape::{Any, Bool, Count, Either, Fields, Having, List, Number, Pair, Record, Text, Word};
+use Shape::{Any, Bool, Count, Either, Fields, Having, List, Null, Number, Pair, Record, Text, Word};
 
-use crate::code::Code;
+use crate::diagnostic::code::Code;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::tree::{Node, Value};
+use crate::document::tree::{Node, Value};
 
 pub enum Shape {
     Any,
+    Null,
     Text,
     Bool,
     Number,
@@ -25,7 +26,7 @@ pub enum Shape {
 const ACTION: Shape = Word(&["allow", "ask", "deny"]);
 pub const PERMISSION: Shape = Either(&ACTION, &Record(&Either(&ACTION, &Record(&ACTION))));
 
-/// OpenCode 2's form of them.
+/// The form that OpenCode 2 uses.
 pub const RULES: Shape = List(&Having(RULE_KEYS, &Fields(&[("action", Text), ("resource", Text), ("effect", ACTION)])));
 pub const RULE_KEYS: &[&str] = &["action", "resource", "effect"];
 
@@ -47,7 +48,7 @@ pub const AGENT_FIELDS: &[(&str, Shape)] = &[
     ("options", Record(&Any)),
     ("tools", Record(&Bool)),
     ("permission", PERMISSION),
-    // Any other shape is taken for a misspelt `permission`, and warned of.
+    // Any other shape is taken for a misspelt `permission`.
     ("permissions", Either(&RULES, &Any)),
 ];
 
@@ -70,6 +71,9 @@ pub const CONFIG: Shape = Fields(&[
     ("agent", Record(&AGENT)),
     ("mode", Record(&AGENT)),
     ("default_agent", Text),
+    // `null` unsets the model of an earlier file.
+    ("model", Either(&Text, &Null)),
+    ("small_model", Either(&Text, &Null)),
     ("command", Record(&COMMAND)),
     ("skills", Either(&List(&Text), &Fields(&[("paths", List(&Text)), ("urls", List(&Text))]))),
     ("watcher", Fields(&[("ignore", List(&Text))])),
@@ -114,6 +118,7 @@ impl Shape {
             (Count, _) => node.as_u64().is_some_and(|count| count > 0),
             (Pair(..), Value::List(items)) => items.len() == 2,
             (Any, _)
+            | (Null, Value::Null)
             | (Text, Value::Text(_))
             | (Bool, Value::Bool(_))
             | (Number, Value::Number(_))
@@ -126,6 +131,7 @@ impl Shape {
     fn describe(&self) -> String {
         match self {
             Any => "a value".into(),
+            Null => "null".into(),
             Text => "a string".into(),
             Bool => "true or false".into(),
             Number => "a number".into(),

@@ -1,12 +1,12 @@
-//! Where config comes from, weakest first. This list is the only place that knows the order.
+//! Lists the sources of config, from the lowest precedence to the highest. No other code knows this order.
 
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use ts_rs::TS;
 
-use crate::place::Place;
 use crate::project::Project;
+use crate::project::environment::Environment;
 
 /// Whose files these are. A project's take effect only once it is trusted.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,7 +22,7 @@ impl Owner {
     }
 }
 
-/// How much is taken of the project's.
+/// How much of the project's config is used.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, TS)]
 #[serde(rename_all = "lowercase")]
 pub enum Trust {
@@ -45,22 +45,24 @@ pub enum ConfigSource {
 
 const NAMES: [&str; 2] = ["opencode.json", "opencode.jsonc"];
 
-pub fn in_order(place: &Place, project: &Project) -> Vec<(Owner, ConfigSource)> {
+pub fn in_order(environment: &Environment, project: &Project) -> Vec<(Owner, ConfigSource)> {
     let files_in = |folder: &Path, owner| NAMES.map(|name| (owner, ConfigSource::Files(vec![folder.join(name)])));
-    let global = place.config_dir();
-    let users: Vec<_> =
-        [Some(place.home.join(".opencode")), place.path_var("OPENCODE_CONFIG_DIR")].into_iter().flatten().collect();
-    let above = if place.flag("OPENCODE_DISABLE_PROJECT_CONFIG") {
+    let global = environment.config_dir();
+    let users: Vec<_> = [Some(environment.home.join(".opencode")), environment.path_var("OPENCODE_CONFIG_DIR")]
+        .into_iter()
+        .flatten()
+        .collect();
+    let above = if environment.flag("OPENCODE_DISABLE_PROJECT_CONFIG") {
         Vec::new()
     } else {
-        project.folders_above(&place.directory)
+        project.folders_above(&environment.directory)
     };
 
     let mut sources = vec![(
         Owner::User,
         ConfigSource::Files(["config.json"].iter().chain(&NAMES).map(|name| global.join(name)).collect()),
     )];
-    sources.extend(place.path_var("OPENCODE_CONFIG").map(|file| (Owner::User, ConfigSource::Files(vec![file]))));
+    sources.extend(environment.path_var("OPENCODE_CONFIG").map(|file| (Owner::User, ConfigSource::Files(vec![file]))));
     // Of plain files the innermost wins, but of `.opencode` directories the outermost does.
     sources.extend(above.iter().rev().flat_map(|folder| files_in(folder, Owner::Project)));
     sources.push((Owner::User, ConfigSource::Directory(global.clone())));
@@ -72,23 +74,23 @@ pub fn in_order(place: &Place, project: &Project) -> Vec<(Owner, ConfigSource)> 
         sources.extend((directory != global).then_some((owner, ConfigSource::Directory(directory))));
     }
     sources.push((Owner::User, ConfigSource::Content("OPENCODE_CONFIG_CONTENT")));
-    sources.extend(files_in(&managed_dir(place), Owner::User));
+    sources.extend(files_in(&managed_dir(environment), Owner::User));
     sources.push((Owner::User, ConfigSource::Permission("OPENCODE_PERMISSION")));
     sources
 }
 
 /// Where macOS keeps the settings that an organisation pushes. The first that exists counts.
-pub fn managed_preferences(place: &Place) -> Option<PathBuf> {
+pub fn managed_preferences(environment: &Environment) -> Option<PathBuf> {
     let system = || cfg!(target_os = "macos").then(|| "/Library/Managed Preferences".into());
-    let folder = place.path_var("OPENCODE_TEST_MANAGED_CONFIG_DIR").or_else(system)?;
-    let folders = place.var("USER").map(|user| folder.join(user)).into_iter().chain([folder]);
+    let folder = environment.path_var("OPENCODE_TEST_MANAGED_CONFIG_DIR").or_else(system)?;
+    let folders = environment.var("USER").map(|user| folder.join(user)).into_iter().chain([folder]);
     folders.map(|folder| folder.join("ai.opencode.managed.plist")).find(|file| file.is_file())
 }
 
-fn managed_dir(place: &Place) -> PathBuf {
-    place.path_var("OPENCODE_TEST_MANAGED_CONFIG_DIR").unwrap_or_else(|| match std::env::consts::OS {
+fn managed_dir(environment: &Environment) -> PathBuf {
+    environment.path_var("OPENCODE_TEST_MANAGED_CONFIG_DIR").unwrap_or_else(|| match std::env::consts::OS {
         "macos" => "/Library/Application Support/opencode".into(),
-        "windows" => Path::new(place.var("ProgramData").unwrap_or("C:\\ProgramData")).join("opencode"),
+        "windows" => Path::new(environment.var("ProgramData").unwrap_or("C:\\ProgramData")).join("opencode"),
         _ => "/etc/opencode".into(),
     })
 }

@@ -1,15 +1,15 @@
-//! `{env:NAME}` and `{file:path}`. Inside a string the value is data; outside one it is JSON; in a comment it is ignored.
+//! Expands `{env:NAME}` and `{file:path}`: as text inside a string, as JSON outside one, and not in comments.
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::code::Code;
+use crate::diagnostic::code::Code;
+use crate::diagnostic::source::Source;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::files;
-use crate::path::real;
-use crate::place::Place;
-use crate::source::Source;
+use crate::files::path::real;
+use crate::project::environment::Environment;
 
 /// However many placeholders a file has, they add no more than this.
 const MAX_EXPANDED_MIB: usize = 32;
@@ -61,7 +61,7 @@ impl Expanded {
 }
 
 pub struct Substitution<'a> {
-    pub place: &'a Place,
+    pub environment: &'a Environment,
     /// What relative `{file:}` paths start from.
     pub base: &'a Path,
     /// For a project that is trusted as data, which gets no variable and no file from outside this folder.
@@ -74,7 +74,8 @@ pub struct Substitution<'a> {
 impl Substitution<'_> {
     pub fn expand(&mut self, source: &Arc<Source>) -> Result<Expanded> {
         let mut expanded = Expanded::default();
-        let (mut at, mut in_string) = (0, false);
+        let mut at = 0;
+        let mut in_string = false;
         while let Some(next) = source.text[at..].chars().next() {
             let rest = &source.text[at..];
             if let Some(placeholder) = placeholder(rest).filter(|found| !in_string || !self.is_withheld(found)) {
@@ -108,7 +109,8 @@ impl Substitution<'_> {
     /// In a string, such a placeholder stays as it is written.
     fn is_withheld(&self, placeholder: &str) -> bool {
         let path = placeholder[..placeholder.len() - 1].strip_prefix("{file:").filter(|path| !path.contains("{env:"));
-        let is_inside = |root| path.is_some_and(|path| real(&self.place.expand(self.base, path)).starts_with(root));
+        let is_inside =
+            |root| path.is_some_and(|path| real(&self.environment.expand(self.base, path)).starts_with(root));
         self.confined_to.is_some_and(|root| !is_inside(root))
     }
 
@@ -126,7 +128,7 @@ impl Substitution<'_> {
             written = written + before + self.variable(inner);
             rest = &rest[before.len() + inner.len()..];
         }
-        let path = self.place.expand(self.base, &(written + rest));
+        let path = self.environment.expand(self.base, &(written + rest));
         let content = files::read(&path, self.warnings);
         // The path may hold a variable's value, so only the placeholder is shown.
         let cause = match &content {
@@ -141,7 +143,7 @@ impl Substitution<'_> {
     }
 
     fn variable(&self, placeholder: &str) -> &str {
-        self.place.var(&placeholder["{env:".len()..placeholder.len() - 1]).unwrap_or_default()
+        self.environment.var(&placeholder["{env:".len()..placeholder.len() - 1]).unwrap_or_default()
     }
 }
 
@@ -177,10 +179,19 @@ mod tests {
     use super::*;
 
     fn expand(text: &str, value: &str) -> Result<Expanded> {
-        let place = Place { env: [("X".into(), value.into())].into(), ..Place::default() };
-        let (secrets, files_read, warnings) = (&mut Secrets::default(), &mut Vec::new(), &mut Vec::new());
-        Substitution { place: &place, base: Path::new("/nowhere"), confined_to: None, secrets, files_read, warnings }
-            .expand(&Source::new("a", text))
+        let environment = Environment { env: [("X".into(), value.into())].into(), ..Environment::default() };
+        let secrets = &mut Secrets::default();
+        let files_read = &mut Vec::new();
+        let warnings = &mut Vec::new();
+        Substitution {
+            environment: &environment,
+            base: Path::new("/nowhere"),
+            confined_to: None,
+            secrets,
+            files_read,
+            warnings,
+        }
+        .expand(&Source::new("a", text))
     }
 
     #[test]

@@ -8,8 +8,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use sha2::{Digest, Sha256};
 
-use crate::code::Code;
 use crate::diagnostic::Diagnostic;
+use crate::diagnostic::code::Code;
 use crate::files::{self, MAX_CODE_MIB, is_dependency};
 
 pub type Digests = HashMap<PathBuf, String>;

@@ -9,11 +9,11 @@ use ts_rs::TS;
 use super::listing::Listed;
 use super::resolver::{Resolution, Resolver};
 use super::{Plan, Plugin, Status, entry};
-use crate::code::Code;
 use crate::diagnostic::Diagnostic;
+use crate::diagnostic::code::Code;
+use crate::files::path::{real, relative};
 use crate::files::{self, file_name};
-use crate::path::{real, relative};
-use crate::syntax::slips;
+use crate::syntax::incompatibilities;
 
 /// OpenCode 1 has these built in.
 const DROPPED: [&str; 2] = ["opencode-openai-codex-auth", "opencode-copilot-auth"];
@@ -56,9 +56,17 @@ impl Plan {
         for index in 0.. {
             let Some(file) = modules.get_index(index).cloned() else { break };
             let Ok(Some(source)) = files::read_code(&file) else { continue };
-            let reading = slips::read(&file, &source.text).unwrap_or_default();
-            found.extend(reading.slips.iter().filter_map(|(at, slip)| Some((1, slip.warning()?.at(&source.at(*at))))));
+            let reading = incompatibilities::read(&file, &source.text).unwrap_or_default();
+            found.extend(
+                reading
+                    .incompatibilities
+                    .iter()
+                    .filter_map(|(at, incompatibility)| Some((1, incompatibility.warning()?.at(&source.at(*at))))),
+            );
             for (at, specifier) in reading.needs {
+                if specifier.starts_with("effect/unstable/") {
+                    found.push((2, missing_from_effect(&specifier).at(&source.at(at))));
+                }
                 match resolver.resolve(&specifier, &file, false) {
                     Resolution::File(path) if specifier.starts_with('.') || !files::is_dependency(&path) => {
                         modules.insert(path);
@@ -135,6 +143,14 @@ fn in_version2(plugin: &Plugin) -> Option<Diagnostic> {
         let message = format!("OpenCode 2 finds no entry in {}: its `exports` have no `./server` or `.`", plugin.name);
         refusal(message, "Give package.json a `name`, and a `./server` under `exports`.").in_file(&path)
     })
+}
+
+/// OpenCode 2 answers every import of `effect` with its own copy, whatever the plugin depends on.
+fn missing_from_effect(specifier: &str) -> Diagnostic {
+    let message =
+        format!("OpenCode 2 cannot import \"{specifier}\": it supplies its own `effect`, which lacks that path");
+    let help = "Its copy has such modules without `unstable/`, as in \"effect/http\".";
+    Diagnostic { stage: Some("import".into()), ..refusal(message, help) }
 }
 
 /// A folder scan has no line to cite, and so its options came from an entry of `plugin`.

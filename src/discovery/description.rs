@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use serde::Serialize;
 use ts_rs::TS;
 
-use super::{Plan, Plugin, ToolFile};
+use super::{BridgeEntry, Plan, Plugin, ToolFile};
 use crate::diagnostic::Diagnostic;
+use crate::document::tree::Node;
 use crate::install::Outcome;
-use crate::tree::Node;
 
 #[derive(Serialize, TS)]
 #[serde(rename_all = "camelCase")]
@@ -23,6 +23,9 @@ pub struct Description<'a> {
     revisions: &'a BTreeMap<PathBuf, String>,
     inputs: Vec<String>,
     diagnostics: &'a [Diagnostic],
+    unusable_config: &'a [Diagnostic],
+    bridge_entries: &'a [BridgeEntry],
+    lists_version2: bool,
 }
 
 #[derive(Serialize, TS)]
@@ -43,20 +46,20 @@ struct Layout {
 
 impl Plan {
     pub fn describe(&self) -> Description<'_> {
-        let Self { place, project, config, .. } = self;
+        let Self { environment, project, config, .. } = self;
         Description {
             layout: Layout {
-                directory: place.directory.clone(),
+                directory: environment.directory.clone(),
                 // As in OpenCode, on Windows too.
                 worktree: if project.git_dir.is_some() { project.worktree.clone() } else { "/".into() },
-                root: project.root(place).into(),
-                home: place.home.clone(),
+                root: project.root(environment).into(),
+                home: environment.home.clone(),
                 project_id: project.id.clone(),
                 git_dir: project.git_dir.clone(),
                 branch: project.branch(),
-                config_dir: place.config_dir(),
-                state_dir: place.state_dir(),
-                own_cache_dir: place.own_cache_dir(),
+                config_dir: environment.config_dir(),
+                state_dir: environment.state_dir(),
+                own_cache_dir: environment.own_cache_dir(),
             },
             config: &config.tree,
             plugins: &self.plugins,
@@ -65,6 +68,9 @@ impl Plan {
             revisions: &self.revisions,
             inputs: config.inputs.iter().map(|path| path.to_string_lossy().into()).collect(),
             diagnostics: &self.diagnostics,
+            unusable_config: &self.unusable_config,
+            bridge_entries: &self.bridge_entries,
+            lists_version2: self.lists_version2,
         }
     }
 }

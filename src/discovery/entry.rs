@@ -5,11 +5,14 @@ use std::path::{Path, PathBuf};
 use serde_json::Value as Json;
 
 use super::resolver::{Resolution, Resolver};
-use crate::path::{absolute, real};
-use crate::spec::satisfies;
+use crate::files::path::{absolute, real};
+use crate::project::plugin_spec::satisfies;
 
 /// The version of OpenCode that this host stands in for.
 pub const OPENCODE_VERSION: &str = "1.19.5";
+
+/// The version that the bridge runs in.
+const OPENCODE_2_VERSION: &str = "2.2.5";
 
 const INDEX_FILES: [&str; 5] = ["index.ts", "index.tsx", "index.js", "index.mjs", "index.cjs"];
 /// OpenCode 2's, which looks for them first. Beside an index file, such a name may be anything.
@@ -76,6 +79,10 @@ pub fn is_tui_only(manifest: &Json) -> bool {
 /// The package's `engines.opencode`, if it rules this host out.
 pub fn unmet_engine(manifest: &Json) -> Option<&str> {
     manifest["engines"]["opencode"].as_str().filter(|range| satisfies(OPENCODE_VERSION, range) == Some(false))
+}
+
+pub fn suits_version2(range: &str) -> bool {
+    satisfies(OPENCODE_2_VERSION, range) == Some(true)
 }
 
 fn target(export: &Json) -> Option<&str> {

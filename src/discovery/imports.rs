@@ -8,11 +8,11 @@ use sha2::{Digest, Sha256};
 
 use super::resolver::{Resolution, Resolver};
 use super::supplied;
+use crate::files::path::absolute;
 use crate::files::{self, has_extension, is_dependency};
-use crate::path::absolute;
-use crate::syntax::imports::{self, Import, Way};
+use crate::syntax::imports::{self, Import, ImportKind};
 
-const MODULES: &[&str] = &["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx"];
+pub const MODULES: &[&str] = &["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx"];
 /// A relative path outside an import counts only if it names code. Data would include the plugin's own logs.
 const SCRIPTS: &[&str] = &["py", "sh", "bash", "rb", "ps1", "wasm", "node"];
 
@@ -46,14 +46,16 @@ impl ImportGraph {
                 {
                     continue;
                 }
-                match resolver.resolve(specifier, &file, *way == Way::Require) {
+                match resolver.resolve(specifier, &file, *way == ImportKind::Require) {
                     Resolution::File(path) if is_dependency(&path) && !specifier.starts_with('.') => {}
                     Resolution::File(path)
-                        if *way != Way::Mention || has_extension(&path, MODULES) || has_extension(&path, SCRIPTS) =>
+                        if *way != ImportKind::Mention
+                            || has_extension(&path, MODULES)
+                            || has_extension(&path, SCRIPTS) =>
                     {
                         imports.push(found.insert_full(path).0);
                     }
-                    Resolution::Missing(_) if *way != Way::Mention && specifier.starts_with('.') => {
+                    Resolution::Missing(_) if *way != ImportKind::Mention && specifier.starts_with('.') => {
                         graph.missing.push(absolute(&file, Path::new("..").join(specifier)));
                     }
                     Resolution::Supplied(name) => graph.lacking.extend(supplied::on_demand(&name, code)),

@@ -10,12 +10,12 @@ use super::version2::{self, Versions};
 use crate::config::sources::Owner;
 use crate::config::{Config, PluginSource};
 use crate::diagnostic::Diagnostic;
+use crate::diagnostic::source::Origin;
+use crate::document::tree::{Node, Value};
+use crate::files::path::RealFolders;
 use crate::files::{self, has_extension};
-use crate::path::RealFolders;
-use crate::place::Place;
-use crate::source::Origin;
-use crate::spec::{Spec, file_url};
-use crate::tree::{Node, Value};
+use crate::project::environment::Environment;
+use crate::project::plugin_spec::{Spec, file_url};
 
 pub const PLUGIN_FOLDERS: [&str; 2] = ["plugin", "plugins"];
 pub const TOOL_FOLDERS: [&str; 2] = ["tool", "tools"];
@@ -35,14 +35,16 @@ pub struct Listed {
     pub removals: Vec<String>,
     /// Where a scanned file really is, which the scan learns at a fraction of the cost.
     pub real: Option<PathBuf>,
+    /// Whether it lies in a plugin folder, whatever config lists it too.
+    pub is_scanned: bool,
 }
 
 impl Listed {
     /// A spec, `[spec, options]`, or `{ package, options }`.
-    fn written(entry: &Node, owner: Owner, folder: Option<&Path>, place: &Place) -> Self {
+    pub fn written(entry: &Node, owner: Owner, folder: Option<&Path>, environment: &Environment) -> Self {
         let written = entry.items().first().or(entry.get("package")).unwrap_or(entry).as_str().unwrap_or_default();
-        let base = folder.unwrap_or(&place.directory);
-        let spec = Spec::parse(written, base, place);
+        let base = folder.unwrap_or(&environment.directory);
+        let spec = Spec::parse(written, base, environment);
         let text = match &spec {
             Ok(Spec::Path(path)) if folder.is_some() => file_url(path),
             _ => written.into(),
@@ -58,6 +60,7 @@ impl Listed {
             versions: Versions::default(),
             removals: Vec::new(),
             real: None,
+            is_scanned: false,
         }
     }
 
@@ -73,6 +76,7 @@ impl Listed {
             removals: Vec::new(),
             spec: Ok(Spec::Path(module)),
             real,
+            is_scanned: true,
         }
     }
 
@@ -90,19 +94,21 @@ impl Listed {
 /// `strays` gets the code within the plugin folders that a scan passes over.
 pub fn plugins(
     config: &Config,
-    place: &Place,
+    environment: &Environment,
     strays: &mut Vec<PathBuf>,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Vec<Listed> {
     let mut latest: IndexMap<String, (usize, Listed)> = IndexMap::new();
     let mut position = 0;
-    let mut add = |mut listed: Listed, scanned: bool| {
+    let mut add = |mut listed: Listed| {
         let identity = match (&listed.real, &listed.spec) {
             (Some(real), _) => file_url(real),
             (None, Ok(spec)) => identity(spec),
             (None, Err(_)) => listed.text.clone(),
         };
-        if scanned && let Some((_, earlier)) = latest.get_mut(&identity) {
+        if listed.is_scanned
+            && let Some((_, earlier)) = latest.get_mut(&identity)
+        {
             if listed.versions == Versions::OnlySecond {
                 return;
             }
@@ -113,6 +119,7 @@ pub fn plugins(
         {
             listed.versions = Versions::SecondOrFirst;
         }
+        listed.is_scanned |= latest.get(&identity).is_some_and(|(_, earlier)| earlier.is_scanned);
         position += 1;
         let kept = latest.get(&identity).filter(|_| listed.versions.is_under_plugins()).map(|(at, _)| *at);
         latest.insert(identity, (kept.unwrap_or(position), listed));
@@ -120,7 +127,7 @@ pub fn plugins(
     for (owner, source) in &config.plugin_sources {
         match source {
             PluginSource::Listed { entry, folder } => {
-                add(Listed::written(entry, *owner, folder.as_deref(), place), false)
+                add(Listed::written(entry, *owner, folder.as_deref(), environment))
             }
             PluginSource::Directory(directory) => {
                 let mut others = Vec::new();
@@ -130,12 +137,12 @@ pub fn plugins(
                 strays.append(&mut others);
                 let mut real_folders = RealFolders::default();
                 for module in modules {
-                    add(Listed::scanned(module, *owner, directory, &mut real_folders), true);
+                    add(Listed::scanned(module, *owner, directory, &mut real_folders));
                 }
             }
         }
     }
-    let entries = &config.second_plugins;
+    let entries = &config.version2_plugins;
     let text = |at: usize| entries[at].1.as_str().unwrap_or_default();
     // An id that was removed may be named again, to bring it back.
     let is_removed = |id: &str, before: usize| (0..before).any(|at| text(at).strip_prefix('-') == Some(id));
@@ -150,8 +157,8 @@ pub fn plugins(
             || text(at) == "*"
             || text(at).ends_with(".*");
         if !is_selector && !is_removed(text(at), at) {
-            let listed = Listed::written(entry, *owner, folder.as_deref(), place);
-            add(Listed { versions: Versions::Second, removals: removals_from(at), ..listed }, false);
+            let listed = Listed::written(entry, *owner, folder.as_deref(), environment);
+            add(Listed { versions: Versions::Second, removals: removals_from(at), ..listed });
         }
     }
     latest.sort_unstable_by_key(|_, (position, _)| *position);

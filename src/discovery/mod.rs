@@ -2,10 +2,15 @@
 //! Nothing here runs plugin code.
 
 pub mod approved;
+mod bridge;
+pub mod claude_code;
 mod departures;
 mod description;
+pub mod dialect;
+pub mod dialects;
 pub mod entry;
 mod imports;
+mod known_hooks;
 mod listing;
 mod manifests;
 mod plugin;
@@ -18,36 +23,35 @@ mod version2;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use bridge::BridgeEntry;
 pub use departures::Departure;
 pub use description::Description;
 use imports::ImportGraph;
 use indexmap::IndexSet;
 use listing::{Listed, PLUGIN_FOLDERS, TOOL_FOLDERS};
-pub use plugin::{Plugin, Status};
+pub use plugin::{Declared, Plugin, SkipCause, Status};
 use resolver::Resolver;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 use version2::Versions;
 
-use crate::code::Code;
 use crate::config::sources::{self, Owner, Trust};
 use crate::config::{self, Config};
+use crate::diagnostic::code::Code;
+use crate::diagnostic::source::Origin;
 use crate::diagnostic::{Diagnostic, Result, Severity};
+use crate::document::tree::{Node, Value};
 use crate::files;
 use crate::install::{self, Installed, Installer, Mode, Outcome, Task};
 use crate::permission::{agents, policies};
-use crate::place::Place;
 use crate::project::Project;
-use crate::source::Origin;
-use crate::spec::{Package, Spec};
-use crate::tree::{Node, Value};
-
-const BRIDGE: &str = "opencode-plugin-host";
+use crate::project::environment::Environment;
+use crate::project::plugin_spec::{Package, Spec};
 
 #[derive(Debug, Deserialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct Request {
-    pub place: Place,
+    pub environment: Environment,
     pub trust: Trust,
     /// The `permission` of the option of that name.
     #[ts(type = "unknown")]
@@ -58,6 +62,8 @@ pub struct Request {
     pub instructions: bool,
     /// Whether OpenCode 2 runs its own plugins, so that they are left alone.
     pub only_version1: bool,
+    /// For the bridge, which cannot stop OpenCode from starting. It refuses calls instead.
+    pub skip_unusable_config: bool,
 }
 
 #[derive(Debug, Serialize, TS)]
@@ -68,7 +74,7 @@ pub struct ToolFile {
 }
 
 pub struct Plan {
-    pub place: Place,
+    pub environment: Environment,
     pub project: Project,
     pub owners: Vec<Owner>,
     pub trust: Trust,
@@ -81,6 +87,11 @@ pub struct Plan {
     /// For each local module, and each folder of installed packages, a value that changes with it.
     pub revisions: BTreeMap<PathBuf, String>,
     pub diagnostics: Vec<Diagnostic>,
+    /// Why files were left out under `skip_unusable_config`.
+    unusable_config: Vec<Diagnostic>,
+    bridge_entries: Vec<BridgeEntry>,
+    /// Whether `plugins` lists anything but the bridge, though `only_version1` leaves it out.
+    lists_version2: bool,
     /// Beside `plugins`.
     listed: Vec<Listed>,
 }
@@ -89,36 +100,47 @@ impl Plan {
     /// Fails only on unusable config. A plugin that cannot load is part of the plan, with its reason.
     /// `track_code` is for a host that will import the plan's modules.
     pub fn make(request: Request, track_code: bool) -> Result<Self> {
-        let place = request.place.opened()?;
-        let project = Project::around(&place);
+        let mut environment = request.environment.opened()?;
+        let project = Project::around(&environment);
+        environment.scope = Some(
+            environment.scope.clone().unwrap_or_else(|| project.root(&environment).to_string_lossy().into_owned()),
+        );
         let enforce = config::enforced(Node::from_json(request.enforce, &Origin::named("the option `enforce`")))?;
         let owners = if request.trust == Trust::None { vec![Owner::User] } else { vec![Owner::User, Owner::Project] };
-        let (trusted, others): (Vec<_>, Vec<_>) = sources::in_order(&place, &project)
+        let (trusted, others): (Vec<_>, Vec<_>) = sources::in_order(&environment, &project)
             .into_iter()
             .partition(|(owner, _)| *owner == Owner::User || request.trust == Trust::Full);
-        let mut config = Config::load(&place, &trusted)?;
+        let (mut config, unusable_config) = if request.skip_unusable_config {
+            bridge::load_usable_config(&environment, trusted)?
+        } else {
+            (Config::load(&environment, &trusted)?, Vec::new())
+        };
         if request.trust == Trust::Data {
-            config.add_data(&place, project.root(&place), &others, agents::is_built_in)?;
+            config.add_data(&environment, project.root(&environment), &others, agents::is_built_in)?;
         }
         let mut diagnostics = std::mem::take(&mut config.diagnostics);
         let mut strays = Vec::new();
-        let mut listed = listing::plugins(&config, &place, &mut strays, &mut diagnostics);
+        let mut listed = listing::plugins(&config, &environment, &mut strays, &mut diagnostics);
+        let lists_version2 = listed.iter().any(|each| each.versions.is_under_plugins() && !bridge::is_bridge(each));
         if request.only_version1 {
-            listed.retain(|listed| listed.versions.may_be_first());
+            listed.retain(|listed| listed.versions.may_be_first() && !bridge::is_bridge(listed));
             listed.iter_mut().for_each(|listed| listed.versions = Versions::OnlyFirst);
         }
         let is_first = |listed: &&Listed| listed.versions.may_be_first();
         let entries = Value::List(listed.iter().filter(is_first).map(Listed::as_config_entry).collect());
         config.tree.set("plugin", Node::new(entries, &config.tree.origin));
 
-        if let Some((_, first, _)) = config.second_plugins.first() {
-            let entries = config.second_plugins.iter().map(|(_, entry, _)| entry.clone()).collect();
+        if let Some((_, first, _)) = config.version2_plugins.first() {
+            let entries = config.version2_plugins.iter().map(|(_, entry, _)| entry.clone()).collect();
             config.tree.set("plugins", Node::new(Value::List(entries), &first.origin));
         }
 
         let (plugins, tool_files, installs, revisions) = Default::default();
         let mut plan = Self {
-            place,
+            unusable_config,
+            lists_version2,
+            bridge_entries: bridge::entries(&config, &environment),
+            environment,
             project,
             owners,
             trust: request.trust,
@@ -154,6 +176,7 @@ impl Plan {
             }
             plan.track(&graph);
         }
+        plan.add_declared_plugins(&request.disable);
         let left_out = match request.trust {
             Trust::None => Some("the project is not trusted, so its config, plugins, tools and skills are left out"),
             Trust::Data => Some("the project is trusted as data, so its plugins, tools and settings are left out"),
@@ -165,6 +188,33 @@ impl Plan {
         Ok(Self { listed, ..plan })
     }
 
+    /// Adds the plugins of the other formats, after OpenCode's.
+    fn add_declared_plugins(&mut self, disabled: &[String]) {
+        let found: Vec<_> =
+            dialects::enabled(&self.environment).map(|(dialect, option)| dialect.discover(self, option)).collect();
+        for dialect::Discovered { plugins, inputs, mut diagnostics, mut unreadable_rules } in found {
+            for mut plugin in plugins {
+                if disabled.contains(&plugin.name) || disabled.contains(&plugin.spec) {
+                    plugin.set_aside(Status::Skipped, "disabled");
+                    // Its problems would go on refusing calls.
+                    diagnostics.retain(|problem| problem.plugin.as_deref() != Some(plugin.spec.as_str()));
+                    unreadable_rules.retain(|(spec, _)| *spec != plugin.spec);
+                }
+                self.plugins.push(plugin);
+            }
+            let unreadable = unreadable_rules.into_iter().next().map(|(_, fault)| fault);
+            self.config.unreadable_rules = self.config.unreadable_rules.take().or(unreadable);
+            self.config.inputs.extend(inputs);
+            self.diagnostics.extend(diagnostics);
+        }
+    }
+
+    /// The rules of the other formats' plugins, unless those are disabled.
+    pub fn limits(&self) -> Vec<agents::Limit> {
+        let wanted = self.plugins.iter().filter(|plugin| plugin.status != Status::Skipped);
+        wanted.filter_map(|plugin| plugin.declared.as_ref()).flat_map(|declared| declared.limits.clone()).collect()
+    }
+
     /// Reads the local code, to learn what it needs and what it leaves unused.
     fn read_code(&mut self, strays: &[PathBuf]) -> ImportGraph {
         let local =
@@ -173,7 +223,7 @@ impl Plan {
         let graph = ImportGraph::scan(local.chain(self.tool_files.iter().map(|file| &*file.entry)), &resolver);
         self.diagnostics.extend(resolver.take_warnings());
         // What a plugin that is set aside would import is not known.
-        if self.plugins.iter().all(|plugin| plugin.status == Status::Ready) && !self.place.flag("OPENCODE_PURE") {
+        if self.plugins.iter().all(|plugin| plugin.status == Status::Ready) && !self.environment.flag("OPENCODE_PURE") {
             self.diagnostics.extend(strays.iter().filter_map(|stray| strays::warning(stray, &graph)));
         }
         graph
@@ -187,8 +237,12 @@ impl Plan {
         let entries = second.filter_map(|plugin| plugin.entry.as_deref());
         let runners = entries.filter_map(|entry| supplied::runner_for(entry, &resolver));
         for package in graph.lacking.iter().copied().chain(runners).collect::<IndexSet<_>>() {
-            let installer = Installer { place: &self.place, options, secrets: &self.config.secrets };
+            let installer = Installer { environment: &self.environment, options, secrets: &self.config.secrets };
             let mut outcome = installer.supply(&Package::on_demand(package));
+            let has_own_copy = || options.own.as_deref().is_some_and(|own| supplied::is_in_reach(package, own));
+            if outcome.problem.is_some() && has_own_copy() {
+                continue;
+            }
             // Offline, the agent may have a copy. If it has none, the import says so.
             if outcome.problem.as_ref().is_none_or(|problem| problem.code != Code::NotInstalled) {
                 self.revisions.extend(outcome.revision.clone());
@@ -226,7 +280,11 @@ impl Plan {
         };
         let plugins = self.listed.iter().zip(&self.plugins).filter(is_meant).map(|(_, plugin)| plugin.spec.clone());
         let files = self.tool_files.iter().map(|file| &file.entry).filter(|file| names.has_path(file));
-        plugins.chain(files.map(|file| file.to_string_lossy().into())).collect()
+        let declared = self.plugins.iter().filter(|plugin| plugin.declared.is_some() && plugin.name == names.names[0]);
+        plugins
+            .chain(declared.map(|plugin| plugin.spec.clone()))
+            .chain(files.map(|file| file.to_string_lossy().into()))
+            .collect()
     }
 
     fn choose(&mut self, listed: &[Listed], disabled: &Names) {
@@ -237,12 +295,13 @@ impl Plan {
                 self.config.secrets.mask(&listed.text)
             };
             let mut plugin = Plugin::new(listed, shown);
-            if self.place.flag("OPENCODE_PURE") {
+            if self.environment.flag("OPENCODE_PURE") {
                 plugin.set_aside(Status::Skipped, "OPENCODE_PURE is set");
             } else if disabled.has(listed) {
                 plugin.set_aside(Status::Skipped, "disabled");
-            } else if plugin.name == BRIDGE && plugin.identity.is_some() {
+            } else if bridge::is_bridge(listed) {
                 plugin.set_aside(Status::Skipped, "it is the bridge, which only OpenCode 2 needs");
+                plugin.skip_cause = Some(SkipCause::Bridge);
             } else if plugin.identity.is_some()
                 && listed.removals.iter().any(|each| version2::selects(each, &plugin.name))
             {
@@ -272,7 +331,7 @@ impl Plan {
             crate::config::PluginSource::Listed { .. } => None,
         });
         let tasks: Vec<_> = packages.chain(directories).collect();
-        let installer = Installer { place: &self.place, options, secrets: &self.config.secrets };
+        let installer = Installer { environment: &self.environment, options, secrets: &self.config.secrets };
         let mut found = Vec::new();
         for (index, outcome) in installer.run_all(&tasks).into_iter().enumerate() {
             let Some(mut outcome) = outcome else {
@@ -340,7 +399,7 @@ impl Plan {
         if let Err(problem) = located {
             let status = if problem.severity == Severity::Warning { Status::Skipped } else { Status::Failed };
             plugin.set_aside(status, self.config.secrets.mask(&problem.message));
-            self.diagnostics.push(problem.at(&listed.origin).blaming(&plugin.spec, stage));
+            self.diagnostics.push(problem.at(&listed.origin).in_plugin(&plugin.spec, stage));
         }
     }
 }

@@ -9,13 +9,15 @@ use super::entry::{self, OPENCODE_VERSION};
 use super::listing::Listed;
 use super::resolver::Resolver;
 use super::version2::Versions;
-use crate::code::Code;
+use crate::diagnostic::code::Code;
+use crate::diagnostic::source::Citation;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::document::tree::Node;
 use crate::files;
+use crate::files::path::real;
 use crate::install::Installed;
-use crate::source::Citation;
-use crate::spec::Spec;
-use crate::tree::Node;
+use crate::permission::agents::Limit;
+use crate::project::plugin_spec::Spec;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, TS)]
 #[serde(rename_all = "lowercase")]
@@ -25,6 +27,29 @@ pub enum Status {
     Missing,
     Skipped,
     Failed,
+}
+
+/// A reason for skipping a plugin that other code acts on. `reason` says it to people.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, TS)]
+#[serde(rename_all = "lowercase")]
+pub enum SkipCause {
+    /// It is this package, listed so that OpenCode 2 loads it.
+    Bridge,
+}
+
+/// A plugin that has no module to import. Its dialect's discovery module has read all there is to know.
+#[derive(Debug, Serialize, TS)]
+pub struct Declared {
+    /// The name that the dialect has in `js/dialects/index.ts`.
+    pub dialect: &'static str,
+    /// Passed to the dialect's `declared` function as it is.
+    #[ts(type = "unknown")]
+    pub definition: serde_json::Value,
+    /// The hook points that it would subscribe to. They decide which calls are refused if it fails.
+    #[serde(skip)]
+    pub hooks: Vec<&'static str>,
+    #[serde(skip)]
+    pub limits: Vec<Limit>,
 }
 
 #[derive(Debug, Serialize, TS)]
@@ -46,6 +71,10 @@ pub struct Plugin {
     pub status: Status,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    #[serde(rename = "skipCause", skip_serializing_if = "Option::is_none")]
+    pub skip_cause: Option<SkipCause>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub declared: Option<Declared>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub entry: Option<PathBuf>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -61,6 +90,9 @@ pub struct Plugin {
     pub revision: Option<String>,
     /// It may well be no plugin, so that is worth no warning.
     pub helper: bool,
+    /// Whether OpenCode 2 finds it too. That passes over a listed file, and a folder that has only `main`.
+    #[serde(rename = "foundByVersion2")]
+    pub found_by_version2: bool,
 }
 
 impl Plugin {
@@ -80,6 +112,8 @@ impl Plugin {
             origin,
             status: Status::Ready,
             reason: None,
+            skip_cause: None,
+            declared: None,
             entry: None,
             version: None,
             options,
@@ -87,6 +121,31 @@ impl Plugin {
             removals: listed.removals.clone(),
             revision: None,
             helper: false,
+            found_by_version2: listed.is_scanned,
+        }
+    }
+
+    /// `file` is where it is defined, and `revision` changes whenever it has to be loaded again.
+    pub fn declared(name: String, file: PathBuf, origin: Citation, revision: String, declared: Declared) -> Self {
+        Self {
+            spec: format!("{}:{name}", declared.dialect),
+            name,
+            identity: None,
+            package: None,
+            folder: None,
+            origin,
+            status: Status::Ready,
+            reason: None,
+            skip_cause: None,
+            declared: Some(declared),
+            entry: Some(file),
+            version: None,
+            options: None,
+            versions: Versions::default(),
+            removals: Vec::new(),
+            revision: Some(revision),
+            helper: false,
+            found_by_version2: false,
         }
     }
 
@@ -126,8 +185,13 @@ impl Plugin {
             None => serde_json::Value::Null,
         };
         self.version = manifest["version"].as_str().map(Into::into);
+        let is_in_bridge = self.versions == Versions::OnlyFirst;
+        self.found_by_version2 |= is_in_bridge && entry::in_version2(folder, &manifest, is_package).is_some();
         if let Some(range) = entry::unmet_engine(&manifest).filter(|_| is_package && !self.versions.is_under_plugins())
+            && !(is_in_bridge && entry::suits_version2(range))
         {
+            // It is not imported, but its code shows whether a guard is being left out.
+            self.entry = entry::find(folder, &manifest, resolver).ok();
             let message =
                 format!("{} needs OpenCode {range}, and this host stands in for {OPENCODE_VERSION}", self.name);
             return Err(Diagnostic::warning(Code::PluginEngine, message)
@@ -140,7 +204,13 @@ impl Plugin {
         self.folder = Some(folder.into());
         let is_second = self.versions.is_under_plugins() || self.versions == Versions::OnlySecond;
         let second = is_second.then(|| entry::in_version2(folder, &manifest, is_package)).flatten();
-        self.entry = Some(second.map_or_else(|| entry::find(folder, &manifest, resolver), Ok).map_err(|cause| {
+        let found = second.map_or_else(|| entry::find(folder, &manifest, resolver), Ok).and_then(|file| {
+            if is_package && !file.starts_with(real(folder)) {
+                return Err("its entry is a link that leads outside the package".into());
+            }
+            Ok(file)
+        });
+        self.entry = Some(found.map_err(|cause| {
             Diagnostic::error(Code::PluginNoEntry, format!("{} cannot be loaded: {cause}", self.name))
                 .help("Point `main` in its package.json at the plugin's file, and build the package if it needs that.")
         })?);

@@ -9,8 +9,8 @@ use ts_rs::TS;
 use super::manifests::Manifests;
 use crate::diagnostic::Diagnostic;
 use crate::files::is_dependency;
-use crate::path::canonical;
-use crate::spec::SUPPLIED;
+use crate::files::path::canonical;
+use crate::project::plugin_spec::SUPPLIED;
 
 #[derive(Debug, PartialEq, Serialize, TS)]
 #[serde(rename_all = "lowercase")]

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use super::imports::ImportGraph;
-use crate::code::Code;
 use crate::diagnostic::Diagnostic;
-use crate::dispatch::hooks::HOOKS;
+use crate::diagnostic::code::Code;
 use crate::files;
-use crate::path::real;
+use crate::files::path::real;
+use crate::hooks::points::HOOKS;
 
 /// For one that seems meant to be loaded, and that nothing lists or imports.
 pub fn warning(stray: &Path, graph: &ImportGraph) -> Option<Diagnostic> {

@@ -23,6 +23,13 @@ pub fn runner_for(entry: &Path, resolver: &Resolver) -> Option<&'static str> {
     (matches!(resolver.resolve("effect", entry, false), Resolution::Supplied(_)) && is_effect()).then_some(EFFECT)
 }
 
+/// Whether the package is `effect`, and an import from `folder` finds a copy of the same major version.
+pub fn is_in_reach(package: &str, folder: &Path) -> bool {
+    let manifest = |above: &Path| files::read_json(&above.join("node_modules/effect/package.json"));
+    let version = || Some(folder.ancestors().find_map(manifest)?["version"].as_str()?.to_owned());
+    package == EFFECT && version().is_some_and(|version| version.starts_with("4."))
+}
+
 /// Whether all that the code takes from OpenCode 2's packages is types, and the `Plugin` that the host has itself.
 pub fn is_plain(code: &str) -> bool {
     code.match_indices("@opencode/").filter(|(at, _)| code[..*at].ends_with(['"', '\''])).all(|(at, _)| {

@@ -13,16 +13,16 @@ use super::imports::ImportGraph;
 use super::listing::{self, PLUGIN_FOLDERS, TOOL_FOLDERS};
 use super::resolver::Resolver;
 use crate::config::Config;
+use crate::config::instructions::Search;
 use crate::config::sources::{self, Owner, Trust};
 use crate::diagnostic::Diagnostic;
+use crate::files::path::real;
 use crate::files::{self, MAX_CODE_MIB, MAX_DEPTH};
 use crate::install::INSTALL_INPUTS;
-use crate::instructions::Search;
-use crate::path::real;
-use crate::place::Place;
 use crate::project::Project;
+use crate::project::environment::Environment;
+use crate::project::plugin_spec::Spec;
 use crate::skill;
-use crate::spec::Spec;
 
 /// Once this much has been read, the remaining files count by their size and time.
 const MAX_HASHED_MIB: u64 = 512;
@@ -39,14 +39,14 @@ pub struct Review {
 }
 
 /// `None` if the project brings nothing. Broken config is no error here: nobody has agreed to use it yet.
-pub fn review(place: &Place, with_instructions: bool) -> Option<Review> {
-    let project = Project::around(place);
+pub fn review(environment: &Environment, with_instructions: bool) -> Option<Review> {
+    let project = Project::without_id(environment);
     let (own, users): (Vec<_>, Vec<_>) =
-        sources::in_order(place, &project).into_iter().partition(|(owner, _)| *owner == Owner::Project);
-    let [config, users] = [own, users].map(|sources| Config::load_despite_faults(place, &sources, None).0);
+        sources::in_order(environment, &project).into_iter().partition(|(owner, _)| *owner == Owner::Project);
+    let [config, users] = [own, users].map(|sources| Config::load_despite_faults(environment, &sources, None).0);
     let unheard = &mut Vec::new();
     let resolver = Resolver::new(false);
-    let plugins = listing::plugins(&config, place, &mut Vec::new(), unheard);
+    let plugins = listing::plugins(&config, environment, &mut Vec::new(), unheard);
 
     let mut sources: BTreeSet<_> = config.inputs.iter().cloned().collect();
     let mut entries: Vec<_> = listing::tool_files(&config, &mut Vec::new(), unheard)
@@ -84,17 +84,20 @@ pub fn review(place: &Place, with_instructions: bool) -> Option<Review> {
             sources.extend(files::list(&directory.join(folder), MAX_DEPTH, generated, unheard).files);
         }
     }
-    let mut skill_roots = skill::conventional(place, &project, &config, &[Owner::Project]);
-    skill_roots.extend(skill::configured(place, &config.tree, &[Owner::Project, Owner::User], unheard));
+    let mut skill_roots = skill::conventional(environment, &project, &config, &[Owner::Project]);
+    skill_roots.extend(skill::configured(environment, &config.tree, &[Owner::Project, Owner::User], unheard));
     // The user's own config may name a folder of whichever project is open.
-    skill_roots.extend(skill::configured(place, &users.tree, &[Owner::Project], unheard));
+    skill_roots.extend(skill::configured(environment, &users.tree, &[Owner::Project], unheard));
     sources.extend(skill::find(&skill_roots, unheard).files);
     if with_instructions {
-        let mut search = Search::new(place, &project, Trust::Full);
+        let mut search = Search::new(environment, &project, Trust::Full);
         search.add_projects();
         search.add_configured(&config.tree, &[Owner::Project, Owner::User], unheard);
         search.add_configured(&users.tree, &[Owner::Project], unheard);
         sources.extend(search.files);
+    }
+    for (dialect, option) in super::dialects::enabled(environment) {
+        sources.extend(dialect.project_files(environment, &project, option));
     }
     sources.retain(|path| path.is_file());
 
@@ -108,7 +111,7 @@ pub fn review(place: &Place, with_instructions: bool) -> Option<Review> {
         digests.insert(real(path), digest);
     }
     (!sources.is_empty()).then(|| Review {
-        directory: place.directory.clone(),
+        directory: environment.directory.clone(),
         sources,
         fingerprint: format!("{:x}", hash.finalize()),
         digests,

@@ -10,15 +10,16 @@ use super::imports::ImportGraph;
 use super::resolver::Resolver;
 use crate::files;
 
-/// Which of a module's two faces is wanted.
+/// Which plugin API to load from a module that may export both: version 1's ("first") or version 2's ("second").
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, TS)]
 #[serde(rename_all = "kebab-case")]
 pub enum Versions {
+    /// Found as version 1 finds plugins, so version 1 is preferred.
     #[default]
     FirstOrSecond,
-    /// Under `plugins`.
+    /// Listed in the `plugins` config key, which is version 2's.
     Second,
-    /// Under `plugins`, and also where version 1 finds it.
+    /// Listed in the `plugins` config key, and also found as version 1 finds plugins.
     SecondOrFirst,
     OnlyFirst,
     OnlySecond,
@@ -49,7 +50,7 @@ pub fn is_plugin_folder(folder: &Path) -> bool {
     })
 }
 
-/// Of an entry such as `-name`, `-scope.*` or `-*`, without its minus.
+/// Whether a removal such as `-name`, `-scope.*` or `-*` matches `id`. `selector` comes without the minus.
 pub fn selects(selector: &str, id: &str) -> bool {
     selector.strip_suffix('*').map_or(selector == id, |start| id.starts_with(start))
 }

@@ -1,4 +1,4 @@
-//! Listing a tree, a level at a time, so that its folders can be read side by side.
+//! Lists a directory tree one level at a time, so that each level's folders can be read in parallel.
 
 use std::collections::HashSet;
 use std::fs::{self, FileType};
@@ -6,13 +6,13 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::code::Code;
 use crate::diagnostic::Diagnostic;
-use crate::parallel;
+use crate::diagnostic::code::Code;
+use crate::process::parallel;
 
 pub const MAX_DEPTH: usize = 32;
 const MAX_ENTRIES: usize = 500_000;
-const CHECK_IT: &str = "Check its permissions, or where the link points.";
+const ACCESS_HELP: &str = "Check its permissions, or where the link points.";
 
 #[derive(Default)]
 pub struct Listing {
@@ -31,53 +31,55 @@ pub fn list(root: &Path, depth: usize, skip: impl Fn(&str) -> bool, warnings: &m
     match root.metadata() {
         Ok(metadata) if metadata.is_dir() => listing.folders.push(root.into()),
         Ok(_) => listing.files.push(root.into()),
-        Err(error) if error.kind() == ErrorKind::PermissionDenied => warn(root, error.to_string(), CHECK_IT),
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => warn(root, error.to_string(), ACCESS_HELP),
         Err(_) => {}
     }
     // Each link target is entered once: links that fork and rejoin would otherwise multiply the work.
-    let mut entered = HashSet::new();
+    let mut entered_targets = HashSet::new();
     let count = AtomicUsize::new(0);
     let mut level = listing.folders.clone();
-    for reached in 1..=depth {
+    for current_depth in 1..=depth {
         if level.is_empty() {
             break;
         }
-        let read = parallel::map(&level, parallel::threads_for(level.len()), |folder| entries_of(folder, &count));
-        let mut next = Vec::new();
+        let read = parallel::map(&level, parallel::threads_for(level.len()), |folder| sorted_entries(folder, &count));
+        let mut next_level = Vec::new();
         for (folder, entries) in level.iter().zip(read) {
-            let entries = entries.inspect_err(|error| warn(folder, error.to_string(), CHECK_IT)).unwrap_or_default();
+            let entries = entries.inspect_err(|error| warn(folder, error.to_string(), ACCESS_HELP)).unwrap_or_default();
             for (path, kind) in entries.into_iter().filter(|(path, _)| !skip(&super::file_name(path))) {
                 let is_folder =
                     if kind.is_symlink() { path.metadata().map(|target| target.is_dir()) } else { Ok(kind.is_dir()) };
                 match is_folder {
-                    Err(error) => warn(&path, error.to_string(), CHECK_IT),
+                    Err(error) => warn(&path, error.to_string(), ACCESS_HELP),
                     Ok(false) => listing.files.push(path),
-                    Ok(true) if kind.is_symlink() && !onward_target(&path).is_some_and(|to| entered.insert(to)) => {}
-                    Ok(true) if reached == MAX_DEPTH => {
+                    Ok(true)
+                        if kind.is_symlink()
+                            && !target_unless_ancestor(&path).is_some_and(|to| entered_targets.insert(to)) => {}
+                    Ok(true) if current_depth == MAX_DEPTH => {
                         warn(
                             &path,
                             format!("it is nested past the limit of {MAX_DEPTH} folders"),
                             "Move it higher up.",
                         );
                     }
-                    Ok(true) => next.push(path),
+                    Ok(true) => next_level.push(path),
                 }
             }
         }
-        listing.folders.extend_from_slice(&next);
+        listing.folders.extend_from_slice(&next_level);
         if count.load(Ordering::Relaxed) > MAX_ENTRIES {
             warn(root, format!("it holds over {MAX_ENTRIES} entries"), "Name a narrower folder.");
             break;
         }
-        level = next;
+        level = next_level;
     }
     // Each level is in order already, which a stable sort makes use of.
     listing.files.sort();
     listing
 }
 
-/// By name.
-fn entries_of(folder: &Path, count: &AtomicUsize) -> io::Result<Vec<(PathBuf, FileType)>> {
+/// Lists one folder, sorted by name.
+fn sorted_entries(folder: &Path, count: &AtomicUsize) -> io::Result<Vec<(PathBuf, FileType)>> {
     let within_limit = fs::read_dir(folder)?.take_while(|_| count.fetch_add(1, Ordering::Relaxed) < MAX_ENTRIES);
     let mut entries = within_limit
         .map(|entry| entry.and_then(|it| Ok((it.path(), it.file_type()?))))
@@ -86,9 +88,9 @@ fn entries_of(folder: &Path, count: &AtomicUsize) -> io::Result<Vec<(PathBuf, Fi
     Ok(entries)
 }
 
-/// Nothing for a link to a folder above it, which would drag that folder's whole tree into the scan.
-fn onward_target(link: &Path) -> Option<PathBuf> {
+/// Returns `None` for a link to one of its own ancestors, which would drag that folder's whole tree into the scan.
+fn target_unless_ancestor(link: &Path) -> Option<PathBuf> {
     let target = fs::canonicalize(link).ok()?;
-    let mut above = link.ancestors().skip(1).filter_map(|folder| fs::canonicalize(folder).ok());
-    (!above.any(|folder| folder.starts_with(&target))).then_some(target)
+    let mut ancestors = link.ancestors().skip(1).filter_map(|folder| fs::canonicalize(folder).ok());
+    (!ancestors.any(|folder| folder.starts_with(&target))).then_some(target)
 }

@@ -1,6 +1,7 @@
-//! Reading users' files and folders within stated limits, so that nothing on disk can hang or exhaust the host.
+//! Reads users' files and folders within stated limits, so that nothing on disk can hang or exhaust the host.
 
 mod listing;
+pub mod path;
 
 use std::fs;
 use std::io::{self, ErrorKind, Read};
@@ -10,24 +11,34 @@ use std::sync::Arc;
 pub use listing::{Listing, MAX_DEPTH, list};
 use sha2::{Digest, Sha256};
 
-use crate::code::Code;
+use crate::diagnostic::code::Code;
+use crate::diagnostic::source::Source;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::source::Source;
 
 pub const MAX_TEXT_MIB: u64 = 8;
 pub const MAX_CODE_MIB: u64 = 64;
 
-/// Gives `None` if there is no such file.
+/// Returns `None` if there is no such file.
 pub fn read(path: &Path, warnings: &mut Vec<Diagnostic>) -> Result<Option<Arc<Source>>> {
-    read_within(MAX_TEXT_MIB, path, warnings)
+    read_with_limit(MAX_TEXT_MIB, path, warnings)
 }
 
-/// A plugin may be one large bundle.
+/// Reads with a higher size limit, since a plugin may be one large bundle.
 pub fn read_code(path: &Path) -> Result<Option<Arc<Source>>> {
-    read_within(MAX_CODE_MIB, path, &mut Vec::new())
+    read_with_limit(MAX_CODE_MIB, path, &mut Vec::new())
 }
 
-fn read_within(mebibytes: u64, path: &Path, warnings: &mut Vec<Diagnostic>) -> Result<Option<Arc<Source>>> {
+/// Refuses code that is too large to read, since nothing could tell what it imports. A native addon is not read.
+pub fn check_code_size(path: &Path, content: Option<&[u8]>) -> Option<Diagnostic> {
+    let size = content.map(|bytes| bytes.len() as u64).or_else(|| Some(fs::metadata(path).ok()?.len()))?;
+    (size > MAX_CODE_MIB << 20 && !has_extension(path, &["node"])).then(|| unreadable(path, &too_large(MAX_CODE_MIB)))
+}
+
+fn too_large(mebibytes: u64) -> io::Error {
+    io::Error::new(ErrorKind::FileTooLarge, format!("it is over the limit of {mebibytes} MiB"))
+}
+
+fn read_with_limit(mebibytes: u64, path: &Path, warnings: &mut Vec<Diagnostic>) -> Result<Option<Arc<Source>>> {
     let bytes = match bytes_within(mebibytes, path) {
         Ok(bytes) => bytes,
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
@@ -52,19 +63,20 @@ pub fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {
     Diagnostic::error(code, format!("cannot read {}: {error}", path.display())).in_file(path).help(help)
 }
 
-/// The system's own files, which a link may lead to, can claim to be empty and then never end or never answer.
+/// Reads a regular file without blocking. A link may lead to a system file that claims to be empty and never ends.
 pub fn bytes_within(mebibytes: u64, path: &Path) -> io::Result<Vec<u8>> {
     let mut options = fs::File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, rustix::fs::OFlags::NONBLOCK.bits().cast_signed());
     let file = options.read(true).open(path)?;
-    let (metadata, limit) = (file.metadata()?, mebibytes << 20);
+    let metadata = file.metadata()?;
+    let limit = mebibytes << 20;
     if !metadata.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
     let mut bytes = Vec::with_capacity(metadata.len().min(limit) as usize);
     if metadata.len() > limit || file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
-        return Err(io::Error::new(ErrorKind::FileTooLarge, format!("it is over the limit of {mebibytes} MiB")));
+        return Err(too_large(mebibytes));
     }
     Ok(bytes)
 }

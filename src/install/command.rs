@@ -1,18 +1,18 @@
-//! Running the real `bun` or `npm`, with scripts off and a deadline. Registries, proxies and tokens are their business.
+//! Runs `bun` or `npm`, with install scripts off and a deadline. They handle registries, proxies and tokens themselves.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::process::{Child, Command};
 use std::time::Instant;
 
 use super::settings::{Settings, key_of};
-use super::staging::POLL;
+use super::staging::{POLL_INTERVAL, create_private, write_private};
 use super::{Installer, Mode};
 
 const LOG: &str = "installer.log";
 /// Settings that `npm run` or a deployment leaves in the environment, about the agent's own packages.
-const OF_THE_AGENT: [&str; 8] =
+const AGENT_ONLY_SETTINGS: [&str; 8] =
     ["workspace", "workspaces", "include-workspace-root", "omit", "only", "production", "save-dev", "local-prefix"];
 
 impl Installer<'_> {
@@ -28,18 +28,18 @@ impl Installer<'_> {
         let with_bun = |program| {
             // Bun does not read npm's global file.
             let npmrc = if global.is_empty() { project } else { &settings.files.join("\n") };
-            fs::write(folder.join(".npmrc"), npmrc)?;
-            finish(self.bun(program, request, settings), folder, deadline)
+            write_private(&folder.join(".npmrc"), npmrc)?;
+            run_to_completion(self.bun(program, request, settings), folder, deadline)
         };
         let with_npm = || {
-            fs::write(folder.join(".npmrc"), project)?;
+            write_private(&folder.join(".npmrc"), project)?;
             // When the registry fails, npm answers from its cache and succeeds. An update gets an empty one.
             let cache = (self.options.mode == Mode::Update).then(|| tempfile::tempdir_in(folder)).transpose()?;
             let cache_flag = cache.as_ref().map(|cache| format!("--cache={}", cache.path().display()));
             let mut flags = Vec::from_iter(cache_flag.as_deref());
             loop {
-                let result = finish(self.npm(request, &flags), folder, deadline);
-                match result.as_ref().err().and_then(|error| remedy(&error.to_string(), settings)) {
+                let result = run_to_completion(self.npm(request, &flags), folder, deadline);
+                match result.as_ref().err().and_then(|error| retry_flag(&error.to_string(), settings)) {
                     Some(flag) if !flags.contains(&flag) => flags.push(flag),
                     _ => return result,
                 }
@@ -52,7 +52,7 @@ impl Installer<'_> {
                 other => other,
             },
         };
-        // The first may hold a token.
+        // The `.npmrc` may hold a token.
         for leftover in [".npmrc", LOG] {
             _ = fs::remove_file(folder.join(leftover));
         }
@@ -65,7 +65,7 @@ impl Installer<'_> {
         })
     }
 
-    /// Is given no `--prefix`, which would also move npm's global settings. Without workspaces, it stays in its folder.
+    /// Passes no `--prefix`, which would also move npm's global settings. With workspaces off, npm stays in the folder.
     fn npm(&self, request: Option<&str>, flags: &[&str]) -> Command {
         let mut npm = self.command(if cfg!(windows) { "npm.cmd" } else { "npm" }.as_ref());
         npm.args(["install", "--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier"]);
@@ -80,7 +80,7 @@ impl Installer<'_> {
     fn bun(&self, program: &Path, request: Option<&str>, settings: &Settings) -> Command {
         let mut bun = self.command(program);
         // Bun's cache tells registries apart by their host alone.
-        bun.envs(self.apart(settings).map(|folder| ("BUN_INSTALL_CACHE_DIR", folder.join("bun"))));
+        bun.envs(self.custom_registry_cache(settings).map(|folder| ("BUN_INSTALL_CACHE_DIR", folder.join("bun"))));
         bun.args([
             if request.is_some() { "add" } else { "install" },
             "--ignore-scripts",
@@ -94,16 +94,16 @@ impl Installer<'_> {
     }
 
     fn command(&self, program: &Path) -> Command {
-        let mut command = self.place.command(program);
-        let is_accident = |name: &&String| key_of(name).is_some_and(|key| OF_THE_AGENT.contains(&&*key));
-        self.place.env.keys().filter(is_accident).for_each(|name| _ = command.env_remove(name));
+        let mut command = self.environment.command(program);
+        let is_agent_only = |name: &&String| key_of(name).is_some_and(|key| AGENT_ONLY_SETTINGS.contains(&&*key));
+        self.environment.env.keys().filter(is_agent_only).for_each(|name| _ = command.env_remove(name));
         command.env_remove("NODE_ENV");
         command
     }
 }
 
-/// A flag that overcomes npm's complaint, where the user's settings do not ask for that complaint.
-fn remedy(complaint: &str, settings: &Settings) -> Option<&'static str> {
+/// Returns a flag that avoids npm's error, unless the user's settings ask for that check.
+fn retry_flag(error_output: &str, settings: &Settings) -> Option<&'static str> {
     [
         // Bun, which plugins are written for, tolerates conflicts between peers.
         ("ERESOLVE", "strict-peer-deps", "--legacy-peer-deps"),
@@ -112,12 +112,12 @@ fn remedy(complaint: &str, settings: &Settings) -> Option<&'static str> {
         ("EALLOWREMOTE", "allow-remote", "--allow-remote=root"),
     ]
     .into_iter()
-    .find_map(|(code, setting, flag)| (complaint.contains(code) && !settings.has(setting)).then_some(flag))
+    .find_map(|(code, setting, flag)| (error_output.contains(code) && !settings.has(setting)).then_some(flag))
 }
 
-fn finish(mut command: Command, folder: &Path, deadline: Instant) -> io::Result<()> {
+fn run_to_completion(mut command: Command, folder: &Path, deadline: Instant) -> io::Result<()> {
     // A file, unlike a pipe, needs no reader and cannot be held open by a grandchild.
-    let log = File::create(folder.join(LOG))?;
+    let log = create_private(&folder.join(LOG))?;
     command.current_dir(folder).env("GIT_TERMINAL_PROMPT", "0").stdout(log.try_clone()?).stderr(log);
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
@@ -126,9 +126,11 @@ fn finish(mut command: Command, folder: &Path, deadline: Instant) -> io::Result<
         match child.try_wait()? {
             Some(status) if status.success() => return Ok(()),
             Some(status) => {
-                return Err(io::Error::other(gist(&fs::read(folder.join(LOG))?).unwrap_or_else(|| status.to_string())));
+                return Err(io::Error::other(
+                    summarize_log(&fs::read(folder.join(LOG))?).unwrap_or_else(|| status.to_string()),
+                ));
             }
-            None if Instant::now() < deadline => std::thread::sleep(POLL),
+            None if Instant::now() < deadline => std::thread::sleep(POLL_INTERVAL),
             None => {
                 kill_with_descendants(&mut child);
                 return Err(io::Error::new(ErrorKind::TimedOut, "the installer timed out"));
@@ -146,8 +148,8 @@ fn kill_with_descendants(child: &mut Child) {
     _ = child.wait();
 }
 
-/// The first few lines of an installer's complaint.
-fn gist(log: &[u8]) -> Option<String> {
+/// The first few lines of an installer's error output.
+fn summarize_log(log: &[u8]) -> Option<String> {
     let log = String::from_utf8_lossy(log);
     let noise = ["bun add v", "bun install v", "Resolving ", "Resolved, ", "A complete log"];
     let lines = log.lines().map(|line| line.trim_start_matches("npm error").trim());

@@ -1,4 +1,4 @@
-//! The dependencies that a config directory's own `package.json` declares. Only `node_modules` is left there.
+//! Installs the dependencies in a config directory's `package.json`. Only `node_modules` is written there.
 
 use std::fs;
 use std::io;
@@ -8,13 +8,13 @@ use serde_json::{Map, Value as Json, json};
 
 use super::settings::Settings;
 use super::{Installer, Outcome, Progress, folder_revision, staging};
-use crate::code::Code;
+use crate::diagnostic::code::Code;
+use crate::diagnostic::source::Source;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::files;
-use crate::path::{absolute, canonical};
-use crate::source::Source;
-use crate::spec::SUPPLIED;
-use crate::spec::satisfies;
+use crate::files::path::{absolute, canonical};
+use crate::project::plugin_spec::SUPPLIED;
+use crate::project::plugin_spec::satisfies;
 
 /// The files of a config directory that decide what gets installed.
 pub const INSTALL_INPUTS: [&str; 6] =
@@ -43,48 +43,53 @@ impl Installer<'_> {
         if wanted.is_empty() {
             return None;
         }
-        let (target, workshop) = (directory.join("node_modules"), directory.join(".installing"));
-        if staging::is_interrupted(&target, &workshop) {
-            _ = self.claim(&target, &workshop);
+        let target = directory.join("node_modules");
+        let work_dir = directory.join(".installing");
+        if staging::is_interrupted(&target, &work_dir) {
+            _ = self.lock(&target, &work_dir);
         }
-        let lacking = unmet(&target, &wanted);
+        let missing = unmet(&target, &wanted);
         let mut left_out = Vec::new();
         let install = |progress: &dyn Fn()| {
-            let (claim, deadline) = self.claim(&target, &workshop)?;
+            let (lock, deadline) = self.lock(&target, &work_dir)?;
             if unmet(&target, &wanted).is_empty() {
                 return Ok(Progress::Cached);
             }
             progress();
-            let settings = Settings::read(self.place, npmrc).with_bunfig(&directory.join("bunfig.toml"));
+            let settings = Settings::read(self.environment, npmrc).with_bunfig(&directory.join("bunfig.toml"));
             let stage_without = |names: &[&str]| {
-                let staged = claim.stage()?;
+                let staged = lock.stage()?;
                 for name in INSTALL_INPUTS.iter().filter(|name| directory.join(name).is_file()) {
-                    fs::write(staged.path().join(name), fs::read(directory.join(name))?)?;
+                    staging::write_private(&staged.path().join(name), fs::read(directory.join(name))?)?;
                 }
-                fs::write(staged.path().join("package.json"), restated(&manifest, directory, names)?.to_string())?;
+                fs::write(
+                    staged.path().join("package.json"),
+                    staging_manifest(&manifest, directory, names)?.to_string(),
+                )?;
                 self.run(staged.path(), None, &settings, deadline)?;
-                let (modules, mut receipt) = (staged.path().join("node_modules"), wanted.clone());
+                let modules = staged.path().join("node_modules");
+                let mut receipt = wanted.clone();
                 receipt.retain(|name, _| !names.contains(&&**name));
                 fs::write(modules.join(RECEIPT), json!(receipt).to_string())?;
-                anchor_links(&modules).map(|()| staged)
+                make_links_absolute(&modules).map(|()| staged)
             };
-            let staged = all_that_works(&lacking, &mut left_out, stage_without)?;
-            keep_undeclared(&claim.publish(&staged.path().join("node_modules"))?, &target);
+            let staged = install_as_many_as_possible(&missing, &mut left_out, stage_without)?;
+            keep_undeclared(&lock.publish(&staged.path().join("node_modules"))?, &target);
             Ok(Progress::Installed)
         };
-        let mut outcome = if target.is_symlink() && !lacking.is_empty() {
-            Outcome { problem: Some(linked(&target)), ..Outcome::new(&label, Progress::Failed) }
+        let mut outcome = if target.is_symlink() && !missing.is_empty() {
+            Outcome { problem: Some(link_error(&target)), ..Outcome::new(&label, Progress::Failed) }
         } else {
-            self.attempt(&label, lacking.is_empty(), false, install)
+            self.install_if_needed(&label, missing.is_empty(), false, install)
         };
-        let needed: Vec<_> = if outcome.problem.is_some() { lacking } else { unmet(&target, &wanted) };
+        let needed: Vec<_> = if outcome.problem.is_some() { missing } else { unmet(&target, &wanted) };
         if outcome.problem.is_none() && !left_out.is_empty() {
             let message = format!("cannot install all of {label}: {}", left_out.join("; "));
             outcome.problem =
                 Some(Diagnostic::error(Code::InstallFailed, message).help("Correct or remove that entry."));
         }
         outcome.problem = outcome.problem.map(|problem| Diagnostic {
-            // Nothing is lost when all that lacks is what the host supplies.
+            // It is only a warning if the host supplies every missing package itself.
             severity: if needed.iter().all(|name| SUPPLIED.contains(name)) {
                 Severity::Warning
             } else {
@@ -98,13 +103,15 @@ impl Installer<'_> {
     }
 }
 
-/// Installs as many of `names` as can be, by halving each set that fails. `causes` gets why each other one cannot.
-fn all_that_works<Staged>(
+/// Installs as many of `names` as possible, by bisecting each set that fails. `causes` collects the errors.
+fn install_as_many_as_possible<Staged>(
     names: &[&str],
     causes: &mut Vec<String>,
     stage_without: impl Fn(&[&str]) -> io::Result<Staged>,
 ) -> io::Result<Staged> {
-    let (mut absent, mut pending, mut best) = (names.to_vec(), vec![names], None);
+    let mut absent = names.to_vec();
+    let mut pending = vec![names];
+    let mut best = None;
     while let Some(tried) = pending.pop() {
         let others: Vec<_> = absent.iter().copied().filter(|name| !tried.contains(name)).collect();
         match stage_without(&others) {
@@ -129,39 +136,41 @@ fn parse(source: &std::sync::Arc<Source>) -> Result<Json, Diagnostic> {
 }
 
 /// Others may share the folder behind the link, so neither it nor the link is ours to replace.
-fn linked(modules: &Path) -> Diagnostic {
+fn link_error(modules: &Path) -> Diagnostic {
     Diagnostic::error(Code::InstallFailed, format!("cannot install into {}: it is a link", modules.display()))
         .help("Install the packages where the link leads, or remove the link.")
 }
 
 fn unmet<'a>(modules: &Path, wanted: &'a Map<String, Json>) -> Vec<&'a str> {
     let receipt = files::read_json(&modules.join(RECEIPT));
-    let is_met = |name: &str, asked: &Json| {
+    let is_met = |name: &str, requested: &Json| {
         files::read_json(&modules.join(name).join("package.json")).is_some_and(|manifest| {
-            let as_recorded = receipt.as_ref().and_then(|receipt| receipt.get(name)).map(|recorded| recorded == asked);
+            let as_recorded =
+                receipt.as_ref().and_then(|receipt| receipt.get(name)).map(|recorded| recorded == requested);
             let in_range =
-                satisfies(manifest["version"].as_str().unwrap_or_default(), asked.as_str().unwrap_or_default());
+                satisfies(manifest["version"].as_str().unwrap_or_default(), requested.as_str().unwrap_or_default());
             as_recorded == Some(true) || in_range.or(as_recorded).unwrap_or(true)
         })
     };
-    wanted.iter().filter(|(name, asked)| !is_met(name, asked)).map(|(name, _)| name.as_str()).collect()
+    wanted.iter().filter(|(name, requested)| !is_met(name, requested)).map(|(name, _)| name.as_str()).collect()
 }
 
 /// The manifest without some packages, and with its relative paths made absolute for the staging folder.
-fn restated(manifest: &Json, directory: &Path, without: &[&str]) -> io::Result<Json> {
+fn staging_manifest(manifest: &Json, directory: &Path, without: &[&str]) -> io::Result<Json> {
     let mut manifest = manifest.clone();
     for key in REQUIRED.iter().chain(&["optionalDependencies"]) {
         let Some(section) = manifest.get_mut(key).and_then(Json::as_object_mut) else { continue };
         section.retain(|name, _| !without.contains(&&**name));
-        for asked in section.values_mut() {
-            let written =
-                asked.as_str().and_then(|text| text.strip_prefix("file:").or(text.starts_with('.').then_some(text)));
+        for requested in section.values_mut() {
+            let written = requested
+                .as_str()
+                .and_then(|text| text.strip_prefix("file:").or(text.starts_with('.').then_some(text)));
             let Some(path) = written.map(|path| absolute(directory, path)) else { continue };
             // npm would make a link to nowhere.
             if REQUIRED.contains(key) && !path.exists() {
                 return Err(io::Error::other(format!("{} does not exist", path.display())));
             }
-            *asked = format!("file:{}", path.display()).into();
+            *requested = format!("file:{}", path.display()).into();
         }
     }
     Ok(manifest)
@@ -183,7 +192,7 @@ fn packages_in(modules: &Path) -> Vec<PathBuf> {
 }
 
 /// npm links a local folder by a relative path, which the move out of staging would break. On Windows it is absolute.
-fn anchor_links(modules: &Path) -> io::Result<()> {
+fn make_links_absolute(modules: &Path) -> io::Result<()> {
     for link in
         packages_in(modules).iter().map(|package| modules.join(package)).filter(|path| cfg!(unix) && path.is_symlink())
     {

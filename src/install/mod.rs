@@ -14,27 +14,28 @@ pub use dependencies::INSTALL_INPUTS;
 pub use package::Installed;
 use serde::{Deserialize, Serialize};
 use settings::Settings;
-use staging::Claim;
+use staging::InstallLock;
 use ts_rs::TS;
 
-use crate::code::Code;
 use crate::config::Secrets;
 use crate::diagnostic::Diagnostic;
-use crate::place::Place;
-use crate::spec::Package;
-use crate::{files, parallel};
+use crate::diagnostic::code::Code;
+use crate::files;
+use crate::process::parallel;
+use crate::project::environment::Environment;
+use crate::project::plugin_spec::Package;
 
 const DEFAULT_TIMEOUT_MS: f64 = 120_000.0;
-const AT_ONCE: usize = 4;
+const MAX_PARALLEL_INSTALLS: usize = 4;
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, TS)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
-    /// Only look. A missing package is no fault.
+    /// Only check what is installed. A missing package is not an error.
     Inspect,
     Offline,
     Missing,
-    /// Also ask again for tags, ranges and addresses.
+    /// Also resolve tags, ranges and addresses again.
     Update,
 }
 
@@ -46,6 +47,8 @@ pub struct Options {
     pub bun: Option<PathBuf>,
     /// For each install, in milliseconds.
     pub timeout: Option<f64>,
+    /// A folder of this package, from which the agent's own dependencies are in reach.
+    pub own: Option<PathBuf>,
 }
 
 pub enum Task<'a> {
@@ -97,7 +100,7 @@ impl Outcome {
 }
 
 pub struct Installer<'a> {
-    pub place: &'a Place,
+    pub environment: &'a Environment,
     pub options: &'a Options,
     pub secrets: &'a Secrets,
 }
@@ -106,16 +109,16 @@ impl Installer<'_> {
     /// Each task comes with the `.npmrc` that applies to it, and its outcome has the same position.
     pub fn run_all(&self, tasks: &[Option<(Task, Option<PathBuf>)>]) -> Vec<Option<Outcome>> {
         let packages = tasks.iter().flatten().filter(|(task, _)| matches!(task, Task::Package(_))).count();
-        let threads = if self.may_install() { AT_ONCE.min(packages + 1) } else { 1 };
+        let threads = if self.may_install() { MAX_PARALLEL_INSTALLS.min(packages + 1) } else { 1 };
         parallel::map(tasks, threads, |task| match task.as_ref()? {
             (Task::Package(package), npmrc) => Some(self.package(package, npmrc.as_deref())),
             (Task::Dependencies(directory), npmrc) => self.dependencies(directory, npmrc.as_deref()),
         })
     }
 
-    /// Where all that comes from other registries than the user's usual ones is kept.
-    fn apart(&self, settings: &Settings) -> Option<PathBuf> {
-        Some(self.place.own_cache_dir().join("registries").join(settings.registries.as_ref()?))
+    /// The separate cache for packages from registries other than the user's usual ones.
+    fn custom_registry_cache(&self, settings: &Settings) -> Option<PathBuf> {
+        Some(self.environment.own_cache_dir().join("registries").join(settings.registries.as_ref()?))
     }
 
     fn may_install(&self) -> bool {
@@ -123,7 +126,7 @@ impl Installer<'_> {
     }
 
     /// Runs `install` if it is needed and allowed. It is given a function that announces the start of real work.
-    fn attempt(
+    fn install_if_needed(
         &self,
         spec: &str,
         present: bool,
@@ -152,18 +155,21 @@ impl Installer<'_> {
                 let kept = if present { ", so the installed version stays" } else { "" };
                 failed(Diagnostic::error(Code::InstallFailed, format!("cannot install {spec}{kept}: {cause}")).help(format!(
                     "Check the name and version, the registry and token in .npmrc, and that {} is writable and has room.",
-                    self.place.cache_dir().display()
+                    self.environment.cache_dir().display()
                 )))
             }
         }
     }
 
     /// The deadline covers the wait for the lock and the install together.
-    fn claim(&self, target: &Path, workshop: &Path) -> io::Result<(Claim, Instant)> {
+    fn lock(&self, target: &Path, work_dir: &Path) -> io::Result<(InstallLock, Instant)> {
         const A_YEAR_MS: f64 = 365.0 * 86_400_000.0;
         let timeout = self.options.timeout.unwrap_or(DEFAULT_TIMEOUT_MS).clamp(0.0, A_YEAR_MS);
         let deadline = Instant::now() + Duration::from_secs_f64(timeout / 1000.0);
-        Ok((Claim::acquire(target, workshop, &self.place.own_cache_dir().join("locks"), deadline)?, deadline))
+        Ok((
+            InstallLock::acquire(target, work_dir, &self.environment.own_cache_dir().join("locks"), deadline)?,
+            deadline,
+        ))
     }
 }
 

@@ -1,15 +1,15 @@
-//! Plugin packages, each in a folder of its own in OpenCode's cache.
+//! Installs plugin packages, each in a folder of its own in OpenCode's cache.
 
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use super::settings::Settings;
-use super::staging::{self, Claim};
+use super::staging::{self, InstallLock};
 use super::{Installer, Mode, Outcome, Progress, folder_revision};
 use crate::files;
-use crate::path::canonical;
-use crate::spec::{Package, is_package_name, satisfies};
+use crate::files::path::canonical;
+use crate::project::plugin_spec::{Package, is_package_name, satisfies};
 
 #[derive(Debug)]
 pub struct Installed {
@@ -39,37 +39,41 @@ impl Installed {
 
 impl Installer<'_> {
     pub(super) fn package(&self, package: &Package, npmrc: Option<&Path>) -> Outcome {
-        let settings = Settings::read(self.place, npmrc);
-        let cache = self.apart(&settings).unwrap_or_else(|| self.place.cache_dir());
+        let settings = Settings::read(self.environment, npmrc);
+        let cache = self.custom_registry_cache(&settings).unwrap_or_else(|| self.environment.cache_dir());
         self.package_in(&cache, &cache.join("packages").join(package.cache_folder()), package, &settings)
     }
 
-    /// One that plugins may import without declaring it. It goes where the loader looks, from the user's registry.
+    /// Installs a package that plugins may import without declaring it. It comes from the user's registry.
     pub fn supply(&self, package: &Package) -> Outcome {
-        let target = self.place.own_cache_dir().join("supplied").join(package.short_name());
-        self.package_in(&target, &target, package, &Settings::read(self.place, None))
+        let target = self.environment.own_cache_dir().join("supplied").join(package.short_name());
+        // Nobody asked for this install, so a start without a network must not wait through npm's retries.
+        let mut environment = self.environment.clone();
+        environment.env.entry("npm_config_fetch_retries".into()).or_insert_with(|| "0".into());
+        let settings = Settings::read(self.environment, None);
+        Installer { environment: &environment, ..*self }.package_in(&target, &target, package, &settings)
     }
 
     fn package_in(&self, cache: &Path, target: &Path, package: &Package, settings: &Settings) -> Outcome {
         let name = files::short_hash(target.as_os_str().as_encoded_bytes());
-        let workshop = self.place.own_cache_dir().join("staging").join(name);
-        if staging::is_interrupted(target, &workshop) {
-            _ = self.claim(target, &workshop);
+        let work_dir = self.environment.own_cache_dir().join("staging").join(name);
+        if staging::is_interrupted(target, &work_dir) {
+            _ = self.lock(target, &work_dir);
         }
         let cached = Installed::at(target, package).or_else(|| in_flat_cache(cache, package));
-        let refresh = self.options.mode == Mode::Update && package.is_moving();
+        let refresh = self.options.mode == Mode::Update && package.is_unpinned();
         let previous = cached.as_ref().map(|cached| cached.version.clone());
-        let mut outcome = self.attempt(&package.request, cached.is_some(), refresh, |progress| {
-            let (claim, deadline) = self.claim(target, &workshop)?;
+        let mut outcome = self.install_if_needed(&package.request, cached.is_some(), refresh, |progress| {
+            let (lock, deadline) = self.lock(target, &work_dir)?;
             // Another process may have done the work while this one waited.
             if !refresh && Installed::at(target, package).is_some() {
                 return Ok(Progress::Cached);
             }
             progress();
-            let staged = claim.stage()?;
+            let staged = lock.stage()?;
             fs::write(staged.path().join("package.json"), "{ \"private\": true }\n")?;
             self.run(staged.path(), Some(&package.request), settings, deadline)?;
-            publish(&claim, staged.path(), package, cached.as_ref())
+            publish(&lock, staged.path(), package, cached.as_ref())
         });
         outcome.installed = Installed::at(target, package).or(cached);
         outcome.version = outcome.installed.as_ref().and_then(|installed| installed.version.clone());
@@ -82,20 +86,20 @@ impl Installer<'_> {
     }
 }
 
-/// Where OpenCode's documentation says that packages are.
+/// Looks directly in the cache's `node_modules`, where OpenCode's documentation says that packages are.
 fn in_flat_cache(cache: &Path, package: &Package) -> Option<Installed> {
     let selector = package.selector.as_deref()?;
     let installed = Installed::at(cache, package)?;
     satisfies(installed.version.as_deref()?, selector).unwrap_or(selector == "latest").then_some(installed)
 }
 
-fn publish(claim: &Claim, staged: &Path, package: &Package, cached: Option<&Installed>) -> io::Result<Progress> {
+fn publish(lock: &InstallLock, staged: &Path, package: &Package, cached: Option<&Installed>) -> io::Result<Progress> {
     let fresh =
         Installed::at(staged, package).ok_or_else(|| io::Error::other("the installer finished without the package"))?;
     // A branch or a tarball can change under one version number.
     if package.selector.is_some() && cached.is_some_and(|cached| cached.version == fresh.version) {
         return Ok(Progress::Cached);
     }
-    claim.publish(staged)?;
+    lock.publish(staged)?;
     Ok(if cached.is_some() { Progress::Updated } else { Progress::Installed })
 }

@@ -5,10 +5,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::files;
-use crate::path::canonical;
-use crate::place::Place;
+use crate::files::path::canonical;
+use crate::project::environment::Environment;
 
 const PUBLIC_REGISTRY: &str = "https://registry.npmjs.org";
+
+const PATH_SETTINGS: [&str; 3] = ["cafile", "certfile", "keyfile"];
 
 type Values = BTreeMap<String, String>;
 
@@ -21,24 +23,26 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn read(place: &Place, project: Option<&Path>) -> Self {
+    pub fn read(environment: &Environment, project: Option<&Path>) -> Self {
         let text = |path: Option<&Path>| {
             let bytes = path.and_then(|path| files::bytes_within(1, path).ok());
             String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
         };
-        let (own, project, variables) = (place.home.join(".npmrc"), text(project), from_variables(place));
-        let mut stronger = parse(&project, place);
-        stronger.extend(variables);
-        let named = |values: &Values, key| values.get(key).map(|path| place.expand(&place.directory, path));
+        let own = environment.home.join(".npmrc");
+        let project_folder = project.and_then(Path::parent).unwrap_or(&environment.directory);
+        let project = with_absolute_paths(&text(project), project_folder, environment);
+        let mut stronger = parse(&project, environment);
+        stronger.extend(from_variables(environment));
+        let named = |values: &Values, key| values.get(key).map(|path| environment.expand(&environment.directory, path));
 
         let user = text(named(&stronger, "userconfig").as_deref().or(Some(&own)));
-        let mut values = parse(&user, place);
+        let mut values = parse(&user, environment);
         values.extend(stronger);
-        let prefix = || named(&values, "prefix").or_else(|| default_prefix(place));
+        let prefix = || named(&values, "prefix").or_else(|| default_prefix(environment));
         let global = text(named(&values, "globalconfig").or_else(|| Some(prefix()?.join("etc/npmrc"))).as_deref());
-        let values: Values = parse(&global, place).into_iter().chain(values).collect();
+        let values: Values = parse(&global, environment).into_iter().chain(values).collect();
 
-        let (used, usual) = (registries(&values), registries(&parse(&text(Some(&own)), place)));
+        let (used, usual) = (registries(&values), registries(&parse(&text(Some(&own)), environment)));
         let registries = (used != usual).then(|| files::short_hash(format!("{used:?}")));
         Self { files: [global, user, project], values, registries }
     }
@@ -56,17 +60,33 @@ impl Settings {
     }
 }
 
+/// The installer runs in a staging folder, on a copy of the project's file, where a relative path would name nothing.
+fn with_absolute_paths(text: &str, folder: &Path, environment: &Environment) -> String {
+    let rewrite = |line: &str| {
+        let (key, value) = parse(line, environment).pop_first()?;
+        // A registry's own settings look like `//host/:certfile`.
+        let is_path = PATH_SETTINGS.contains(&key.rsplit(':').next()?);
+        if !is_path || matches!(value.as_str(), "" | "null") || Path::new(&value).is_absolute() {
+            return None;
+        }
+        // npm reads a value in double quotes as JSON, so any character of a folder's name survives.
+        let path = serde_json::to_string(&environment.expand(folder, &value)).ok()?;
+        Some(format!("{key}={path}\n"))
+    };
+    text.split_inclusive('\n').map(|line| rewrite(line).unwrap_or_else(|| line.into())).collect()
+}
+
 fn registries(values: &Values) -> Values {
     let named = values.iter().filter(|(key, _)| *key == "registry" || key.ends_with(":registry"));
     let named = named.map(|(key, address)| (key.clone(), address.trim_end_matches('/').into()));
     [("registry".into(), PUBLIC_REGISTRY.into())].into_iter().chain(named).collect()
 }
 
-fn from_variables(place: &Place) -> Values {
+fn from_variables(environment: &Environment) -> Values {
     // Sorted, so that of two spellings the same one always wins.
-    let sorted: BTreeMap<_, _> = place.env.iter().filter(|(_, value)| !value.is_empty()).collect();
+    let sorted: BTreeMap<_, _> = environment.env.iter().filter(|(_, value)| !value.is_empty()).collect();
     let npm = sorted.into_iter().filter_map(|(name, value)| Some((key_of(name)?, value.clone())));
-    npm.chain(place.var("BUN_CONFIG_REGISTRY").map(|address| ("bun:registry".into(), address.into()))).collect()
+    npm.chain(environment.var("BUN_CONFIG_REGISTRY").map(|address| ("bun:registry".into(), address.into()))).collect()
 }
 
 /// The setting that a variable holds, if it holds one.
@@ -74,28 +94,35 @@ pub fn key_of(variable: &str) -> Option<String> {
     Some(variable.to_lowercase().strip_prefix("npm_config_")?.replace('_', "-"))
 }
 
-fn parse(text: &str, place: &Place) -> Values {
-    let unquoted = |text: &str| filled_in(text.trim().trim_matches(['"', '\'']), place);
-    let lines = text.lines().filter(|line| !line.trim_start().starts_with(['#', ';']));
+fn parse(text: &str, environment: &Environment) -> Values {
+    let unquoted = |text: &str| {
+        let text = text.trim();
+        // Outside quotes, a comment may follow the value.
+        let text = if text.starts_with(['"', '\'']) { text } else { text.split(['#', ';']).next().unwrap_or(text) };
+        filled_in(text.trim_end().trim_matches(['"', '\'']), environment)
+    };
+    let lines = text.trim_start_matches('\u{feff}').lines().filter(|line| !line.trim_start().starts_with(['#', ';']));
     lines.filter_map(|line| line.split_once('=')).map(|(key, value)| (unquoted(key), unquoted(value))).collect()
 }
 
-fn filled_in(text: &str, place: &Place) -> String {
+fn filled_in(text: &str, environment: &Environment) -> String {
     match text.split_once("${").and_then(|(before, rest)| Some((before, rest.split_once('}')?))) {
         Some((before, (name, after))) => {
-            [before, place.var(name.trim_end_matches('?')).unwrap_or_default(), &filled_in(after, place)].concat()
+            [before, environment.var(name.trim_end_matches('?')).unwrap_or_default(), &filled_in(after, environment)]
+                .concat()
         }
         None => text.into(),
     }
 }
 
 /// Where npm puts global packages, unless it is told otherwise.
-fn default_prefix(place: &Place) -> Option<PathBuf> {
+fn default_prefix(environment: &Environment) -> Option<PathBuf> {
     if cfg!(windows) {
-        return Some(place.path_var("APPDATA")?.join("npm"));
+        return Some(environment.path_var("APPDATA")?.join("npm"));
     }
-    place.path_var("PREFIX").or_else(|| {
-        let node = std::env::split_paths(place.var("PATH")?).find_map(|folder| canonical(folder.join("node")).ok())?;
+    environment.path_var("PREFIX").or_else(|| {
+        let node =
+            std::env::split_paths(environment.var("PATH")?).find_map(|folder| canonical(folder.join("node")).ok())?;
         Some(node.parent()?.parent()?.into())
     })
 }
@@ -104,16 +131,37 @@ fn default_prefix(place: &Place) -> Option<PathBuf> {
 mod tests {
     use super::*;
 
+    #[cfg(unix)]
+    #[test]
+    fn relative_certificate_paths_are_resolved_from_the_project() {
+        let environment = Environment { home: "/home".into(), ..Environment::default() };
+        for (line, expected) in [
+            ("cafile=ca.pem", "cafile=\"/a #1/ca.pem\"\n"),
+            ("cafile = \"./certs/ca.pem\"\r\nfund=false", "cafile=\"/a #1/certs/ca.pem\"\nfund=false"),
+            ("cafile=ca.pem ; the company's", "cafile=\"/a #1/ca.pem\"\n"),
+            ("\u{feff}cafile=ca.pem", "cafile=\"/a #1/ca.pem\"\n"),
+            ("//host/:keyfile=~/key.pem", "//host/:keyfile=\"/home/key.pem\"\n"),
+            ("cafile=/etc/ca.pem", "cafile=/etc/ca.pem"),
+            ("; cafile=ca.pem", "; cafile=ca.pem"),
+            ("cafile=", "cafile="),
+        ] {
+            assert_eq!(with_absolute_paths(line, Path::new("/a #1"), &environment), expected, "{line}");
+        }
+    }
+
     #[test]
     fn only_other_registries_than_the_users_own_are_named() {
         let home = tempfile::tempdir().unwrap();
         fs::write(home.path().join(".npmrc"), "registry=https://own/\n").unwrap();
         fs::write(home.path().join("other"), "registry=https://other/\n").unwrap();
         let named = |project: &str, (variable, value): (&str, &str)| {
-            let place =
-                Place { home: home.path().into(), env: [(variable.into(), value.into())].into(), ..Place::default() };
+            let environment = Environment {
+                home: home.path().into(),
+                env: [(variable.into(), value.into())].into(),
+                ..Environment::default()
+            };
             fs::write(home.path().join("project"), project).unwrap();
-            Settings::read(&place, Some(&home.path().join("project"))).registries
+            Settings::read(&environment, Some(&home.path().join("project"))).registries
         };
         let other = named("registry=https://other", ("", ""));
         assert!(other.is_some());

@@ -1,9 +1,9 @@
-//! Replacing a folder so that no reader, rival process or crash ever sees half of it.
+//! Replaces a folder so that no reader sees half of it, even after a crash.
 //!
 //! The new content is built in a folder of its own and renamed into place, under a lock that dies with its process.
 
 use std::fs::{self, File, TryLockError};
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -11,45 +11,47 @@ use tempfile::TempDir;
 
 use crate::files;
 
-pub const POLL: Duration = Duration::from_millis(10);
+pub const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
-/// The sole right to replace `target`.
-pub struct Claim {
+/// An exclusive lock on replacing `target`.
+pub struct InstallLock {
     target: PathBuf,
     /// A folder on the target's file system, for staging and for the version being replaced.
-    workshop: PathBuf,
+    work_dir: PathBuf,
     _lock: File,
 }
 
-impl Claim {
-    pub fn acquire(target: &Path, workshop: &Path, locks: &Path, deadline: Instant) -> io::Result<Self> {
+impl InstallLock {
+    pub fn acquire(target: &Path, work_dir: &Path, locks: &Path, deadline: Instant) -> io::Result<Self> {
         fs::create_dir_all(locks)?;
         let lock = File::create(locks.join(files::short_hash(target.as_os_str().as_encoded_bytes())))?;
         loop {
             match lock.try_lock() {
                 Ok(()) => break,
-                Err(TryLockError::WouldBlock) if Instant::now() < deadline => std::thread::sleep(POLL),
+                Err(TryLockError::WouldBlock) if Instant::now() < deadline => std::thread::sleep(POLL_INTERVAL),
                 Err(TryLockError::WouldBlock) => {
                     return Err(io::Error::other("timed out waiting for another process that is installing it"));
                 }
                 Err(TryLockError::Error(error)) => return Err(error),
             }
         }
-        // Whatever is in the workshop now was left by a process that was killed.
-        restore(target, workshop);
-        _ = fs::remove_dir_all(workshop);
-        Ok(Self { target: target.into(), workshop: workshop.into(), _lock: lock })
+        // Whatever is in the work directory now was left by a process that was killed.
+        restore(target, work_dir);
+        _ = fs::remove_dir_all(work_dir);
+        Ok(Self { target: target.into(), work_dir: work_dir.into(), _lock: lock })
     }
 
-    /// Its name is unique, because a killed process's installer may still be writing to an older one.
+    /// Creates a staging folder. Its name is unique, because a killed process's installer may still be writing to an older one.
     pub fn stage(&self) -> io::Result<TempDir> {
-        fs::create_dir_all(&self.workshop)?;
-        tempfile::Builder::new().prefix("staged-").tempdir_in(&self.workshop)
+        fs::create_dir_all(&self.work_dir)?;
+        // What a killed install leaves in a project must not be committed.
+        fs::write(self.work_dir.join(".gitignore"), "*\n")?;
+        tempfile::Builder::new().prefix("staged-").tempdir_in(&self.work_dir)
     }
 
-    /// Gives the folder where the replaced version lies until the claim is dropped.
+    /// Moves `staged` into place. Returns the folder that keeps the replaced version until the lock is dropped.
     pub fn publish(&self, staged: &Path) -> io::Result<PathBuf> {
-        let previous = previous(&self.workshop);
+        let previous = previous(&self.work_dir);
         self.target.parent().map(fs::create_dir_all).transpose()?;
         if self.target.symlink_metadata().is_ok() {
             rename(&self.target, &previous)?;
@@ -59,26 +61,38 @@ impl Claim {
     }
 }
 
-impl Drop for Claim {
+impl Drop for InstallLock {
     fn drop(&mut self) {
-        restore(&self.target, &self.workshop);
-        _ = fs::remove_dir_all(&self.workshop);
+        restore(&self.target, &self.work_dir);
+        _ = fs::remove_dir_all(&self.work_dir);
     }
 }
 
-/// Whether a replacement is between its two renames, or was cut off there. Acquiring the claim settles it.
-pub fn is_interrupted(target: &Path, workshop: &Path) -> bool {
-    !target.exists() && previous(workshop).exists()
+/// Creates a file that only its owner can read, since an installer's settings and its log may hold tokens.
+pub fn create_private(path: &Path) -> io::Result<File> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true).create(true).truncate(true).open(path)
 }
 
-fn restore(target: &Path, workshop: &Path) {
-    if is_interrupted(target, workshop) {
-        _ = rename(previous(workshop), target);
+pub fn write_private(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
+    create_private(path)?.write_all(content.as_ref())
+}
+
+/// Whether a replacement is between its two renames, or was interrupted there. Acquiring the lock repairs it.
+pub fn is_interrupted(target: &Path, work_dir: &Path) -> bool {
+    !target.exists() && previous(work_dir).exists()
+}
+
+fn restore(target: &Path, work_dir: &Path) {
+    if is_interrupted(target, work_dir) {
+        _ = rename(previous(work_dir), target);
     }
 }
 
-fn previous(workshop: &Path) -> PathBuf {
-    workshop.join("previous")
+fn previous(work_dir: &Path) -> PathBuf {
+    work_dir.join("previous")
 }
 
 /// On Windows a folder cannot be renamed while a file in it is open, and virus scanners open each new one.
@@ -91,7 +105,7 @@ fn rename(from: impl AsRef<Path>, to: impl AsRef<Path>) -> io::Result<()> {
     };
     loop {
         match fs::rename(&from, &to) {
-            Err(error) if is_held(&error) && Instant::now() < deadline => std::thread::sleep(5 * POLL),
+            Err(error) if is_held(&error) && Instant::now() < deadline => std::thread::sleep(5 * POLL_INTERVAL),
             result => return result,
         }
     }

@@ -1,24 +1,27 @@
-//! OpenCode's built-in agents, the configured ones, and the layers of rules that apply to each.
+//! Builds the built-in and configured agents, and the layers of rules that apply to each.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use indexmap::IndexMap;
 use serde::Serialize;
 use ts_rs::TS;
 
-use super::paths::Ground;
+use super::paths::BaseFolders;
 use super::rule::Action::{Allow, Ask, Deny};
 use super::rule::{self, Author, Cited, Rule};
-use super::wildcard::Wildcard;
 use super::{EXTERNAL, Ruleset, built_in, dead, policies, shadow};
-use crate::code::Code;
+use crate::config::contributions::Contributions;
+use crate::config::wildcard::Wildcard;
 use crate::config::{Config, Secrets};
 use crate::diagnostic::Diagnostic;
-use crate::path::relative;
-use crate::place::Place;
-use crate::source::Origin;
-use crate::tree::{Node, Value};
-use crate::typo;
+use crate::diagnostic::code::Code;
+use crate::diagnostic::source::Origin;
+use crate::diagnostic::typo;
+use crate::document::tree::{Node, Value};
+use crate::files::path::relative;
+use crate::project::environment::Environment;
+use crate::skill::Catalog;
 
 #[derive(Clone, Debug, Default, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
@@ -71,54 +74,74 @@ struct Agent {
     settings: Settings,
     built_in: Vec<Rule>,
     configured: Vec<Rule>,
-    /// Those of a project that is trusted as data.
+    /// For a read-only agent, `built_in` with each `ask` turned into `allow`. Top-level rules cannot override it.
+    denials: Vec<Rule>,
+    /// Rules that can only make an answer stricter, such as those of a project that is trusted as data.
     tightening: Vec<Rule>,
 }
 
+/// Another program's rules. They are checked separately, so they lift nothing and no config lifts them.
+#[derive(Clone, Debug)]
+pub struct Limit {
+    /// Without it, the rules bind every agent.
+    pub agent: Option<String>,
+    pub rules: Vec<Rule>,
+}
+
+#[derive(Default)]
 pub struct Agents {
-    pub ground: Ground,
-    /// Under the rules that are judged apart, which leave alone what they do not name.
-    allow_all: [Rule; 1],
+    pub limits: Vec<Limit>,
+    pub base_folders: BaseFolders,
+    skill_ids: HashMap<String, String>,
+    /// The base layer of each separately checked ruleset, so that it allows whatever it does not mention.
+    allow_all: Vec<Rule>,
     enforced: Vec<Rule>,
     policies: Vec<Vec<Rule>>,
     tightening: Vec<Rule>,
     defaults: Vec<Rule>,
     top_level: Vec<Rule>,
-    /// Comes last, so that a model can read the output that was cut for it.
-    saved_output: Rule,
+    /// These rules come last, so that a model can read the output that was cut for it.
+    saved_output: Vec<Rule>,
     agents: IndexMap<String, Agent>,
     pub default: String,
 }
 
 impl Agents {
     /// `config` is what the `config` hooks made of `files`. `enforce` is the option of that name.
-    pub fn new<'a>(
-        (config, files, enforce): (&Node, &Config, &Node),
-        place: &Place,
+    pub fn new(
+        (config, files, enforce, contributions): (&Node, &Config, &Node, &Contributions),
+        environment: &Environment,
         worktree: &Path,
-        skill_folders: impl Iterator<Item = &'a Path>,
+        catalog: &Catalog,
         warnings: &mut Vec<Diagnostic>,
     ) -> Self {
-        let ground = Ground { directory: place.directory.clone(), worktree: worktree.into(), home: place.home.clone() };
-        let inside = |permission, folder: &Path, pattern| {
+        let base_folders = BaseFolders {
+            directory: environment.directory.clone(),
+            worktree: worktree.into(),
+            home: environment.home.clone(),
+        };
+        let allow_inside = |permission, folder: &Path, pattern| {
             Rule::built_in(permission, Wildcard::after(&format!("{}/", folder.display()), pattern), Allow)
         };
-        let saved_output = inside(EXTERNAL, &place.tool_output_dir(), "*");
-        let mut external = vec![
+        let saved_output = allow_inside(EXTERNAL, &environment.tool_output_dir(), "*");
+        let mut external_rules = vec![
             Rule::built_in(EXTERNAL, Wildcard::new("*"), Ask),
             saved_output.clone(),
-            inside(EXTERNAL, &place.temp.join("opencode"), "*"),
+            allow_inside(EXTERNAL, &environment.temp.join("opencode"), "*"),
         ];
-        external.extend(skill_folders.map(|folder| inside(EXTERNAL, folder, "*")));
+        let skill_folders = catalog.skills.values().map(|skill| skill.folder()).filter(|path| path.parent().is_some());
+        external_rules.extend(skill_folders.map(|folder| allow_inside(EXTERNAL, folder, "*")));
 
         let mut agents = IndexMap::new();
         for (name, mode, description, table) in built_in::AGENTS {
             let mut built_in = built_in::rules(table);
-            let plans = place.data_dir().join("plans");
+            let plans = environment.data_dir().join("plans");
             match name {
-                "plan" => built_in
-                    .extend([inside(EXTERNAL, &plans, "*"), inside("edit", &relative(worktree, &plans), "*.md")]),
-                "explore" => built_in.extend_from_slice(&external),
+                "plan" => built_in.extend([
+                    allow_inside(EXTERNAL, &plans, "*"),
+                    allow_inside("edit", &relative(worktree, &plans), "*.md"),
+                ]),
+                "explore" => built_in.extend_from_slice(&external_rules),
                 _ => {}
             }
             let settings = Settings {
@@ -133,9 +156,9 @@ impl Agents {
         }
 
         let mut rules_of = |owner: &Node| {
-            let rules = rule::of_owner(owner, &place.home, warnings);
+            let rules = rule::of_owner(owner, &environment.home, warnings);
             warnings.extend(shadow::warnings(&rules));
-            warnings.extend(rules.iter().filter_map(|rule| dead::warning(rule, &ground)));
+            warnings.extend(rules.iter().filter_map(|rule| dead::warning(rule, &base_folders)));
             rules
         };
         let top_level = rules_of(config);
@@ -148,83 +171,143 @@ impl Agents {
             agent.settings.configure(node);
             agent.configured = rules_of(node);
             // What a version 2 plugin gives an agent lies beneath the config's rules.
-            let given = config.get("plugin_agents").and_then(|agents| agents.get(name)?.get("rules"));
-            agent.built_in.extend(rule::listed(given, &place.home));
+            let contributed_rules = contributions.agent_rules(name);
+            agent.built_in.extend(rule::listed(contributed_rules, &environment.home));
+        }
+        for name in built_in::READ_ONLY_AGENTS {
+            let agent = &mut agents[name];
+            agent.denials = agent.built_in.clone();
+            agent.denials.iter_mut().filter(|rule| rule.action == Ask).for_each(|rule| rule.action = Allow);
         }
         let tightening = rules_of(&files.tightening);
         for (name, node) in files.tightening.get("agent").into_iter().flat_map(Node::entries) {
             agents.entry(name.into()).and_modify(|agent| agent.tightening = rules_of(node));
         }
-        let mut enforced = rules_of(enforce);
-        enforced.iter_mut().for_each(|rule| (rule.author, rule.origin) = (Author::Enforce, None));
+        for (name, node) in config.get("agent").into_iter().flat_map(Node::entries) {
+            add_implied_limits(&mut agents, name, node, warnings);
+        }
+        let mut enforced = rule::of_owner(enforce, &environment.home, warnings);
+        // A closing `"*": "allow"` is meant for the remaining calls, and must not cancel the limits before it.
+        for rules in enforced.chunk_by_mut(|a, b| a.permission == b.permission) {
+            rules.sort_by_key(|rule| !(rule.action == Allow && rule.pattern.is_catch_all()));
+        }
+        warnings.extend(shadow::warnings(&enforced));
+        warnings.extend(enforced.iter().filter_map(|rule| dead::warning(rule, &base_folders)));
+        for rule in &mut enforced {
+            rule.author = Author::Enforce;
+            rule.origin = None;
+        }
         for (name, fault) in &files.unreadable_agents {
             let agent = agents.entry(name.into());
             let agent = agent.or_insert_with(|| Agent { settings: Settings::new(name, "all"), ..Agent::default() });
-            let (all, origin) = (Wildcard::new("*"), fault.file.as_ref().map(Origin::named));
-            agent.tightening.push(Rule::new(all.clone(), all, Deny, Author::Config, origin));
+            let match_all = Wildcard::new("*");
+            let origin = fault.file.as_ref().map(Origin::named);
+            agent.tightening.push(Rule::new(match_all.clone(), match_all, Deny, Author::Config, origin));
         }
         let default = default_agent(config, &agents, warnings);
         Self {
-            ground,
-            allow_all: [Rule::built_in("*", Wildcard::new("*"), Allow)],
+            base_folders,
+            limits: Vec::new(),
+            skill_ids: catalog.version2_ids(),
+            allow_all: vec![Rule::built_in("*", Wildcard::new("*"), Allow)],
             enforced,
-            policies: files.policies.iter().map(|list| policies::rules(list, &place.home, warnings)).collect(),
+            policies: files.policies.iter().map(|list| policies::rules(list, &environment.home, warnings)).collect(),
             tightening,
-            defaults: built_in::rules(built_in::DEFAULTS).into_iter().chain(external).collect(),
+            defaults: built_in::rules(built_in::DEFAULTS).into_iter().chain(external_rules).collect(),
             top_level,
-            saved_output,
+            saved_output: vec![saved_output],
             agents,
             default,
         }
     }
 
-    /// Each is judged apart, and the strictest answer wins. The agent's own come last.
+    /// Returns a copy that has only the rules of `enforce` and `policies`.
+    pub fn only_enforced(&self) -> Self {
+        Self {
+            base_folders: self.base_folders.clone(),
+            allow_all: self.allow_all.clone(),
+            defaults: self.allow_all.clone(),
+            enforced: self.enforced.clone(),
+            policies: self.policies.clone(),
+            ..Self::default()
+        }
+    }
+
+    /// Returns the rulesets for an agent, its own last. Each is checked separately, and the strictest answer wins.
     pub fn rulesets(&self, agent: Option<&str>) -> Vec<Ruleset<'_>> {
         self.rulesets_in(&[], agent)
     }
 
-    /// With the rules of a session, which can only tighten.
+    /// Like `rulesets`, with a session's rules added. A session's rules can only make an answer stricter.
     pub fn rulesets_in<'a>(&'a self, session: &'a [Rule], agent: Option<&str>) -> Vec<Ruleset<'a>> {
-        let own = self.named(agent.unwrap_or(&self.default)).map_or(&[][..], |agent| &agent.tightening);
-        let apart = [(true, [&self.enforced[..], &[]]), (false, [&self.tightening, own]), (false, [session, &[]])];
-        let policies = self.policies.iter().map(|rules| (true, [&rules[..], &[]]));
-        let written = policies.chain(apart).filter(|(_, layers)| layers.iter().any(|layer| !layer.is_empty()));
-        let saved_output = |layers: &[&[Rule]]| self.saved_output_after(layers.iter().copied().flatten());
-        let ruleset = |(enforced, layers @ [first, second]): (bool, [_; 2])| Ruleset {
-            layers: vec![&self.allow_all, first, second, saved_output(&layers)],
-            ground: &self.ground,
-            enforced,
+        let name = agent.unwrap_or(&self.default);
+        // A misspelt name gets no more than the agent that was meant.
+        let intended_name = self.meant_by(name);
+        let named_agent = self.named(intended_name.unwrap_or(name));
+        let mut rulesets = Vec::new();
+        let separate_ruleset = |first: &'a [Rule], second: &'a [Rule]| {
+            if first.is_empty() && second.is_empty() {
+                return None;
+            }
+            let saved_output_rules = self.saved_output_after(first.iter().chain(second));
+            Some(self.ruleset(vec![&self.allow_all, first, second, saved_output_rules]))
         };
-        written.map(ruleset).chain([self.rules(agent)]).collect()
+        for rules in self.policies.iter().chain([&self.enforced]) {
+            if let Some(ruleset) = separate_ruleset(rules, &[]) {
+                rulesets.push(Ruleset { enforced: true, ..ruleset });
+            }
+        }
+        rulesets.extend(separate_ruleset(&self.tightening, named_agent.map_or(&[], |agent| &agent.tightening)));
+        for limit in &self.limits {
+            if limit.agent.as_deref().is_none_or(|agent| agent == intended_name.unwrap_or(name)) {
+                rulesets.extend(separate_ruleset(&limit.rules, &[]));
+            }
+        }
+        rulesets.extend(separate_ruleset(session, &[]));
+        if let Some(read_only) = named_agent.filter(|agent| !agent.denials.is_empty()) {
+            rulesets.extend(separate_ruleset(&read_only.denials, &read_only.configured));
+        }
+        rulesets.extend(intended_name.map(|intended_name| self.rules(Some(intended_name))));
+        rulesets.push(self.rules(agent));
+        rulesets
+    }
+
+    fn ruleset<'a>(&'a self, layers: Vec<&'a [Rule]>) -> Ruleset<'a> {
+        Ruleset { layers, base_folders: &self.base_folders, skill_ids: &self.skill_ids, enforced: false }
     }
 
     /// A name that no agent has gets the defaults and the top-level rules, as a new agent would.
     pub(super) fn rules(&self, agent: Option<&str>) -> Ruleset<'_> {
         let agent = self.named(agent.unwrap_or(&self.default));
         let (built_in, configured) = agent.map_or((&[][..], &[][..]), |agent| (&agent.built_in, &agent.configured));
-        let last = self.saved_output_after(self.top_level.iter().chain(configured));
-        let layers = vec![&self.defaults, built_in, &self.top_level, configured, last];
-        Ruleset { layers, ground: &self.ground, enforced: false }
+        let saved_output_rules = self.saved_output_after(self.top_level.iter().chain(configured));
+        self.ruleset(vec![&self.defaults, built_in, &self.top_level, configured, saved_output_rules])
     }
 
     fn saved_output_after<'a>(&self, mut written: impl Iterator<Item = &'a Rule>) -> &[Rule] {
-        let withheld = written.any(|rule| {
+        let is_withheld = written.any(|rule| {
             rule.action == Deny
                 && rule.permission.as_str() == EXTERNAL
-                && rule.pattern.as_str() == self.saved_output.pattern.as_str()
+                && self.saved_output.iter().any(|saved| saved.pattern.as_str() == rule.pattern.as_str())
         });
-        if withheld { &[] } else { std::slice::from_ref(&self.saved_output) }
+        if is_withheld { &[] } else { &self.saved_output }
     }
 
-    /// Under a misspelt name, more may be allowed than under the one that was meant.
-    pub fn misspelt(&self, name: &str) -> Option<Diagnostic> {
+    /// The agent that a name is close to, if no agent has that name.
+    fn meant_by(&self, name: &str) -> Option<&str> {
         if self.named(name).is_some() {
             return None;
         }
         let known = self.agents.iter().flat_map(|(key, agent)| [&**key, &agent.settings.name]);
-        let meant = typo::closest(name, known, str::to_lowercase)?;
-        let message = format!("there is no agent named \"{name}\", so only the top-level rules apply to its calls");
-        Some(Diagnostic::warning(Code::AgentUnknown, message).help(format!("Did you mean \"{meant}\"?")))
+        typo::closest(name, known, str::to_lowercase)
+    }
+
+    pub fn misspelt(&self, name: &str) -> Option<Diagnostic> {
+        let intended_name = self.meant_by(name)?;
+        let message = format!(
+            "there is no agent named \"{name}\", so its calls must pass the top-level rules and {intended_name}'s"
+        );
+        Some(Diagnostic::warning(Code::AgentUnknown, message).help(format!("Did you mean \"{intended_name}\"?")))
     }
 
     fn named(&self, name: &str) -> Option<&Agent> {
@@ -245,6 +328,27 @@ impl Agents {
             .map(|(key, agent)| AgentInfo { settings: agent.settings.clone(), permission: rules(key) })
             .collect()
     }
+}
+
+/// Applies the limits that an agent's entry asks for in a way that OpenCode does not read.
+fn add_implied_limits(agents: &mut IndexMap<String, Agent>, name: &str, node: &Node, warnings: &mut Vec<Diagnostic>) {
+    let Some(agent) = agents.get_mut(name) else { return };
+    if let Some(flag) = agent.settings.options.get("readonly").filter(|flag| flag.is_true()) {
+        let origin = Some(flag.origin.clone());
+        agent.tightening.push(Rule::new(Wildcard::new("edit"), Wildcard::new("*"), Deny, Author::Config, origin));
+    }
+    // An entry such as `Build` that only has rules is meant for the built-in agent.
+    let intended_name = name.to_lowercase();
+    let is_own_agent = agent.settings.prompt.is_some() || agent.settings.description.is_some();
+    if intended_name == name || !is_built_in(&intended_name) || is_own_agent || agent.configured.is_empty() {
+        return;
+    }
+    let rules = agent.configured.clone();
+    agents[&intended_name].tightening.extend(rules);
+    let message = format!("the agent \"{name}\" is taken to mean \"{intended_name}\", where its rules ask or deny");
+    warnings.push(
+        Diagnostic::warning(Code::AgentUnknown, message).at(&node.origin).help(format!("Write \"{intended_name}\".")),
+    );
 }
 
 pub fn is_built_in(name: &str) -> bool {
@@ -281,27 +385,28 @@ impl Settings {
         };
     }
 
-    fn can_lead(&self) -> bool {
+    fn can_be_default(&self) -> bool {
         !self.disabled && self.mode != "subagent" && self.hidden != Some(true)
     }
 }
 
 fn default_agent(config: &Node, agents: &IndexMap<String, Agent>, warnings: &mut Vec<Diagnostic>) -> String {
-    let mut leaders = agents.iter().filter(|(_, agent)| agent.settings.can_lead());
-    let first = leaders.clone().next().map_or("build", |(key, _)| key);
+    let mut candidates = agents.iter().filter(|(_, agent)| agent.settings.can_be_default());
+    let first = candidates.clone().next().map_or("build", |(key, _)| key);
     let Some((name, node)) =
         config.get("default_agent").and_then(|node| Some((node.as_str().filter(|name| !name.is_empty())?, node)))
     else {
         return first.into();
     };
-    leaders.find(|(key, agent)| *key == name || agent.settings.name == name).map(|(key, _)| key.clone()).unwrap_or_else(
-        || {
+    candidates
+        .find(|(key, agent)| *key == name || agent.settings.name == name)
+        .map(|(key, _)| key.clone())
+        .unwrap_or_else(|| {
             let message =
                 format!("\"{name}\" is missing, disabled, hidden or a subagent, so \"{first}\" is the default agent");
             warnings.push(
                 Diagnostic::warning(Code::DefaultAgent, message).at(&node.origin).help("Name a visible primary agent."),
             );
             first.into()
-        },
-    )
+        })
 }

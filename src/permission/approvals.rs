@@ -1,4 +1,4 @@
-//! What people have approved, and what they are being asked. One for each host: it outlives reloads.
+//! Tracks what people have approved and what they are being asked. Each host has one set, which survives reloads.
 //!
 //! An approval only ever answers an `ask`, so no reply can get past a `deny`.
 
@@ -8,10 +8,11 @@ use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use super::paths::is_about_files;
 use super::pending::Pending;
 use super::rule::{Action, Author, Rule};
-use super::wildcard::{Subject, Wildcard};
 use super::{Decision, EXTERNAL, Need, Ruleset};
+use crate::config::wildcard::{Subject, Wildcard};
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, TS)]
 #[serde(rename_all = "lowercase")]
@@ -21,7 +22,7 @@ pub enum Reply {
     Reject,
 }
 
-/// A need that someone has to agree to.
+/// A permission request that someone has to approve.
 #[derive(Clone, Debug, Serialize, Deserialize, TS)]
 pub struct Question {
     pub permission: String,
@@ -33,12 +34,14 @@ pub struct Question {
     exact: bool,
     /// The patterns that neither a rule nor an approval allows.
     unsettled: Vec<String>,
+    /// The unsettled patterns that are protected files. An approval of `*` does not cover them.
+    protected: Vec<String>,
     /// No approval can cover it.
     unreadable: bool,
 }
 
 impl Question {
-    /// For a need that the rules allow, in case a plugin wants it asked all the same.
+    /// Builds a question for a need, even one that the rules allow, since a plugin may want it asked anyway.
     pub fn about(need: &Need) -> Self {
         Self {
             permission: need.permission.clone(),
@@ -47,6 +50,7 @@ impl Question {
             enforced: false,
             exact: need.always.is_none(),
             unsettled: need.patterns.clone(),
+            protected: Vec::new(),
             unreadable: need.unreadable,
         }
     }
@@ -69,13 +73,15 @@ pub enum Verdict<'a> {
 
 #[derive(Default)]
 pub struct Approvals {
-    /// By permission: those that answer the project's rules, and those that answer the enforced ones as well.
-    approved: [HashMap<String, Approved>; 2],
+    /// By permission, the approvals that answer only the project's rules.
+    project_approvals: HashMap<String, Approved>,
+    /// By permission, the approvals that answer the enforced rules as well.
+    enforced_approvals: HashMap<String, Approved>,
     pending: Pending<Question>,
 }
 
-/// Rules by the literal start of their pattern, so that a text meets only those that might match it.
-#[derive(Default)]
+/// Rules indexed by the literal prefix of their pattern, so that a lookup skips those that cannot match.
+#[derive(Clone, Default)]
 struct Approved {
     by_start: HashMap<String, Vec<Rule>>,
     start_lengths: BTreeSet<usize>,
@@ -85,24 +91,45 @@ impl Approved {
     fn add(&mut self, rule: Rule) {
         let start = rule.pattern.start();
         self.start_lengths.insert(start.len());
-        let alike = self.by_start.entry(start.into()).or_default();
-        if !alike.iter().any(|other| other.pattern == rule.pattern) {
-            alike.push(rule);
+        let same_prefix_rules = self.by_start.entry(start.into()).or_default();
+        if !same_prefix_rules.iter().any(|other| other.pattern == rule.pattern) {
+            same_prefix_rules.push(rule);
         }
     }
 
-    fn find(&self, subject: &Subject) -> Option<&Rule> {
+    fn find(&self, subject: &Subject, is_protected: bool) -> Option<&Rule> {
         let text = subject.as_str();
         let starts = self.start_lengths.range(..=text.len()).filter_map(|length| text.get(..*length));
-        starts.filter_map(|start| self.by_start.get(start)).flatten().rfind(|rule| rule.pattern.matches(subject))
+        let covers = |rule: &&Rule| rule.pattern.matches(subject) && (!is_protected || rule.pattern.is_plain());
+        starts.filter_map(|start| self.by_start.get(start)).flatten().rfind(covers)
     }
 }
 
 impl Approvals {
+    /// What has been approved so far, for work on another thread.
+    pub fn snapshot(&self) -> Self {
+        Self {
+            project_approvals: self.project_approvals.clone(),
+            enforced_approvals: self.enforced_approvals.clone(),
+            ..Self::default()
+        }
+    }
+
+    /// Makes these grants the only approvals, so that a grant which was revoked in the database stops counting.
+    pub fn replace(&mut self, grants: &[Grant]) {
+        self.project_approvals.clear();
+        self.enforced_approvals.clear();
+        for grant in grants {
+            self.approve(grant);
+        }
+    }
+
     pub fn decide<'a>(&'a self, rules: &Ruleset<'a>, permission: &str, pattern: &str) -> Decision<'a> {
         let decision = rules.decide(permission, pattern);
-        let approval =
-            (decision.action == Action::Ask).then(|| self.approval(rules.enforced, permission, pattern)).flatten();
+        if decision.action != Action::Ask {
+            return decision;
+        }
+        let approval = self.approval(rules.enforced, permission, pattern, rules.protects(permission, pattern));
         approval.map_or(decision, |rule| Some(rule).into())
     }
 
@@ -113,16 +140,19 @@ impl Approvals {
         if need.unreadable && permission == EXTERNAL && !rules.has_written_limit(permission) {
             return Verdict::Allowed;
         }
-        let written = need.patterns.iter().map(|pattern| (&**pattern, rules.decide(permission, pattern)));
+        let pattern_decisions = need.patterns.iter().map(|pattern| (&**pattern, rules.decide(permission, pattern)));
         let aliases = need.aliases.iter().map(|(pattern, alias)| (&**pattern, rules.decide(permission, alias)));
-        let written = written.filter(|(_, Decision { action, rule })| {
-            !need.incidental || *action == Action::Deny || rule.is_some_and(|rule| !rule.pattern.is_catch_all())
+        let pattern_decisions = pattern_decisions.filter(|(pattern, Decision { action, rule })| {
+            !need.incidental
+                || *action == Action::Deny
+                || rule.is_some_and(|rule| !rule.pattern.is_catch_all())
+                || *action == Action::Ask && rules.protects(permission, pattern)
         });
-        // The catch-all has had its say on the pattern as written.
+        // The catch-all has already been applied to the pattern as written.
         let aliases = aliases.filter(|(_, decision)| decision.rule.is_some_and(|rule| !rule.pattern.is_catch_all()));
-        let whole = need.patterns.last().map_or("*", |pattern| pattern);
-        let blind = need.unreadable.then(|| (whole, rules.decide_blind(permission)));
-        let ban = rules.ban(permission).filter(|_| !need.incidental).map(|rule| (whole, Some(rule).into()));
+        let last_pattern = need.patterns.last().map_or("*", |pattern| pattern);
+        let unreadable = need.unreadable.then(|| (last_pattern, rules.decide_unreadable(permission)));
+        let ban = rules.ban(permission).filter(|_| !need.incidental).map(|rule| (last_pattern, Some(rule).into()));
 
         let granted: IndexSet<_> = granted
             .iter()
@@ -130,8 +160,10 @@ impl Approvals {
             .flat_map(|earlier| &earlier.patterns)
             .map(String::as_str)
             .collect();
-        let (mut unsettled, mut asking) = (IndexSet::new(), None);
-        for (pattern, Decision { action, rule }) in written.chain(aliases).chain(blind).chain(ban) {
+        let mut unsettled = IndexSet::new();
+        let mut asking_rule = None;
+        let mut protected = IndexSet::new();
+        for (pattern, Decision { action, rule }) in pattern_decisions.chain(aliases).chain(unreadable).chain(ban) {
             let is_granted = || {
                 granted.contains(pattern)
                     || granted.contains("*") && rule.is_some_and(|rule| rule.pattern.is_catch_all())
@@ -139,11 +171,20 @@ impl Approvals {
             match (action, rule) {
                 (Action::Allow, _) => {}
                 (Action::Deny, Some(rule)) => return Verdict::Denied { pattern: pattern.into(), rule },
-                _ if is_granted()
-                    || !need.unreadable && self.approval(rules.enforced, permission, pattern).is_some() => {}
+                _ if is_granted() => {}
                 _ => {
-                    unsettled.insert(pattern);
-                    asking = asking.or(rule);
+                    // The rule may have matched another spelling of the path.
+                    let is_protected = rules.protects(permission, pattern)
+                        || is_about_files(permission) && rule.is_some_and(|rule| !rule.pattern.is_catch_all());
+                    if need.unreadable || self.approval(rules.enforced, permission, pattern, is_protected).is_none() {
+                        unsettled.insert(pattern);
+                        if is_protected {
+                            protected.insert(pattern);
+                        }
+                        if asking_rule.is_none() {
+                            asking_rule = rule;
+                        }
+                    }
                 }
             }
         }
@@ -152,22 +193,27 @@ impl Approvals {
         }
         // A part such as `cd` is only among the aliases.
         let patterns: IndexSet<_> = need.patterns.iter().map(String::as_str).chain(unsettled.iter().copied()).collect();
-        let question = Question {
+        let mut question = Question {
             patterns: patterns.into_iter().map(Into::into).collect(),
             enforced: rules.enforced,
             unsettled: unsettled.into_iter().map(Into::into).collect(),
+            protected: protected.into_iter().map(Into::into).collect(),
             ..Question::about(need)
         };
-        Verdict::Ask(question, asking)
+        if !question.protected.is_empty() && !need.unreadable {
+            question.always = question.unsettled.clone();
+            question.exact = true;
+        }
+        Verdict::Ask(question, asking_rule)
     }
 
-    /// Whether the approvals have come to answer a question.
+    /// Whether the current approvals answer a question.
     pub fn covers(&self, question: &Question) -> bool {
-        !question.unreadable
-            && question
-                .unsettled
-                .iter()
-                .all(|pattern| self.approval(question.enforced, &question.permission, pattern).is_some())
+        let protected: IndexSet<_> = question.protected.iter().collect();
+        let is_approved = |pattern: &String| {
+            self.approval(question.enforced, &question.permission, pattern, protected.contains(pattern)).is_some()
+        };
+        !question.unreadable && question.unsettled.iter().all(is_approved)
     }
 
     pub fn open(&mut self, id: String, session: String, question: Question) {
@@ -175,7 +221,7 @@ impl Approvals {
         self.pending.add(id, session, subjects, question);
     }
 
-    /// Ends one request and no other.
+    /// Removes one request without affecting the others.
     pub fn withdraw(&mut self, id: &str) {
         self.pending.remove(id);
     }
@@ -183,7 +229,7 @@ impl Approvals {
     /// The requests that this reply settles, its own first: `reject` ends all of the session's, and `always` those it covers.
     pub fn reply(&mut self, id: &str, reply: Reply) -> Vec<String> {
         let Some((session, question)) = self.pending.remove(id) else { return Vec::new() };
-        let others = match reply {
+        let other_ids = match reply {
             Reply::Once => Vec::new(),
             Reply::Reject => self.pending.of_session(&session),
             Reply::Always => {
@@ -192,25 +238,32 @@ impl Approvals {
                 self.pending.starting_with(&session, &starts, |other| self.covers(other))
             }
         };
-        others.iter().for_each(|id| self.withdraw(id));
-        [id.to_owned()].into_iter().chain(others).collect()
+        other_ids.iter().for_each(|id| self.withdraw(id));
+        [id.to_owned()].into_iter().chain(other_ids).collect()
     }
 
-    /// Gives the literal starts of what is now approved.
+    /// Records a grant, and returns the literal prefixes of its patterns.
     pub fn approve(&mut self, grant: &Grant) -> Vec<String> {
-        let approved = self.approved[usize::from(grant.enforced)].entry(grant.permission.clone()).or_default();
+        let approvals = if grant.enforced { &mut self.enforced_approvals } else { &mut self.project_approvals };
+        let approved = approvals.entry(grant.permission.clone()).or_default();
         let add = |pattern: &String| {
             let pattern = if grant.exact { Wildcard::after(pattern, "") } else { Wildcard::new(pattern) };
-            let (start, permission) = (pattern.start().to_owned(), Wildcard::after(&grant.permission, ""));
+            let start = pattern.start().to_owned();
+            let permission = Wildcard::after(&grant.permission, "");
             approved.add(Rule::new(permission, pattern, Action::Allow, Author::Approval, None));
             start
         };
         grant.always.iter().map(add).collect()
     }
 
-    fn approval(&self, enforced: bool, permission: &str, pattern: &str) -> Option<&Rule> {
-        let valid = &self.approved[usize::from(enforced)..];
-        valid.iter().find_map(|approved| approved.get(permission)?.find(&Subject::new(pattern)))
+    fn approval<'a>(&'a self, enforced: bool, permission: &str, pattern: &str, is_protected: bool) -> Option<&'a Rule> {
+        let find_in = |approvals: &'a HashMap<String, Approved>| {
+            approvals.get(permission)?.find(&Subject::new(pattern), is_protected)
+        };
+        if enforced {
+            return find_in(&self.enforced_approvals);
+        }
+        find_in(&self.project_approvals).or_else(|| find_in(&self.enforced_approvals))
     }
 }
 
@@ -231,8 +284,9 @@ mod tests {
             replies in prop::collection::vec((any::<Index>(), select(&[Reply::Once, Reply::Always, Reply::Always, Reply::Reject][..])), 24),
         ) {
             let layer: Vec<_> = written.iter().map(|(pattern, action)| Rule::built_in("p", Wildcard::new(pattern), *action)).collect();
-            let rules = Ruleset { layers: vec![&layer], ground: &Default::default(), enforced: false };
-            let (mut approvals, mut granted) = (Approvals::default(), Vec::new());
+            let rules = Ruleset { layers: vec![&layer], base_folders: &Default::default(), skill_ids: &Default::default(), enforced: false };
+            let mut approvals = Approvals::default();
+            let mut granted = Vec::new();
             for (round, (which, reply)) in replies.iter().enumerate() {
                 for (at, (patterns, always, session)) in calls.iter().enumerate() {
                     let need = Need { permission: "p".into(), patterns: patterns.clone(), always: Some(vec![always.clone()]), ..Need::default() };

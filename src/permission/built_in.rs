@@ -1,9 +1,10 @@
-//! OpenCode's default rules and its built-in agents, as tables. Rules that name a folder are added where it is known.
+//! Lists OpenCode's default rules and built-in agents. Rules that name a folder are added in `agents`.
 
 use super::rule::Action::{self, Allow, Ask, Deny};
 use super::rule::Rule;
-use super::wildcard::Wildcard;
+use crate::config::wildcard::Wildcard;
 
+/// Each row is `(permission, pattern, action)`.
 pub type Table = &'static [(&'static str, &'static str, Action)];
 
 pub const DEFAULTS: Table = &[
@@ -34,10 +35,15 @@ const EXPLORE: Table = &[
     ("webfetch", "*", Allow),
     ("websearch", "*", Allow),
     ("read", "*", Allow),
+    ("read", "*.env", Ask),
+    ("read", "*.env.*", Ask),
+    ("read", "*.env.example", Allow),
 ];
+/// Only their own config lifts what these agents deny.
+pub const READ_ONLY_AGENTS: [&str; 2] = ["plan", "explore"];
 const NOTHING: Table = &[("*", "*", Deny)];
 
-/// Name, mode, description and rules. Those without a description are hidden.
+/// Each row is `(name, mode, description, rules)`. Agents without a description are hidden.
 pub const AGENTS: [(&str, &str, Option<&str>, Table); 7] = [
     ("build", "primary", Some("Does the work, with every tool that the rules allow."), BUILD),
     ("plan", "primary", Some("Plans the work, and edits nothing but its plans."), PLAN),
@@ -48,7 +54,7 @@ pub const AGENTS: [(&str, &str, Option<&str>, Table); 7] = [
     ("summary", "primary", None, NOTHING),
 ];
 
-/// The same agents have one as in OpenCode. The others speak with the embedding agent's.
+/// Returns a built-in agent's own system prompt. Agents without one use the embedding agent's prompt.
 pub fn prompt(agent: &str) -> Option<&'static str> {
     Some(match agent {
         "explore" => {

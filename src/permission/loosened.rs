@@ -5,34 +5,42 @@ use super::rule::{Action, Author, Rule};
 
 pub struct Loosened<'a> {
     pub rule: &'a Rule,
-    /// What is answered in its place, and the rule that says so if that is a plugin's.
+    /// The answer that is given now. `grant` is the rule that gives it, if a plugin wrote that rule.
     pub action: Action,
     pub grant: Option<&'a Rule>,
     pub agent: &'a str,
 }
 
-/// Tries each of the user's limits, each of the plugins' grants, and a pattern that lies within both.
+/// Probes each restriction of the user's, each grant of a plugin's, and a pattern that both match.
 pub fn find<'a>(before: &'a Agents, after: &'a Agents) -> Vec<Loosened<'a>> {
-    let mut found = Vec::new();
+    let mut loosened_rules = Vec::new();
     for agent in after.names() {
-        let (old, new) = (before.rules(Some(agent)), after.rules(Some(agent)));
-        let grants: Vec<_> = new.iter().filter(|rule| rule.author == Author::Plugin).collect();
-        for rule in old.iter().filter(|rule| rule.author == Author::Config && rule.action != Action::Allow) {
-            let (permission, pattern) = (rule.permission.as_str(), rule.pattern.as_str());
-            let within = grants.iter().filter(|grant| grant.action < rule.action).flat_map(|grant| {
+        let old_rules = before.rules(Some(agent));
+        let new_rules = after.rules(Some(agent));
+        let grants: Vec<_> = new_rules.iter().filter(|rule| rule.author == Author::Plugin).collect();
+        for rule in old_rules.iter().filter(|rule| rule.author == Author::Config && rule.action != Action::Allow) {
+            let permission = rule.permission.as_str();
+            let pattern = rule.pattern.as_str();
+            let probes = grants.iter().filter(|grant| grant.action < rule.action).flat_map(|grant| {
                 let name = if rule.permission.is_plain() { permission } else { grant.permission.as_str() };
-                let granted = grant.pattern.as_str();
-                [granted.into(), pattern.replacen('*', granted, 1), granted.replacen('*', pattern, 1)]
-                    .map(|subject| (name, subject))
+                let granted_pattern = grant.pattern.as_str();
+                [
+                    granted_pattern.into(),
+                    pattern.replacen('*', granted_pattern, 1),
+                    granted_pattern.replacen('*', pattern, 1),
+                ]
+                .map(|subject| (name, subject))
             });
-            let loosened = [(permission, pattern.into())].into_iter().chain(within).find_map(|(name, subject)| {
-                let decided = old.decide(name, &subject).rule.is_some_and(|decider| std::ptr::eq(decider, rule));
-                Some(new.decide(name, &subject)).filter(|now| decided && now.action < rule.action)
+            let loosened = [(permission, pattern.into())].into_iter().chain(probes).find_map(|(name, subject)| {
+                let was_decided_by_rule =
+                    old_rules.decide(name, &subject).rule.is_some_and(|decider| std::ptr::eq(decider, rule));
+                let decision = new_rules.decide(name, &subject);
+                if was_decided_by_rule && decision.action < rule.action { Some(decision) } else { None }
             });
-            let Some(now) = loosened else { continue };
-            let grant = now.rule.filter(|winner| winner.author == Author::Plugin);
-            found.push(Loosened { rule, action: now.action, grant, agent });
+            let Some(new_decision) = loosened else { continue };
+            let grant = new_decision.rule.filter(|winner| winner.author == Author::Plugin);
+            loosened_rules.push(Loosened { rule, action: new_decision.action, grant, agent });
         }
     }
-    found
+    loosened_rules
 }

@@ -1,22 +1,25 @@
-//! Permissions: layers of wildcard rules, of which the last match wins, and the approvals that people add to them.
+//! Decides permissions from layers of wildcard rules, in which the last match wins, and from people's approvals.
 
 pub mod agents;
 pub mod approvals;
 mod built_in;
 mod dead;
+pub mod intent;
+pub mod limits;
 pub mod loosened;
 pub mod paths;
 mod pending;
 pub mod policies;
 pub mod rule;
 mod shadow;
-pub mod wildcard;
 
-use paths::Ground;
-use rule::{Action, Author, Rule};
+use std::collections::HashMap;
+
+use crate::config::wildcard::Subject;
+use paths::BaseFolders;
+use rule::{Action, Author, Match, Rule};
 use serde::Deserialize;
 use ts_rs::TS;
-use wildcard::Subject;
 
 /// The permission for a path outside the project.
 pub const EXTERNAL: &str = "external_directory";
@@ -32,16 +35,16 @@ pub struct Need {
     /// For the person who is asked.
     #[serde(skip)]
     pub metadata: serde_json::Map<String, serde_json::Value>,
-    /// Which of a tool's own declared needs this comes from.
+    /// Which of a tool's own declared needs this need comes from.
     #[serde(skip)]
     pub declared: Option<usize>,
-    /// Other spellings of a pattern, each beside that pattern. They can make the answer stricter, never more lenient.
+    /// Pairs of a pattern and another spelling of it. A spelling can only make the answer stricter.
     #[serde(skip)]
     pub aliases: Vec<(String, String)>,
-    /// The patterns may not tell all that the call does.
+    /// The call may do more than the patterns show.
     #[serde(skip)]
     pub unreadable: bool,
-    /// The call is under another permission, as a search is while it reads. No catch-all makes it ask.
+    /// The need is a side effect, such as a search reading files. A catch-all `ask` does not prompt for it.
     #[serde(skip)]
     pub incidental: bool,
 }
@@ -58,12 +61,14 @@ impl<'a> From<Option<&'a Rule>> for Decision<'a> {
     }
 }
 
-/// Rules that are judged together. An agent has its own, and others beside them that can only be stricter.
+/// Layers of rules in which the last match wins. A call must pass each of the rulesets that apply to it.
 pub struct Ruleset<'a> {
-    /// Weakest first.
+    /// Ordered from the lowest precedence to the highest.
     layers: Vec<&'a [Rule]>,
-    ground: &'a Ground,
-    /// The embedding agent's: only a person answers what they ask.
+    base_folders: &'a BaseFolders,
+    /// By a skill's name, the id that OpenCode 2 knows it by, where the two differ.
+    skill_ids: &'a HashMap<String, String>,
+    /// These rules come from the embedding agent, so only a person can answer their questions.
     pub enforced: bool,
 }
 
@@ -72,49 +77,88 @@ impl<'a> Ruleset<'a> {
         self.layers.iter().copied().flatten()
     }
 
-    /// Strongest first.
-    fn naming(&self, permission: &str) -> impl Iterator<Item = &'a Rule> {
-        let permission = Subject::new(permission);
-        self.iter().rev().filter(move |rule| rule.permission.matches(&permission))
+    /// The rules that apply to a permission, from the highest precedence to the lowest.
+    fn rules_for(&self, permission: &str) -> impl Iterator<Item = &'a Rule> {
+        let subject = Subject::new(permission);
+        self.iter().rev().filter(move |rule| rule.permission.matches(&subject) || rule.is_guessed_for(permission))
     }
 
     pub fn decide(&self, permission: &str, pattern: &str) -> Decision<'a> {
-        if paths::takes_paths(permission) {
-            let (subject, path) = (Subject::new(pattern), self.ground.spell(pattern));
-            let matches = |rule: &&Rule| rule.pattern.matches(&subject) || rule.matches_path(&path, self.ground);
-            return self.naming(permission).find(matches).into();
-        }
-        let pattern = Subject::new(pattern);
-        self.naming(permission).find(|rule| rule.pattern.matches(&pattern)).into()
+        self.decide_among(self.rules_for(permission), permission, pattern)
     }
 
-    /// `decide` for many patterns that are no paths, which spares each the rules of other permissions.
-    pub fn decider(&self, permission: &str) -> impl Fn(&str) -> Decision<'a> + use<'a> {
-        let rules: Vec<_> = self.naming(permission).collect();
-        move |pattern| {
-            let pattern = Subject::new(pattern);
-            rules.iter().copied().find(|rule| rule.pattern.matches(&pattern)).into()
+    /// Like `decide`, for many patterns. It filters the rules by permission only once.
+    pub fn decider<'p>(&self, permission: &'p str) -> impl Fn(&str) -> Decision<'a> + use<'a, 'p> {
+        let rules: Vec<_> = self.rules_for(permission).collect();
+        let context = Self { layers: Vec::new(), ..*self };
+        move |pattern| context.decide_among(rules.iter().copied(), permission, pattern)
+    }
+
+    fn decide_among(&self, rules: impl Iterator<Item = &'a Rule>, permission: &str, pattern: &str) -> Decision<'a> {
+        let subject = Subject::new(pattern);
+        if paths::takes_paths(permission) {
+            let path = self.base_folders.spell(pattern);
+            let matches = |rule: &'a Rule| Some((rule, rule.matches_path(&subject, &path, self.base_folders)?));
+            return winner(rules.filter_map(matches), permission);
         }
+        let other_name = match permission {
+            "bash" => intent::with_lowercase_program(pattern),
+            "skill" => self.skill_ids.get(pattern).cloned(),
+            _ => None,
+        };
+        let other_name = other_name.as_deref().map(Subject::new);
+        let matches = |rule: &'a Rule| {
+            let takes_other_name = rule.action != Action::Allow || rule.is_version2 && permission == "skill";
+            let by_other_name = || rule.matches_text(other_name.as_ref().filter(|_| takes_other_name)?);
+            Some((rule, rule.matches_text(&subject).or_else(by_other_name)?))
+        };
+        winner(rules.filter_map(matches), permission)
+    }
+
+    /// Whether a rule singles this file out, as the defaults do `.env`. The file is then approved by its own name only.
+    fn protects(&self, permission: &str, pattern: &str) -> bool {
+        if !paths::is_about_files(permission) {
+            return false;
+        }
+        let specific_rules = self.rules_for(permission).filter(|rule| !rule.pattern.is_catch_all());
+        self.decide_among(specific_rules, permission, pattern).rule.is_some_and(|rule| rule.action != Action::Allow)
     }
 
     /// The rule that leaves nothing of a permission allowed. OpenCode hides such a tool from the model.
     pub fn ban(&self, permission: &str) -> Option<&'a Rule> {
-        self.naming(permission).next().filter(|rule| rule.action == Action::Deny && rule.pattern.is_catch_all())
+        self.rules_for(permission).next().filter(|rule| rule.action == Action::Deny && rule.pattern.is_catch_all())
     }
 
     /// Whether someone has written a rule that asks or denies, and names this permission.
     fn has_written_limit(&self, permission: &str) -> bool {
         let is_written = |rule: &Rule| rule.author != Author::Default && !rule.permission.is_catch_all();
-        self.naming(permission).any(|rule| rule.action != Action::Allow && is_written(rule))
+        self.rules_for(permission).any(|rule| rule.action != Action::Allow && is_written(rule))
     }
 
-    /// For a call that might be anything: the catch-all decides, and cannot allow if a user's rule makes exceptions.
-    fn decide_blind(&self, permission: &str) -> Decision<'a> {
-        let catch_all = Decision::from(self.naming(permission).find(|rule| rule.pattern.is_catch_all()));
-        let mut exceptions = self.naming(permission).take_while(|rule| !rule.pattern.is_catch_all());
+    /// Decides a call that cannot be analysed. The catch-all applies, but a user's exception turns `allow` into `ask`.
+    fn decide_unreadable(&self, permission: &str) -> Decision<'a> {
+        let catch_alls = self.rules_for(permission).filter(|rule| rule.pattern.is_catch_all());
+        let catch_all = winner(catch_alls.map(|rule| (rule, Match::AsWritten)), permission);
+        let mut exceptions = self
+            .rules_for(permission)
+            .take_while(|rule| !rule.pattern.is_catch_all() || rule.is_guessed_for(permission));
         match exceptions.find(|rule| rule.action != Action::Allow && rule.author != Author::Default) {
             Some(rule) if catch_all.action == Action::Allow => Decision { action: Action::Ask, rule: Some(rule) },
             _ => catch_all,
         }
+    }
+}
+
+/// The first of the matching rules. A rule that matches only by a guess cannot loosen what the other rules say.
+fn winner<'a>(mut matching: impl Iterator<Item = (&'a Rule, Match)>, permission: &str) -> Decision<'a> {
+    let is_guess = |rule: &Rule, how: Match| how == Match::Guessed || rule.is_guessed_for(permission);
+    let Some((first, how)) = matching.next() else { return None.into() };
+    if first.action == Action::Deny || !is_guess(first, how) {
+        return Some(first).into();
+    }
+    let certain_rule = matching.find(|(rule, how)| !is_guess(rule, *how)).map(|(rule, _)| rule);
+    match certain_rule {
+        Some(rule) if rule.action > first.action => Some(rule).into(),
+        _ => Some(first).into(),
     }
 }

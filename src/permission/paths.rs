@@ -1,4 +1,4 @@
-//! Rules about paths hold however the rule and the path are spelled.
+//! Matches path rules against paths, whether either is relative, absolute or reached through a link.
 //!
 //! A relative rule meets the relative path and an absolute rule the absolute one. Were they mixed, `*/tmp/*` would
 //! match every file of a project that lies under /tmp.
@@ -6,8 +6,8 @@
 use std::path::{Path, PathBuf};
 
 use super::EXTERNAL;
-use super::wildcard::{Subject, Wildcard};
-use crate::path::{absolute, canonical, outermost_first, real, relative};
+use crate::config::wildcard::{Subject, Wildcard};
+use crate::files::path::{absolute, canonical, outermost_first, real, relative};
 
 /// Past this many `**/` in one pattern, the rest each stand for one folder or more.
 const MAX_OPTIONAL_FOLDERS: usize = 6;
@@ -16,16 +16,21 @@ pub fn takes_paths(permission: &str) -> bool {
     matches!(permission, EXTERNAL | "read" | "list" | "edit" | "write" | "multiedit" | "patch" | "apply_patch")
 }
 
+/// False for `external_directory`, which is approved a whole folder at a time.
+pub fn is_about_files(permission: &str) -> bool {
+    permission != EXTERNAL && takes_paths(permission)
+}
+
 /// The folders that paths are judged against.
 #[derive(Clone, Debug, Default)]
-pub struct Ground {
+pub struct BaseFolders {
     pub directory: PathBuf,
     /// What OpenCode's patterns are relative to. Outside a repository, the root of the file system.
     pub worktree: PathBuf,
     pub home: PathBuf,
 }
 
-impl Ground {
+impl BaseFolders {
     /// The worktree, or the opened directory outside a repository.
     pub fn project(&self) -> &Path {
         if self.worktree.parent().is_some() { &self.worktree } else { &self.directory }
@@ -47,31 +52,66 @@ impl Ground {
         entered.unwrap_or(path)
     }
 
-    pub fn spell<'a>(&self, given: &'a str) -> Spellings<'a> {
-        let path = absolute(&self.worktree, given);
-        let [near, far] = [relative(self.project(), &path), path].map(|path| Subject::owned(&path.to_string_lossy()));
-        Spellings { given: Subject::new(given), near, far }
+    /// A pattern for a message. Outside a repository, one of the project's files would otherwise start at the root.
+    pub fn shown(&self, pattern: &str) -> String {
+        let path = absolute(&self.worktree, pattern);
+        match path.strip_prefix(&self.directory) {
+            Ok(rest) if self.worktree.parent().is_none() && path != self.directory => {
+                rest.to_string_lossy().into_owned()
+            }
+            _ => pattern.into(),
+        }
+    }
+
+    pub fn spell<'a>(&self, written_path: &'a str) -> Spellings<'a> {
+        let path = absolute(&self.worktree, written_path);
+        let relative_path = Subject::owned(&relative(self.project(), &path).to_string_lossy());
+        let exact = [Subject::new(written_path), relative_path, Subject::owned(&path.to_string_lossy())];
+        Spellings { lowercase: exact.each_ref().map(Subject::to_lowercase), exact }
     }
 }
 
 /// One path: as a call gave it, relative to the project, and absolute.
 pub struct Spellings<'a> {
-    given: Subject<'a>,
-    near: Subject<'a>,
-    far: Subject<'a>,
+    exact: [Subject<'a>; 3],
+    lowercase: [Subject<'a>; 3],
 }
 
-/// All that one pattern stands for, relative and absolute.
+/// The relative and absolute wildcards that one pattern expands to.
 #[derive(Clone, Debug, Default)]
-pub struct Forms {
-    near: Vec<Wildcard>,
-    far: Vec<Wildcard>,
+pub struct PathForms {
+    relative_forms: Vec<Wildcard>,
+    absolute_forms: Vec<Wildcard>,
+    /// Many disks take `.ENV` for `.env`, and a project may span disks. So a rule that asks or denies ignores case.
+    ignores_case: bool,
 }
 
-impl Forms {
-    /// Whoever can write in the project can make links there, so a rule reaches through those only if `trusts_links`.
-    pub fn new(pattern: &Wildcard, trusts_links: bool, ground: &Ground) -> Self {
-        let mut forms = Self::default();
+/// How widely a rule's pattern is read.
+#[derive(Clone, Copy)]
+pub struct MatchOptions {
+    pub ignores_case: bool,
+    /// The pattern also holds for the target of a link inside the project.
+    pub trusts_links: bool,
+    /// A relative pattern may also start at the opened directory.
+    pub starts_at_directory: bool,
+}
+
+impl PathForms {
+    pub fn new(patterns: &[Wildcard], options: MatchOptions, base_folders: &BaseFolders) -> Self {
+        let mut forms = Self { ignores_case: options.ignores_case, ..Self::default() };
+        for pattern in patterns {
+            forms.add(pattern, options, base_folders);
+        }
+        if options.ignores_case {
+            for form in forms.relative_forms.iter_mut().chain(&mut forms.absolute_forms) {
+                *form = form.to_lowercase();
+            }
+        }
+        forms
+    }
+
+    fn add(&mut self, pattern: &Wildcard, options: MatchOptions, base_folders: &BaseFolders) {
+        let trusts_links = options.trusts_links;
         let (start, rest) = pattern.split();
         for rest in with_optional_folders(rest, start.is_empty() || start.ends_with('/')) {
             let form = Wildcard::after(start, &rest);
@@ -82,25 +122,34 @@ impl Forms {
                 let folder = if rest.is_empty() { folder.into() } else { folder.join("") };
                 Wildcard::after(&format!("{}{name}", folder.display()), rest)
             };
-            let folder = ground.entered(absolute(ground.project(), head));
+            let folder = base_folders.entered(absolute(base_folders.project(), head));
             if Path::new(head).has_root() {
-                forms.far.extend([under(&absolute(ground.project(), head)), under(&folder)]);
+                self.absolute_forms.extend([under(&absolute(base_folders.project(), head)), under(&folder)]);
             } else {
-                forms.near.push(under(&relative(ground.project(), &folder)));
+                self.relative_forms.push(under(&relative(base_folders.project(), &folder)));
             }
-            if head.starts_with("./") && ground.directory != ground.project() {
-                forms.far.push(under(&absolute(&ground.directory, head)));
+            let starts_at_directory = head.starts_with("./") || options.starts_at_directory;
+            if starts_at_directory && !start.is_empty() && base_folders.directory != base_folders.project() {
+                let folder = absolute(&base_folders.directory, head);
+                self.absolute_forms.push(under(&folder));
+                if trusts_links {
+                    self.absolute_forms.push(under(&real(&folder)));
+                }
             }
-            if !head.is_empty() && (trusts_links || !ground.is_inside(&folder)) {
-                forms.far.extend(Some(real(&folder)).filter(|target| *target != folder).map(|target| under(&target)));
+            if !head.is_empty() && (trusts_links || !base_folders.is_inside(&folder)) {
+                let target = real(&folder);
+                if target != folder {
+                    self.absolute_forms.push(under(&target));
+                }
             }
         }
-        forms
     }
 
-    pub fn matches(&self, Spellings { given, near, far }: &Spellings) -> bool {
-        self.near.iter().any(|form| form.matches(given) || form.matches(near))
-            || self.far.iter().any(|form| form.matches(far))
+    pub fn matches(&self, path: &Spellings) -> bool {
+        let [written_path, relative_path, absolute_path] =
+            if self.ignores_case { &path.lowercase } else { &path.exact };
+        self.relative_forms.iter().any(|form| form.matches(written_path) || form.matches(relative_path))
+            || self.absolute_forms.iter().any(|form| form.matches(absolute_path))
     }
 }
 
@@ -110,7 +159,7 @@ fn with_optional_folders(pattern: &str, starts_a_part: bool) -> Vec<String> {
     let first = vec![pieces.next().unwrap_or_default().to_owned()];
     pieces.fold(first, |forms, piece| {
         let is_whole_part = |form: &&String| form.ends_with('/') || form.is_empty() && starts_a_part;
-        let without = forms.iter().filter(is_whole_part).map(|form| format!("{form}{piece}"));
-        forms.iter().map(|form| format!("{form}**/{piece}")).chain(without).collect()
+        let without_folder = forms.iter().filter(is_whole_part).map(|form| format!("{form}{piece}"));
+        forms.iter().map(|form| format!("{form}**/{piece}")).chain(without_folder).collect()
     })
 }

@@ -1,4 +1,4 @@
-//! The requests that wait for a person, indexed so that a reply looks only at those which it might settle.
+//! Stores the requests that await a reply, indexed so that a reply only visits those that it could answer.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -23,7 +23,7 @@ impl<Q> Default for Pending<Q> {
 }
 
 impl<Q> Pending<Q> {
-    /// `subjects` are the texts that the request asks about. It has at least one.
+    /// `subjects` are the texts that the request asks about. There is at least one subject.
     pub fn add(&mut self, id: String, session: String, subjects: Vec<String>, question: Q) {
         self.remove(&id);
         self.arrivals += 1;
@@ -48,11 +48,13 @@ impl<Q> Pending<Q> {
 
     /// The ids, oldest first, of the `wanted` requests that have a subject with one of these starts.
     pub fn starting_with(&self, session: &str, starts: &[String], wanted: impl Fn(&Q) -> bool) -> Vec<String> {
-        let found = starts.iter().flat_map(|start| {
+        let matching_entries = starts.iter().flat_map(|start| {
             let from = self.by_subject.range((session.to_owned(), start.clone(), 0)..);
-            from.take_while(move |((own, subject, _), _)| own == session && subject.starts_with(start))
+            from.take_while(move |((request_session, subject, _), _)| {
+                request_session == session && subject.starts_with(start)
+            })
         });
-        let in_order: BTreeMap<_, _> = found.map(|((.., arrival), id)| (arrival, id)).collect();
-        in_order.into_values().filter(|id| wanted(&self.by_id[*id].question)).cloned().collect()
+        let ids_by_arrival: BTreeMap<_, _> = matching_entries.map(|((.., arrival), id)| (arrival, id)).collect();
+        ids_by_arrival.into_values().filter(|id| wanted(&self.by_id[*id].question)).cloned().collect()
     }
 }

@@ -1,12 +1,14 @@
-//! OpenCode 2's `policies`: an administrator's restrictions. Each list is judged apart, so none lifts another's ban.
+//! Reads OpenCode 2's `policies`, an administrator's restrictions. Each list is checked separately.
 
 use std::path::Path;
 
+use indexmap::IndexMap;
+
 use super::rule::{Action, Author, Rule, in_version1, with_home};
-use super::wildcard::{Subject, Wildcard};
-use crate::code::Code;
+use crate::config::wildcard::{Subject, Wildcard};
 use crate::diagnostic::Diagnostic;
-use crate::tree::Node;
+use crate::diagnostic::code::Code;
+use crate::document::tree::Node;
 
 const APPLIED: [&str; 5] = ["tool.use", "skill.use", "mcp.use", "plugin.use", "provider.use"];
 
@@ -31,7 +33,7 @@ fn statements(list: &Node) -> impl DoubleEndedIterator<Item = Statement<'_>> {
     })
 }
 
-/// Of a plugin, an MCP server or a provider.
+/// Applies to a plugin, an MCP server or a provider.
 pub fn forbids(lists: &[Node], action: &str, name: &str) -> bool {
     let is_about =
         |each: &Statement| each.action == action && Wildcard::new(each.resource).matches(&Subject::new(name));
@@ -41,22 +43,26 @@ pub fn forbids(lists: &[Node], action: &str, name: &str) -> bool {
 /// What a list says of tools and skills.
 pub fn rules(list: &Node, home: &Path, warnings: &mut Vec<Diagnostic>) -> Vec<Rule> {
     let mut rules = Vec::new();
+    let mut unapplied = IndexMap::new();
     for Statement { action, resource, denies, node } in statements(list) {
         let (permission, pattern) = match action {
             "tool.use" => resource.split_once(':').unwrap_or((resource, "*")),
             "skill.use" => ("skill", resource),
             _ if APPLIED.contains(&action) || !denies => continue,
             _ => {
-                let warning =
-                    Diagnostic::warning(Code::Unsupported, format!("the policy on `{action}` is not applied"));
-                warnings.push(warning.at(&node.origin).help("The agent that embeds this host has to apply it."));
+                unapplied.entry(action).or_insert(node);
                 continue;
             }
         };
-        let (name, effect) =
-            (Wildcard::new(in_version1(permission)), if denies { Action::Deny } else { Action::Allow });
+        let name = Wildcard::new(in_version1(permission));
+        let effect = if denies { Action::Deny } else { Action::Allow };
         let rule = Rule::new(name, with_home(pattern, home), effect, Author::Config, Some(node.origin.clone()));
-        rules.push(rule.of_version2());
+        rules.push(rule.marked_as_version2());
+    }
+    if let Some((_, first)) = unapplied.first() {
+        let actions = unapplied.keys().copied().collect::<Vec<_>>().join("`, `");
+        let warning = Diagnostic::warning(Code::Unsupported, format!("the policy on `{actions}` is not applied"));
+        warnings.push(warning.at(&first.origin).help("The agent that embeds this host has to apply it."));
     }
     rules
 }

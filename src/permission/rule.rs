@@ -1,4 +1,4 @@
-//! One rule, and how a `permission` value flattens into rules.
+//! Defines a permission rule, and turns a config's `permission` value into a list of rules.
 
 use std::path::Path;
 use std::sync::OnceLock;
@@ -6,13 +6,14 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::paths::{Forms, Ground, Spellings};
-use super::wildcard::Wildcard;
-use crate::code::Code;
+use super::paths::{BaseFolders, MatchOptions, PathForms, Spellings};
+use super::{EXTERNAL, intent};
 use crate::config::Secrets;
+use crate::config::wildcard::{Subject, Wildcard};
 use crate::diagnostic::Diagnostic;
-use crate::source::{Citation, Origin};
-use crate::tree::{Node, Value};
+use crate::diagnostic::code::Code;
+use crate::diagnostic::source::{Citation, Origin};
+use crate::document::tree::{Node, Value};
 
 /// From the most lenient to the strictest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS)]
@@ -41,10 +42,24 @@ pub struct Rule {
     pub action: Action,
     pub author: Author,
     pub origin: Option<Origin>,
-    /// Whether it is written in OpenCode 2's form.
-    pub is_second: bool,
-    /// Worked out when a path first meets the rule, since that asks the disk.
-    forms: OnceLock<Forms>,
+    /// Whether the rule is written in OpenCode 2's form.
+    pub is_version2: bool,
+    /// The built-in permission that `permission` is another spelling of.
+    intended_name: Option<&'static str>,
+    /// Other readings of a pattern that is no path.
+    readings: Vec<Wildcard>,
+    /// The pattern's relative and absolute forms. They are built on the first match, because that reads the disk.
+    forms: OnceLock<PathForms>,
+    /// Like `forms`, for the pattern's other readings as a path.
+    guessed_forms: OnceLock<PathForms>,
+}
+
+/// How a rule's pattern matches.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Match {
+    AsWritten,
+    /// Only a guess at what its author meant matches.
+    Guessed,
 }
 
 /// A rule as users see it.
@@ -87,23 +102,80 @@ impl Rule {
         author: Author,
         origin: Option<Origin>,
     ) -> Self {
-        Self { permission, pattern, action, author, origin, is_second: false, forms: OnceLock::new() }
+        let is_written = !matches!(author, Author::Default | Author::Approval);
+        let intended_name = if is_written { intent::meant_name(permission.as_str()) } else { None };
+        let readings = if is_written && action != Action::Allow {
+            intent::text_readings(&pattern, intended_name.unwrap_or(permission.as_str()))
+        } else {
+            Vec::new()
+        };
+        Self {
+            permission,
+            pattern,
+            action,
+            author,
+            origin,
+            is_version2: false,
+            intended_name,
+            readings,
+            forms: OnceLock::new(),
+            guessed_forms: OnceLock::new(),
+        }
     }
 
-    pub fn of_version2(self) -> Self {
-        Self { is_second: true, ..self }
+    /// Whether the rule is about `permission` only by a guess at its name.
+    pub fn is_guessed_for(&self, permission: &str) -> bool {
+        self.intended_name == Some(permission) && !self.permission.matches(&Subject::new(permission))
     }
 
-    pub fn matches_path(&self, path: &Spellings, ground: &Ground) -> bool {
-        // A skill's folder is often a link, and is allowed by a built-in rule.
-        let is_skill_folder = self.author == Author::Default && self.permission.as_str() == super::EXTERNAL;
-        let trusts_links = self.action != Action::Allow || is_skill_folder;
-        self.forms.get_or_init(|| Forms::new(&self.pattern, trusts_links, ground)).matches(path)
+    pub fn matches_text(&self, text: &Subject) -> Option<Match> {
+        if self.pattern.matches(text) {
+            return Some(Match::AsWritten);
+        }
+        self.readings.iter().any(|reading| reading.matches(text)).then_some(Match::Guessed)
+    }
+
+    pub fn marked_as_version2(self) -> Self {
+        Self { is_version2: true, ..self }
+    }
+
+    /// The pattern as it is written and, if the rule asks or denies, its other readings as a path.
+    pub fn path_patterns(&self) -> Vec<Wildcard> {
+        [self.pattern.clone()].into_iter().chain(self.path_readings()).collect()
+    }
+
+    fn path_readings(&self) -> Vec<Wildcard> {
+        if self.action == Action::Allow || self.author == Author::Default {
+            return Vec::new();
+        }
+        intent::path_readings(&self.pattern, self.intended_name.unwrap_or(self.permission.as_str()) != EXTERNAL)
+    }
+
+    pub fn matches_path(&self, written_path: &Subject, path: &Spellings, base_folders: &BaseFolders) -> Option<Match> {
+        let forms = |patterns: &[Wildcard]| PathForms::new(patterns, self.match_options(), base_folders);
+        let written = || forms(std::slice::from_ref(&self.pattern));
+        if self.pattern.matches(written_path) || self.forms.get_or_init(written).matches(path) {
+            return Some(Match::AsWritten);
+        }
+        self.guessed_forms.get_or_init(|| forms(&self.path_readings())).matches(path).then_some(Match::Guessed)
+    }
+
+    fn match_options(&self) -> MatchOptions {
+        let is_limit = self.action != Action::Allow;
+        MatchOptions {
+            ignores_case: is_limit,
+            // Whoever can write in the project can make links there, so an `allow` does not reach through those.
+            // A skill's folder is the exception: it is often a link, and is allowed by a built-in rule.
+            trusts_links: is_limit || self.author == Author::Default && self.permission.as_str() == EXTERNAL,
+            // OpenCode 2's relative paths start at the opened directory, and the author of a limit may mean either.
+            starts_at_directory: is_limit || self.is_version2,
+        }
     }
 
     pub fn cite(&self, secrets: &Secrets) -> Cited {
         let (file, line) = self.origin.as_ref().map(Origin::cite).map(|Citation { file, line }| (file, line)).unzip();
-        let [permission, pattern] = [&self.permission, &self.pattern].map(|wildcard| secrets.mask(wildcard.as_str()));
+        let permission = secrets.mask(self.permission.as_str());
+        let pattern = secrets.mask(self.pattern.as_str());
         Cited { permission, pattern, action: self.action, source: self.author, file, line: line.flatten() }
     }
 }
@@ -115,7 +187,7 @@ impl std::fmt::Display for Rule {
     }
 }
 
-/// Of the config, or of one agent.
+/// Reads the rules of `owner`, which is the whole config or one agent's entry.
 pub fn of_owner(owner: &Node, home: &Path, warnings: &mut Vec<Diagnostic>) -> Vec<Rule> {
     let mut rules = flatten(owner.get("permission"), home, warnings);
     let listed = listed(owner.get("permissions"), home);
@@ -127,7 +199,7 @@ pub fn of_owner(owner: &Node, home: &Path, warnings: &mut Vec<Diagnostic>) -> Ve
     rules
 }
 
-/// OpenCode 2's list, under version 1's names. The files' lists have been checked, and what a hook got wrong asks.
+/// Converts OpenCode 2's list of rules. Only a hook can supply an invalid effect, which is treated as `ask`.
 pub fn listed(list: Option<&Node>, home: &Path) -> Vec<Rule> {
     let rule = |node: &Node| {
         let text = |key| node.get(key).and_then(Node::as_str);
@@ -140,7 +212,7 @@ pub fn listed(list: Option<&Node>, home: &Path) -> Vec<Rule> {
         };
         let name = Wildcard::new(in_version1(text("action").unwrap_or("*")));
         Rule::new(name, with_home(text("resource").unwrap_or("*"), home), action, author, Some(origin.clone()))
-            .of_version2()
+            .marked_as_version2()
     };
     list.map_or(&[][..], Node::items).iter().map(rule).collect()
 }
@@ -153,13 +225,13 @@ pub fn in_version1(permission: &str) -> &str {
     }
 }
 
-/// In key order. Config files have been checked, but a `config` hook may have put anything here.
+/// Lists the rules in key order. Config files have been validated, but a `config` hook may have put anything here.
 fn flatten(permission: Option<&Node>, home: &Path, warnings: &mut Vec<Diagnostic>) -> Vec<Rule> {
     let mut rules = Vec::new();
     for (name, patterns) in permission.map(entries).unwrap_or_default() {
-        warnings.extend(miscased(name, patterns));
+        warnings.extend(misspelt_name_warning(name, patterns));
         for (pattern, action) in entries(patterns) {
-            // Only a hook's edit has no text to point into.
+            // A value without source text was set by a plugin's hook.
             let author = if action.origin.source.text.is_empty() { Author::Plugin } else { Author::Config };
             let origin = Some(action.origin.clone());
             let action = match action.as_str() {
@@ -175,21 +247,34 @@ fn flatten(permission: Option<&Node>, home: &Path, warnings: &mut Vec<Diagnostic
                     Action::Ask
                 }
             };
-            rules.push(Rule::new(Wildcard::new(name), with_home(pattern, home), action, author, origin));
+            if pattern == "*" && action == Action::Deny && intent::is_program_name(name) {
+                let command = Wildcard::new(&format!("{name} *"));
+                rules.push(Rule::new(Wildcard::new("bash"), command, action, author, origin.clone()));
+            }
+            let mut rule = Rule::new(Wildcard::new(name), with_home(pattern, home), action, author, origin);
+            // Whoever writes both `git push` and `git push *` means the first one exactly.
+            if !rule.readings.is_empty() && patterns.get(&format!("{pattern} *")).is_some() {
+                rule.readings.clear();
+            }
+            rules.push(rule);
         }
     }
     rules
 }
 
-/// Other agents spell their tools `Bash` and `Edit`. Any other name may be a tool of the user's own.
-fn miscased(name: &str, node: &Node) -> Option<Diagnostic> {
-    const NAMES: &[&str] = &["bash", "edit", "write", "read", "glob", "grep", "task", "skill", "webfetch", "websearch"];
-    let meant = NAMES.iter().find(|known| !cfg!(windows) && known.eq_ignore_ascii_case(name) && **known != name)?;
-    let message = format!("the rules for \"{name}\" do not apply to \"{meant}\", since case matters");
-    Some(Diagnostic::warning(Code::PermissionName, message).at(&node.origin).help(format!("Write \"{meant}\".")))
+/// Warns of a misspelt permission name. Version 2's own names, such as `shell`, are not misspellings.
+fn misspelt_name_warning(name: &str, node: &Node) -> Option<Diagnostic> {
+    let intended_name = intent::meant_name(name).filter(|_| !["shell", "subagent", "patch"].contains(&name))?;
+    if Wildcard::new(name).matches(&Subject::new(intended_name)) {
+        return None;
+    }
+    let message = format!("\"{name}\" is taken to mean \"{intended_name}\", where its rules ask or deny");
+    Some(
+        Diagnostic::warning(Code::PermissionName, message).at(&node.origin).help(format!("Write \"{intended_name}\".")),
+    )
 }
 
-/// As JavaScript lists an object's keys: integers first. A bare action stands under `*`.
+/// Orders entries as JavaScript does, with integer keys first. A bare action becomes the entry `*`.
 fn entries(node: &Node) -> Vec<(&str, &Node)> {
     let mut entries: Vec<_> = match node.value {
         Value::Map(_) => node.entries().collect(),

@@ -5,17 +5,17 @@ use std::path::Path;
 use indexmap::IndexMap;
 
 use super::Policy;
-use crate::code::Code;
 use crate::diagnostic::Diagnostic;
+use crate::diagnostic::code::Code;
 use crate::permission::loosened::{self, Loosened};
 use crate::permission::rule::Rule;
 
 impl Policy {
-    /// One warning for each rule and plugin.
+    /// Returns one warning for each pair of a loosened rule and a plugin.
     pub fn loosened_since(&self, unedited: &Self) -> Vec<Diagnostic> {
         let mut groups: IndexMap<(*const Rule, &str), Vec<Loosened>> = IndexMap::new();
-        for each in loosened::find(&unedited.agents, &self.agents) {
-            groups.entry((each.rule, self.author_of(&each))).or_default().push(each);
+        for loosened_rule in loosened::find(&unedited.agents, &self.agents) {
+            groups.entry((loosened_rule.rule, self.author_of(&loosened_rule))).or_default().push(loosened_rule);
         }
         groups.iter().map(|((_, author), group)| self.warning(author, group)).collect()
     }
@@ -28,28 +28,28 @@ impl Policy {
             Some(grant) => format!("outranks it with {grant}"),
             None => format!("takes it out of force, which leaves {}", serde_json::json!(action)),
         };
-        let agents = group.iter().map(|each| each.agent).collect::<Vec<_>>().join(", ");
+        let agents = group.iter().map(|loosened_rule| loosened_rule.agent).collect::<Vec<_>>().join(", ");
         let message = format!("{name} loosens the rule {rule} for {agents}: its `config` hook {how}");
         let mut warning = Diagnostic::warning(Code::PermissionLoosened, message)
             .at(rule.origin.as_ref().unwrap_or(&self.plan.config.tree.origin))
-            .blaming(spec, "config")
+            .in_plugin(spec, "config")
             .help("If that is not meant, remove the plugin, or have its hook put the user's rules after its own.");
         self.plan.config.secrets.mask_diagnostic(&mut warning);
         warning
     }
 
-    /// That of the rule which wins now, or else the last to touch the place where the old one stood.
+    /// The plugin that wrote the winning rule or, failing that, the last plugin to edit the old rule's key.
     fn author_of<'a>(&'a self, Loosened { rule, grant, agent, .. }: &Loosened<'a>) -> &'a str {
-        let last_to_touch = |place: &[&str]| {
+        let last_to_touch = |keys: &[&str]| {
             let touches = |path: &Vec<String>| {
-                let in_agent = ["agent", agent].into_iter().chain(place.iter().copied());
-                path.iter().zip(place).all(|(a, b)| a == b) || path.iter().zip(in_agent).all(|(a, b)| a == b)
+                let in_agent = ["agent", agent].into_iter().chain(keys.iter().copied());
+                path.iter().zip(keys).all(|(a, b)| a == b) || path.iter().zip(in_agent).all(|(a, b)| a == b)
             };
             self.authors.iter().rfind(|author| author.paths.iter().any(touches)).map(|author| &*author.file)
         };
-        let place = ["permission", rule.permission.as_str(), rule.pattern.as_str()];
-        let eraser = || [&place[..], &place[..2], &["permissions"]].into_iter().find_map(last_to_touch);
+        let key_path = ["permission", rule.permission.as_str(), rule.pattern.as_str()];
+        let remover = || [&key_path[..], &key_path[..2], &["permissions"]].into_iter().find_map(last_to_touch);
         let granter = grant.and_then(|grant| grant.origin.as_ref()).map(|origin| &*origin.source.name);
-        granter.or_else(eraser).unwrap_or("a plugin")
+        granter.or_else(remover).unwrap_or("a plugin")
     }
 }

@@ -1,6 +1,7 @@
 //! What follows from the config once the plugins' `config` hooks have run: skills, instructions, agents, rules and limits.
 
 mod loosened;
+pub mod screening;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -8,22 +9,25 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::code::Code;
+use crate::config::contributions::Contributions;
+use crate::config::instructions::{Instruction, Search};
+use crate::diagnostic::code::Code;
+use crate::diagnostic::source::Origin;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::discovery::Plan;
-use crate::instructions::{Instruction, Search};
+use crate::document::tree::{Node, Value};
 use crate::permission::agents::Agents;
 use crate::permission::rule::Action;
 use crate::skill::{self, Catalog, Skill};
-use crate::source::Origin;
 use crate::tool::output::Limits;
-use crate::tree::{Node, Value};
 
 /// What the `config` hooks made of the config.
 #[derive(Deserialize, TS)]
 pub struct Edits {
     /// As JSON.
     config: String,
+    /// What they contributed beside the config, as JSON.
+    contributions: String,
     /// In the order of the hooks.
     authors: Vec<Authorship>,
 }
@@ -33,40 +37,44 @@ struct Authorship {
     file: String,
     /// The keys that lead to each value that this plugin set or removed.
     paths: Vec<Vec<String>>,
+    /// The same, within the contributions.
+    contributed: Vec<Vec<String>>,
 }
 
 impl Edits {
-    fn tree(&self, written: &Node) -> Result<Node> {
-        let origin = Origin::named("a `config` hook");
-        let json = serde_json::from_str(&self.config).map_err(|error| {
-            Diagnostic::error(
-                Code::ConfigHook,
-                format!("what the `config` hooks made of the config cannot be read: {error}"),
-            )
-            .help("Put only plain JSON values into the config.")
-        })?;
-        let mut tree = Node::from_json(json, &origin);
-        tree.inherit_origins(written);
-        for Authorship { file, paths } in &self.authors {
+    /// The edited config with the contributions beneath it, and the contributions themselves.
+    fn read(&self, written: &Node) -> Result<(Node, Contributions)> {
+        let mut config = parse(&self.config)?;
+        let mut contributions = parse(&self.contributions)?;
+        config.inherit_origins(written);
+        for Authorship { file, paths, contributed } in &self.authors {
             let origin = Origin::named(file);
-            for path in paths {
-                path.iter()
-                    .try_fold(&mut tree, |node, key| node.child_mut(key))
-                    .into_iter()
-                    .for_each(|node| node.attribute(&origin));
-            }
+            attribute(&mut config, paths, &origin);
+            attribute(&mut contributions, contributed, &origin);
         }
-        lay_beneath(&mut tree, "plugin_agents", "agent");
-        lay_beneath(&mut tree, "plugin_default_agent", "default_agent");
-        Ok(tree)
+        let contributions = Contributions::new(contributions);
+        contributions.apply_to(&mut config);
+        Ok((config, contributions))
     }
 }
 
-/// What version 2 plugins have set gives way to the config, as in OpenCode.
-fn lay_beneath(tree: &mut Node, theirs: &str, key: &str) {
-    let Some(mut beneath) = tree.get(theirs).cloned() else { return };
-    tree.take(key).into_iter().for_each(|own| beneath.merge(own));
-    tree.set(key, beneath);
+fn parse(json: &str) -> Result<Node> {
+    let value = serde_json::from_str(json).map_err(|error| {
+        Diagnostic::error(
+            Code::ConfigHook,
+            format!("what the `config` hooks made of the config cannot be read: {error}"),
+        )
+        .help("Put only plain JSON values into the config.")
+    })?;
+    Ok(Node::from_json(value, &Origin::named("a `config` hook")))
+}
+
+fn attribute(tree: &mut Node, paths: &[Vec<String>], origin: &Origin) {
+    for path in paths {
+        if let Some(node) = path.iter().try_fold(&mut *tree, |node, key| node.child_mut(key)) {
+            node.attribute(origin);
+        }
+    }
 }
 
 #[derive(Serialize, TS)]
@@ -97,32 +105,54 @@ pub struct Policy {
 impl Policy {
     pub fn new(plan: Arc<Plan>, edits: Option<&Edits>, previous: Option<&Self>) -> Result<Self> {
         let mut diagnostics = Vec::new();
-        let edited = edits.map(|edits| edits.tree(&plan.config.tree)).transpose()?;
+        let (edited, contributions) = edits.map(|edits| edits.read(&plan.config.tree)).transpose()?.unzip();
+        let contributions = contributions.unwrap_or_default();
         let tree = edited.as_ref().unwrap_or(&plan.config.tree);
-        let roots = skill::roots(&plan.place, &plan.project, &plan.config, tree, &plan.owners, &mut diagnostics);
+        let roots = skill::roots(&plan.environment, &plan.project, &plan.config, tree, &plan.owners, &mut diagnostics);
         let mut catalog = Catalog::scan(&roots, previous.map(|previous| &previous.catalog), &mut diagnostics);
-        catalog.add(edited.as_ref().and_then(|edited| edited.get("plugin_skills")));
-        let agents = Agents::new(
-            (tree, &plan.config, &plan.enforce),
-            &plan.place,
+        catalog.add(contributions.skills());
+        let mut agents = Agents::new(
+            (tree, &plan.config, &plan.enforce, &contributions),
+            &plan.environment,
             &plan.project.worktree,
-            catalog.skills.values().map(Skill::folder).filter(|folder| folder.parent().is_some()),
+            &catalog,
             &mut diagnostics,
         );
-        let limits = Limits::new(tree, &plan.place);
-        let mut search = Search::new(&plan.place, &plan.project, plan.trust);
+        agents.limits = plan.limits();
+        let limits = Limits::new(tree, &plan.environment);
+        let mut search = Search::new(&plan.environment, &plan.project, plan.trust);
         if plan.reads_instructions {
             search.add_users();
             search.add_projects();
             search.add_configured(tree, &plan.owners, &mut diagnostics);
         }
-        let (instructions, instruction_inputs) = (search.read(&mut diagnostics), search.inputs);
+        let instructions = search.read(&mut diagnostics);
+        let instruction_inputs = search.inputs;
         diagnostics.iter_mut().for_each(|diagnostic| plan.config.secrets.mask_diagnostic(diagnostic));
         let authors = edits.map(|edits| edits.authors.clone()).unwrap_or_default();
         Ok(Self { plan, edited, authors, catalog, agents, limits, instructions, instruction_inputs, diagnostics })
     }
 
-    /// Those that a model is offered under this agent, by name.
+    /// For what the host runs on its own account, which `enforce` and `policies` bind and an agent's rules do not.
+    pub fn only_enforced(&self) -> Self {
+        Self {
+            plan: Arc::clone(&self.plan),
+            edited: None,
+            authors: Vec::new(),
+            catalog: Catalog::default(),
+            agents: self.agents.only_enforced(),
+            limits: Limits::new(&self.plan.config.tree, &self.plan.environment),
+            instructions: Vec::new(),
+            instruction_inputs: Vec::new(),
+            diagnostics: Vec::new(),
+        }
+    }
+
+    pub fn denies_skill(&self, name: &str, agent: Option<&str>) -> bool {
+        self.agents.rulesets(agent).iter().any(|rules| rules.decide("skill", name).action == Action::Deny)
+    }
+
+    /// The skills that a model is offered under this agent, by name.
     pub fn skills(&self, agent: Option<&str>) -> impl Iterator<Item = &Skill> {
         let deciders: Vec<_> = self.agents.rulesets(agent).iter().map(|rules| rules.decider("skill")).collect();
         let is_allowed = move |skill: &&Skill| {

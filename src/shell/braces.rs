@@ -1,4 +1,4 @@
-//! Brace expansion: `a{b,c}` and `{1..3}`.
+//! Expands braces, as in `a{b,c}` and `{1..3}`.
 
 use super::tree::word::{Atom, Value, Word};
 use super::{Budget, MAX_DEPTH};
@@ -13,7 +13,10 @@ pub fn expand(word: &Word, budget: &mut Budget) -> Option<Vec<Word>> {
     }
     let words = product(&word.0, 0, budget)?;
     let forms_expansion = words.len() > 1 && word.0.iter().any(|atom| atom.is_bare('$'));
-    (!forms_expansion).then(|| words.into_iter().filter(|atoms| !atoms.is_empty()).map(Word).collect())
+    if forms_expansion {
+        return None;
+    }
+    Some(words.into_iter().filter(|atoms| !atoms.is_empty()).map(Word).collect())
 }
 
 fn product(mut rest: &[Atom], depth: usize, budget: &mut Budget) -> Option<Vec<Vec<Atom>>> {
@@ -43,33 +46,41 @@ fn product(mut rest: &[Atom], depth: usize, budget: &mut Budget) -> Option<Vec<V
 }
 
 fn append(words: Vec<Vec<Atom>>, choices: &[Vec<Atom>], budget: &mut Budget) -> Option<Vec<Vec<Atom>>> {
-    let mut longer = Vec::new();
+    let mut longer_words = Vec::new();
     for word in words {
         let copies = (choices.len() - 1) * word.len();
         budget.spend(copies + choices.iter().map(|choice| choice.len() + 1).sum::<usize>())?;
         for (mut word, choice) in std::iter::repeat_n(word, choices.len()).zip(choices) {
             word.extend_from_slice(choice);
-            longer.push(word);
+            longer_words.push(word);
         }
     }
-    Some(longer)
+    Some(longer_words)
 }
 
 /// What lies between the commas after a `{`. As in bash, a `}` closes it only once a comma or `..` has been seen.
 fn items<'a>(atoms: &'a [Atom], budget: &mut Budget) -> Option<Vec<&'a [Atom]>> {
-    let (mut items, mut start, mut level, mut can_close) = (Vec::new(), 0, 0_usize, false);
-    let is = |at: usize, c| atoms.get(at).is_some_and(|atom| atom.is_bare(c));
+    let mut items = Vec::new();
+    let mut start = 0;
+    let mut level = 0_usize;
+    let mut can_close = false;
+    let has_char_at = |at: usize, c| atoms.get(at).is_some_and(|atom| atom.is_bare(c));
     for at in 0..atoms.len() {
         budget.spend(1)?;
-        if level == 0 && (is(at, ',') || can_close && is(at, '}')) {
+        if level == 0 && (has_char_at(at, ',') || can_close && has_char_at(at, '}')) {
             items.push(&atoms[start..at]);
-            if is(at, '}') {
+            if has_char_at(at, '}') {
                 return Some(items);
             }
-            (start, can_close) = (at + 1, true);
+            start = at + 1;
+            can_close = true;
         }
-        can_close |= level == 0 && is(at, '.') && is(at + 1, '.') && !is(at + 2, '}');
-        level = (level + usize::from(is(at, '{'))).saturating_sub(is(at, '}').into());
+        can_close |= level == 0 && has_char_at(at, '.') && has_char_at(at + 1, '.') && !has_char_at(at + 2, '}');
+        if has_char_at(at, '{') {
+            level += 1;
+        } else if has_char_at(at, '}') {
+            level = level.saturating_sub(1);
+        }
     }
     Some(Vec::new())
 }
@@ -95,10 +106,11 @@ fn sequence(range: &[Atom]) -> Option<Vec<Vec<Atom>>> {
     {
         return Some(run(from.into(), to.into()).map(|letter| vec![Atom::Bare(char::from(letter as u8))]).collect());
     }
-    let (first, last) = (from.parse::<i64>().ok()?, to.parse::<i64>().ok()?);
+    let first = from.parse::<i64>().ok()?;
+    let last = to.parse::<i64>().ok()?;
     let is_padded = [from, to].iter().any(|end| end.len() > 1 && end.trim_start_matches('-').starts_with('0'));
     if is_padded || first.abs_diff(last) >= MAX_SEQUENCE {
-        return Some(vec![vec![Atom::standing_for(Value::Number, &format!("{{{text}}}"), false)]]);
+        return Some(vec![vec![Atom::one_word(Value::Number, &format!("{{{text}}}"))]]);
     }
     Some(run(first, last).map(|number| Word::literal(&number.to_string()).0).collect())
 }

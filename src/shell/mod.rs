@@ -3,14 +3,19 @@
 //! [`parse`] reads bash's syntax into a [`tree`], and [`walk`] follows that with what is known of [`programs`]. Nothing
 //! is run. Whatever cannot be told from the text is reported as such, and the work is linear in the text's length.
 
+pub mod access;
 mod braces;
 #[cfg(all(test, target_os = "linux"))]
 mod differential;
 mod folders;
 mod globs;
 mod harmless;
+mod known_values;
 mod parse;
+mod powershell;
 mod programs;
+pub mod scan;
+pub mod selection;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -20,6 +25,7 @@ mod windows;
 
 use std::path::{Path, PathBuf};
 
+use access::{Access, Doubt, Operation};
 pub use globs::Globs;
 use indexmap::IndexSet;
 pub use windows::with_drive;
@@ -29,8 +35,8 @@ const MAX_COMMAND_BYTES: usize = 256 << 10;
 const MAX_DERIVED_BYTES: usize = 8 * MAX_COMMAND_BYTES;
 const MAX_DEPTH: usize = 32;
 
-/// Where a command starts.
-pub struct Surroundings<'a> {
+/// The environment in which a command starts.
+pub struct StartContext<'a> {
     pub directory: &'a Path,
     pub home: &'a Path,
     pub is_windows: bool,
@@ -46,20 +52,24 @@ pub struct Script {
     /// A shell might run more than the parts say. The last part is then the whole command.
     pub unreadable: bool,
     /// A redirection or a file command might open more than the paths say.
-    pub has_untold_paths: bool,
+    pub has_unknown_paths: bool,
+    /// A shell option makes `*` match names that start with a dot.
+    pub globs_match_hidden: bool,
+    /// The reasons for which the command may read or write other files than the paths say.
+    pub doubts: IndexSet<(Operation, Doubt)>,
 }
 
 /// A command with its redirections, an assignment, a declaration, or a redirection that belongs to no one command.
 #[derive(Debug, Default)]
 pub struct Part {
-    /// As written, but for harmless variables in front.
+    /// The text as written, without any harmless variable assignments in front.
     pub text: String,
-    /// In plain words, without its program's folder, and without each wrapper.
+    /// Other spellings: unquoted, without the program's folder, and with each wrapper removed.
     pub aliases: Vec<String>,
     /// The pattern for commands like this one, if there is a safe one.
     pub always: Option<String>,
-    /// A plain `cd`, a test or a harmless variable, which only a rule that names it holds up.
-    pub needs_no_allow: bool,
+    /// True for a plain `cd`, a test or a harmless variable. Only a rule that names it can stop it.
+    pub is_exempt: bool,
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -67,19 +77,39 @@ pub struct Opened {
     pub from: PathBuf,
     pub path: String,
     pub is_glob: bool,
+    pub access: Access,
 }
 
-pub fn read(source: &str, around: &Surroundings) -> Script {
+pub fn read(source: &str, context: &StartContext) -> Script {
     let mut script = match source.len() <= MAX_COMMAND_BYTES {
-        true => walk::walk(source, around),
-        false => Script { unreadable: true, has_untold_paths: true, ..Script::default() },
+        true => walk::walk(source, context),
+        false => Script { unreadable: true, has_unknown_paths: true, ..Script::default() },
     };
+    if context.is_windows && source.len() <= MAX_COMMAND_BYTES {
+        script.unreadable |= powershell::has_here_string(source);
+        if let Some(text) = powershell::as_bash(source) {
+            script.merge(walk::walk(&text, context));
+        }
+    }
     // A shell drops a NUL or stops at it, and one on Windows may take a carriage return for a line's end.
     script.unreadable |= source.contains(['\0', '\r']);
     if script.unreadable {
         script.parts.push(Part::plain(source.trim()));
+        script.doubts.extend([Operation::Read, Operation::Write].map(|operation| (operation, Doubt::Program)));
     }
     script
+}
+
+impl Script {
+    /// Adds another shell's reading of the same text.
+    fn merge(&mut self, other: Self) {
+        self.parts.extend(other.parts);
+        self.paths.extend(other.paths);
+        self.doubts.extend(other.doubts);
+        self.globs_match_hidden |= other.globs_match_hidden;
+        self.unreadable |= other.unreadable;
+        self.has_unknown_paths |= other.has_unknown_paths;
+    }
 }
 
 impl Part {
@@ -92,17 +122,17 @@ impl Part {
     }
 }
 
-/// The bytes of text that have been made.
+/// Counts the bytes of text that the analysis has generated, in order to bound its work.
 #[derive(Default)]
 struct Budget(usize);
 
 impl Budget {
     fn spend(&mut self, bytes: usize) -> Option<()> {
         self.0 = self.0.saturating_add(bytes);
-        (!self.is_spent()).then_some(())
+        (!self.is_exhausted()).then_some(())
     }
 
-    fn is_spent(&self) -> bool {
+    fn is_exhausted(&self) -> bool {
         self.0 > MAX_DERIVED_BYTES
     }
 }

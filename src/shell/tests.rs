@@ -1,12 +1,16 @@
+//! Tests which programs and paths the analysis finds in shell commands.
+
 use proptest::prelude::*;
 
 use super::*;
-use crate::path::absolute;
+use crate::files::path::absolute;
 
 fn read_on(is_windows: bool, source: &str) -> Script {
-    let (directory, home) = (Path::new("/project"), Path::new("/home/me"));
-    let (has_variable, is_folder) = (&|name: &str| name == "EDITOR", &|path: &Path| path.ends_with("src"));
-    read(source, &Surroundings { directory, home, is_windows, has_variable, is_folder })
+    let directory = Path::new("/project");
+    let home = Path::new("/home/me");
+    let has_variable = &|name: &str| name == "EDITOR";
+    let is_folder = &|path: &Path| path.ends_with("src");
+    read(source, &StartContext { directory, home, is_windows, has_variable, is_folder })
 }
 
 fn script(source: &str) -> Script {
@@ -14,7 +18,7 @@ fn script(source: &str) -> Script {
 }
 
 fn to_allow(script: &Script) -> Vec<&str> {
-    script.parts.iter().filter(|part| !part.needs_no_allow).map(|part| &*part.text).collect()
+    script.parts.iter().filter(|part| !part.is_exempt).map(|part| &*part.text).collect()
 }
 
 /// Whether the rule `<start> *` would match.
@@ -25,7 +29,7 @@ fn names(script: &Script, start: &str) -> bool {
 
 fn outside(script: &Script) -> Vec<PathBuf> {
     let paths = script.paths.iter().map(|opened| absolute(&opened.from, &opened.path));
-    paths.filter(|path| !path.starts_with("/project")).collect()
+    paths.filter(|path| !path.starts_with("/project")).collect::<IndexSet<_>>().into_iter().collect()
 }
 
 #[test]
@@ -102,7 +106,7 @@ fn what_cannot_be_read_in_full_still_names_what_it_can() {
 }
 
 #[test]
-fn admits_what_it_cannot_read() {
+fn marks_what_it_cannot_read() {
     for source in [
         "\"$a\" x",
         "$(a) x",
@@ -163,12 +167,12 @@ fn follows_paths_out_of_the_project() {
     ] {
         let script = script(source);
         let expected: Vec<_> = expected.iter().map(PathBuf::from).collect();
-        assert_eq!((outside(&script), script.has_untold_paths), (expected, false), "{source}");
+        assert_eq!((outside(&script), script.has_unknown_paths), (expected, false), "{source}");
     }
 }
 
 #[test]
-fn admits_the_paths_that_it_cannot_tell() {
+fn marks_paths_that_it_cannot_resolve() {
     for source in [
         "cat $a",
         "a >$(b)",
@@ -193,7 +197,7 @@ fn admits_the_paths_that_it_cannot_tell() {
         "find() { a; }; find . | xargs cat",
     ] {
         let script = script(source);
-        assert!(script.has_untold_paths && !script.unreadable, "{source}");
+        assert!(script.has_unknown_paths && !script.unreadable, "{source}");
     }
 }
 
@@ -201,7 +205,7 @@ fn admits_the_paths_that_it_cannot_tell() {
 fn reads_the_paths_of_each_shell_on_windows() {
     for (source, expected) in [
         (r#"cat "C:\Users\a\x""#, &["C:/Users/a/x"][..]),
-        (r"cat 'C:\Program Files\x' C:\\y a\ b", &["C:/Program Files/x", "C://y", "a b"]),
+        (r"cat 'C:\Program Files\x' C:\\y a\ b", &["C:/Program Files/x", "C://y", "a b", "a/", "b"]),
         ("cat /c/Users/a/x /cygdrive/d/x /mnt/e /tmp/x", &["C:/Users/a/x", "D:/x", "E:/", "/tmp/x"]),
         (r"Get-Content C:\Users\a\x", &["C:/Users/a/x"]),
         (r"set-content -Path:..\x -Value /y", &["../x"]),
@@ -215,11 +219,46 @@ fn reads_the_paths_of_each_shell_on_windows() {
     ] {
         let script = read_on(true, source);
         let paths: Vec<_> = script.paths.iter().map(|opened| &*opened.path).collect();
-        assert_eq!((&*paths, script.has_untold_paths), (expected, false), "{source}");
+        assert_eq!((&*paths, script.has_unknown_paths), (expected, false), "{source}");
     }
-    assert!(read_on(true, r"type %APPDATA%\x").has_untold_paths);
+    assert!(read_on(true, r"type %APPDATA%\x").has_unknown_paths);
     assert!(names(&read_on(true, r"r\m x"), "rm"));
     assert!(script("type /bin/ls").paths.is_empty());
+}
+
+#[test]
+fn powershell_hides_no_command_behind_its_own_quoting() {
+    for source in [
+        r"cd .\src\; Remove-Item old",
+        r"git add .\src\| Remove-Item",
+        r#"git add "src\"; Remove-Item "old\""#,
+        "git log `'; Remove-Item old; git log `'",
+        "git log 'a’; Remove-Item old; git log ‘b'",
+        "git ls-files | ForEach-Object { Remove-Item $_ }",
+    ] {
+        assert!(names(&read_on(true, source), "Remove-Item"), "{source}");
+        assert!(!names(&script(source), "Remove-Item"), "{source}");
+    }
+    assert!(read_on(true, "git log @'\n'\n'@; Remove-Item old #'").unreadable);
+    for source in [r"find . \( -name a -o -name b \) -exec wc {} \;", "a && \\\n b", r"rg 'a\(' src\a"] {
+        let script = read_on(true, source);
+        assert!(!script.unreadable && outside(&script).is_empty(), "{source}");
+    }
+}
+
+#[test]
+fn reports_the_effects_of_windows_file_commands() {
+    for (source, reads, writes) in [
+        ("Get-Content a; type b; dir c", &["a", "b"][..], &[][..]),
+        ("Set-Content a -Value x; del /q b", &[], &["a", "b"]),
+        ("Copy-Item a b", &["a"], &["b"]),
+    ] {
+        let script = read_on(true, source);
+        let paths = |operation| -> Vec<_> {
+            script.paths.iter().filter(|it| it.access.does(operation)).map(|it| &*it.path).collect()
+        };
+        assert_eq!((&*paths(Operation::Read), &*paths(Operation::Write)), (reads, writes), "{source}");
+    }
 }
 
 #[test]
@@ -266,7 +305,7 @@ fn nesting_is_read_up_to_its_limit_on_a_small_stack() {
 fn what_a_command_expands_to_is_bounded() {
     assert!(!script(&"a ".repeat(MAX_COMMAND_BYTES / 2)).unreadable);
     assert!(script(&"a".repeat(MAX_COMMAND_BYTES + 1)).unreadable);
-    assert!(script(&format!("cd {}; cat b", "a/".repeat(600))).has_untold_paths);
+    assert!(script(&format!("cd {}; cat b", "a/".repeat(600))).has_unknown_paths);
     assert!(script(&format!("a {}", "{b,c}".repeat(64))).unreadable);
     assert!(script(&format!("for a in {{a..z}}'{} '; do cat {}; done", "b".repeat(999), "$a ".repeat(999))).unreadable);
 }
@@ -275,7 +314,7 @@ fn what_a_command_expands_to_is_bounded() {
 fn a_glob_stands_for_what_it_matches() {
     let folder = tempfile::tempdir().unwrap();
     ["a/x", "b/x", ".c/x"].iter().for_each(|name| std::fs::create_dir_all(folder.path().join(name)).unwrap());
-    let mut found = Globs::default().expand(&Opened { from: folder.path().into(), path: "*/x".into(), is_glob: true });
+    let mut found = Globs::default().expand(folder.path(), "*/x", true);
     found.sort();
     assert_eq!(found, ["*/x", "a/x", "b/x"].map(|name| folder.path().join(name)));
 }

@@ -1,4 +1,4 @@
-//! The values that a command gives its own variables, followed far enough to spell out paths.
+//! Tracks the values that a command assigns to its variables, in order to resolve paths that use them.
 //!
 //! A value is trusted from where it is surely set to the end of that block. If the variable is set again anywhere that
 //! could matter, nothing that was spelt with it can be relied on.
@@ -7,30 +7,35 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use super::Budget;
-use super::programs::is_among;
+use super::programs::list_contains;
 use super::tree::word::{Atom, Expansion, Value, Word};
 
 const MAX_BOUND: usize = 64;
 const MAX_SPELLINGS: usize = 256;
 const MAX_VALUE_BYTES: usize = 4 << 10;
-/// They have a meaning before the command sets them.
-const OF_THE_SHELL: &str = "HOME PWD OLDPWD CDPATH IFS RANDOM DIRSTACK REPLY _";
+/// The shell itself sets or uses these variables.
+const SHELL_VARIABLES: &str = "HOME PWD OLDPWD CDPATH IFS RANDOM DIRSTACK REPLY _";
 
 #[derive(Default)]
 pub struct Variables {
-    /// Innermost last.
+    /// Each variable that is surely set here, with its possible values. The innermost block comes last.
     pub bound: Vec<(String, Vec<String>)>,
-    used: HashSet<String>,
-    changed: HashSet<String>,
+    used_names: HashSet<String>,
+    changed_names: HashSet<String>,
     any_changed: bool,
 }
 
 impl Variables {
-    /// `is_late` is for code that runs at a time that cannot be told.
-    pub fn set(&mut self, name: &str, values: Option<Vec<String>>, is_late: bool) {
-        let is_of_the_shell = is_among(OF_THE_SHELL, name);
-        if is_late || is_of_the_shell || self.values(name).is_some() {
-            self.changed.insert(name.into());
+    /// Notes that a variable may get an unknown value at any time, so that none of its values can be trusted.
+    pub fn distrust(&mut self, name: &str) {
+        self.changed_names.insert(name.into());
+    }
+
+    /// `is_deferred` is true inside a function or a trap, which may run at any later time.
+    pub fn set(&mut self, name: &str, values: Option<Vec<String>>, is_deferred: bool) {
+        let is_of_the_shell = list_contains(SHELL_VARIABLES, name);
+        if is_deferred || is_of_the_shell || self.values(name).is_some() {
+            self.changed_names.insert(name.into());
         }
         let is_usable = |value: &String| value.len() <= MAX_VALUE_BYTES && !value.is_empty() && !value.starts_with('-');
         let values =
@@ -40,23 +45,34 @@ impl Variables {
         }
     }
 
+    /// Marks a variable whose value is tracked elsewhere, such as a list of files. The mark ends with the block.
+    pub fn set_opaque(&mut self, name: &str) {
+        if !list_contains(SHELL_VARIABLES, name) && self.bound.len() < MAX_BOUND {
+            self.bound.push((name.into(), Vec::new()));
+        }
+    }
+
+    pub fn is_opaque(&self, name: &str) -> bool {
+        self.values(name).is_some_and(Vec::is_empty)
+    }
+
     pub fn set_any(&mut self) {
         self.any_changed = true;
     }
 
     pub fn rely_on(&mut self, name: &str) {
-        self.used.insert(name.into());
+        self.used_names.insert(name.into());
     }
 
     pub fn were_reliable(&self) -> bool {
-        self.used.iter().all(|name| !self.changed.contains(name) && (!self.any_changed || name == "CDPATH"))
+        self.used_names.iter().all(|name| !self.changed_names.contains(name) && (!self.any_changed || name == "CDPATH"))
     }
 
     fn values(&self, name: &str) -> Option<&Vec<String>> {
         self.bound.iter().rfind(|(bound, _)| bound == name).map(|(_, values)| values)
     }
 
-    /// What a word may come to, and whether those texts are whole or only how it starts. `None` past the budget.
+    /// Returns a word's possible values, and whether they are complete or only prefixes. `None` if over budget.
     pub fn spell(&mut self, word: &Word, home: &Path, budget: &mut Budget) -> Option<(Vec<String>, bool)> {
         let (start, atoms, is_sure) = self.tilde(&word.0, home);
         let mut texts = vec![start];
@@ -94,7 +110,7 @@ impl Variables {
         }
     }
 
-    /// Empty if its values cannot be told.
+    /// Returns the possible values of an expansion, or none if they are unknown.
     fn expand(&mut self, expansion: &Expansion, is_first: bool, home: &Path) -> Vec<String> {
         let name = match &expansion.value {
             Value::Variable(name) => name,

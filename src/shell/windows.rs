@@ -1,8 +1,8 @@
-//! Paths on Windows, where the shell may be Git Bash, PowerShell or `cmd`, and the text does not say which.
+//! Reads paths on Windows, where the shell may be Git Bash, PowerShell or `cmd`.
 
 use super::tree::word::{Atom, Word};
 
-/// A backslash before one of these is taken for bash's escape.
+/// A backslash before one of these characters is taken for bash's escape.
 const SYNTAX: &str = " \t/;&|()<>'\"`$";
 const HOMES: [&str; 4] = ["~", "$userprofile", "$env:userprofile", "%userprofile%"];
 const DRIVE_FOLDERS: [&str; 3] = ["/cygdrive/", "/mnt/", "/"];

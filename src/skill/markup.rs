@@ -1,4 +1,4 @@
-//! Skills as a model reads them, in OpenCode's markup. Names, descriptions and paths stay text.
+//! Formats skills for a model, in OpenCode's markup. Names, descriptions and paths are escaped.
 
 use serde::Serialize;
 use ts_rs::TS;
@@ -21,7 +21,7 @@ pub fn available<'a>(skills: impl Iterator<Item = &'a Skill>) -> String {
     if entries.is_empty() { entries } else { format!("<available_skills>\n{entries}</available_skills>") }
 }
 
-/// What the `skill` tool gives.
+/// The result of the `skill` tool.
 #[derive(Serialize, TS)]
 pub struct Loaded {
     output: String,
@@ -32,14 +32,15 @@ pub fn load(skill: &Skill) -> Loaded {
     Loaded { output: content(skill), dir: skill.folder().to_string_lossy().into() }
 }
 
-/// The body is the author's instructions, and goes as written.
+/// The body is the author's instructions, and is not escaped.
 fn content(skill: &Skill) -> String {
     let name = escape(&skill.name);
     let walk = WalkDir::new(skill.folder()).sort_by_file_name().into_iter();
-    let beside =
+    let entries =
         walk.filter_entry(|entry| entry.file_name() != ".git" && entry.file_name() != "node_modules").flatten();
-    let files =
-        beside.filter(|entry| !entry.file_type().is_dir() && entry.file_name() != "SKILL.md").take(MAX_LISTED_FILES);
+    // The files around a flat skill belong to other skills.
+    let limit = if skill.is_flat { 0 } else { MAX_LISTED_FILES };
+    let files = entries.filter(|entry| !entry.file_type().is_dir() && entry.file_name() != "SKILL.md").take(limit);
     let files: String =
         files.map(|entry| format!("<file>{}</file>\n", escape(&entry.path().to_string_lossy()))).collect();
     format!(

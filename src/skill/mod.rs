@@ -1,9 +1,9 @@
-//! Skills: `SKILL.md` files, found, read and keyed by name. A file that cannot be used is reported and skipped.
+//! Finds and reads skill files, and indexes the skills by name. A file that cannot be used is reported and skipped.
 
 pub mod markup;
 mod roots;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
@@ -11,11 +11,14 @@ pub use roots::{Root, configured, conventional, find, roots};
 use serde::Serialize;
 use ts_rs::TS;
 
-use crate::code::Code;
+use crate::diagnostic::code::Code;
+use crate::diagnostic::source::Origin;
+use crate::diagnostic::typo;
 use crate::diagnostic::{Diagnostic, Result, Severity};
-use crate::source::Origin;
-use crate::tree::{Node, Value};
-use crate::{files, frontmatter, parallel};
+use crate::document::frontmatter;
+use crate::document::tree::{Node, Value};
+use crate::files;
+use crate::process::parallel;
 
 #[derive(Clone, Debug, Serialize, TS)]
 #[ts(optional_fields)]
@@ -23,7 +26,7 @@ pub struct Skill {
     pub name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// As it was reached: links are not resolved.
+    /// The path at which it was found. Links are not resolved.
     pub location: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub license: Option<String>,
@@ -32,7 +35,12 @@ pub struct Skill {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[ts(optional, type = "Record<string, unknown>")]
     pub metadata: Option<Node>,
-    /// For people to run as a command, and kept from models.
+    /// What OpenCode 2 knows it by: the name of its folder, or of its flat file.
+    #[serde(skip)]
+    id: String,
+    #[serde(skip)]
+    is_flat: bool,
+    /// Only people can run it, as a command. It is hidden from models.
     #[serde(skip)]
     pub is_manual: bool,
     /// Whether a model is told of it.
@@ -40,7 +48,7 @@ pub struct Skill {
     pub is_listed: bool,
     #[serde(skip)]
     pub body: String,
-    /// Of the name.
+    /// Where its name is written.
     #[serde(skip)]
     origin: Origin,
 }
@@ -55,14 +63,26 @@ impl Skill {
             Some(Node { value: Value::Text(text), origin }) => Ok(Some((text.clone(), origin.clone()))),
             Some(node) => Err(invalid(&format!("its `{key}` is not text"), node).help("Write the value in quotes.")),
         };
-        let (name, origin) = required_text("name")?.ok_or_else(|| {
-            invalid("it has no `name`", &fields)
-                .help("Open the file with `---`, `name: ...`, `description: ...` and `---`, each on its own line.")
-        })?;
-        let description = required_text("description")?.map(|(text, _)| text);
-        let is_manual =
-            fields.get("disable-model-invocation").is_some_and(|flag| flag.is_true() || flag.as_str() == Some("true"));
-        if description.is_none() && !is_manual {
+        let is_flat = roots::is_flat(path);
+        let id = files::file_name(&if is_flat { path.with_extension("") } else { path.with_file_name("") });
+        let written_name = required_text("name")?;
+        let description = required_text("description")?;
+        let (name, origin) = match (written_name, &description) {
+            (Some(written), _) => written,
+            // OpenCode 1 skips a skill without a name, and OpenCode 2 names it by its id. An empty one serves neither.
+            (None, Some((_, origin))) if !body.trim().is_empty() => (id.clone(), origin.clone()),
+            // Such a file is a README or a note.
+            (None, _) if is_flat => return Ok(None),
+            (None, _) => {
+                let help = "Open the file with `---`, `name: ...`, `description: ...` and `---`, each on its own line.";
+                return Err(invalid("it has no `name`", &fields).help(help));
+            }
+        };
+        let description = description.map(|(text, _)| text);
+        let is_manual = fields.entries().any(|(key, value)| disables_model_invocation(key, value));
+        let autoinvoke = fields.get("metadata").and_then(|metadata| metadata.get("opencode/autoinvoke"));
+        let is_listed = !is_manual && autoinvoke.is_none_or(is_on);
+        if description.is_none() && is_listed {
             let warning = Diagnostic::warning(
                 Code::SkillUndescribed,
                 format!("the skill \"{name}\" has no description, so no model is told of it"),
@@ -74,7 +94,8 @@ impl Skill {
             Value::Null => None,
             other => serde_json::to_string(other).ok(),
         };
-        let (license, compatibility) = (text("license"), text("compatibility"));
+        let license = text("license");
+        let compatibility = text("compatibility");
         let metadata = fields.take("metadata").filter(|node| node.as_map().is_some());
         Ok(Some(Self {
             name,
@@ -83,8 +104,10 @@ impl Skill {
             license,
             compatibility,
             metadata,
+            id,
+            is_flat,
             is_manual,
-            is_listed: !is_manual,
+            is_listed,
             body,
             origin,
         }))
@@ -108,12 +131,12 @@ impl Catalog {
         let listing = find(roots, warnings);
         let read = parallel::map(&listing.files, parallel::threads_for(listing.files.len()), |path| {
             let mut warnings = Vec::new();
-            let skill = Skill::read(path, &mut warnings).unwrap_or_else(|fault| {
+            let skill = Skill::read(path, &mut warnings).unwrap_or_else(|error| {
                 let working = previous
                     .and_then(|previous| previous.skills.values().find(|skill| path.as_os_str() == &*skill.location));
                 let outcome = if working.is_some() { "keeps its working version" } else { "is skipped" };
-                let message = format!("the skill {outcome}: {}", fault.message);
-                warnings.push(Diagnostic { severity: Severity::Warning, message, ..fault });
+                let message = format!("the skill {outcome}: {}", error.message);
+                warnings.push(Diagnostic { severity: Severity::Warning, message, ..error });
                 working.cloned()
             });
             (skill, warnings)
@@ -122,7 +145,7 @@ impl Catalog {
         for (skill, own_warnings) in read {
             warnings.extend(own_warnings);
             let Some(skill) = skill else { continue };
-            warnings.extend(skills.get(&skill.name).and_then(|earlier| replaced(earlier, &skill)));
+            warnings.extend(skills.get(&skill.name).and_then(|earlier| duplicate_warning(earlier, &skill)));
             skills.insert(skill.name.clone(), skill);
         }
         let inputs = roots.iter().map(|root| root.path.clone()).chain(listing.folders).chain(listing.files).collect();
@@ -141,12 +164,25 @@ impl Catalog {
                 license: None,
                 compatibility: None,
                 metadata: Default::default(),
+                id: name.into(),
+                is_flat: false,
                 is_manual: false,
                 is_listed,
                 body: text("content").unwrap_or_default(),
                 origin: node.origin.clone(),
             });
         }
+    }
+
+    /// Finds a skill by its name or, failing that, by its id.
+    pub fn find(&self, name_or_id: &str) -> Option<&Skill> {
+        self.skills.get(name_or_id).or_else(|| self.skills.values().find(|skill| skill.id == name_or_id))
+    }
+
+    /// By name, the id of each skill that OpenCode 2 knows by another.
+    pub fn version2_ids(&self) -> HashMap<String, String> {
+        let ids = self.skills.values().map(|skill| (skill.name.clone(), skill.id.clone()));
+        ids.filter(|(name, id)| name != id && !id.is_empty()).collect()
     }
 
     /// Changes when any skill does.
@@ -157,8 +193,23 @@ impl Catalog {
     }
 }
 
-/// People link or copy one skill into the folders of several agents, which is no clash.
-fn replaced(earlier: &Skill, later: &Skill) -> Option<Diagnostic> {
+/// Whether this is `disable-model-invocation`, or a misspelling of it, with any value that is not false.
+fn disables_model_invocation(key: &str, value: &Node) -> bool {
+    let letters = |text: &str| text.to_lowercase().replace(['-', '_', ' '], "");
+    is_on(value) && typo::closest(key, ["disable-model-invocation"], letters).is_some()
+}
+
+fn is_on(switch: &Node) -> bool {
+    match &switch.value {
+        Value::Bool(is_on) => *is_on,
+        Value::Text(text) => !["", "false", "no", "off", "0"].contains(&text.trim().to_lowercase().as_str()),
+        Value::Null => false,
+        _ => switch.as_u64() != Some(0),
+    }
+}
+
+/// Identical skills get no warning, because people link or copy one skill into the folders of several agents.
+fn duplicate_warning(earlier: &Skill, later: &Skill) -> Option<Diagnostic> {
     ((&earlier.description, &earlier.body) != (&later.description, &later.body)).then(|| {
         Diagnostic::warning(
             Code::SkillDuplicate,

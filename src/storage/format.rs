@@ -1,12 +1,12 @@
-//! The file's format: how it is recognised, and the steps that bring an earlier version up to date.
+//! Recognises a database file's format, and migrates earlier versions.
 
 use rusqlite::{Connection, TransactionBehavior};
 
 /// "OCPH", in the file's header.
-const APPLICATION: i32 = 0x4f43_5048;
+const APPLICATION_ID: i32 = 0x4f43_5048;
 
 /// Step `n` takes a file from version `n` to the next. A released step never changes: add another.
-const STEPS: &[&str] = &[include_str!("version-1.sql")];
+const STEPS: &[&str] = &[include_str!("version-1.sql"), include_str!("version-2.sql")];
 
 pub const VERSION: usize = STEPS.len();
 
@@ -18,38 +18,38 @@ pub enum Format {
     Foreign,
 }
 
-/// Writes nothing.
+/// Reads the format without writing to the file.
 pub fn identify(connection: &Connection) -> rusqlite::Result<Format> {
-    identify_among(STEPS, connection)
+    identify_with(STEPS, connection)
 }
 
-/// Takes all the steps that are due, or none. Gives the format that the file then has.
+/// Runs the pending steps in one transaction, and returns the resulting format.
 pub fn migrate(connection: &mut Connection) -> rusqlite::Result<Format> {
-    migrate_by(STEPS, connection)
+    migrate_with(STEPS, connection)
 }
 
-fn identify_among(steps: &[&str], connection: &Connection) -> rusqlite::Result<Format> {
+fn identify_with(steps: &[&str], connection: &Connection) -> rusqlite::Result<Format> {
     let header = "SELECT application_id, user_version, EXISTS (SELECT 1 FROM sqlite_schema)
                   FROM pragma_application_id, pragma_user_version";
     let (application, version, has_tables): (i32, i32, bool) =
         connection.query_row(header, [], |row| row.try_into())?;
     Ok(match (application, usize::try_from(version)) {
         (0, Ok(0)) if !has_tables => Format::Known(0),
-        (APPLICATION, Ok(version)) if version > steps.len() => Format::Newer(version),
-        (APPLICATION, Ok(version @ 1..)) => Format::Known(version),
+        (APPLICATION_ID, Ok(version)) if version > steps.len() => Format::Newer(version),
+        (APPLICATION_ID, Ok(version @ 1..)) => Format::Known(version),
         _ => Format::Foreign,
     })
 }
 
-fn migrate_by(steps: &[&str], connection: &mut Connection) -> rusqlite::Result<Format> {
+fn migrate_with(steps: &[&str], connection: &mut Connection) -> rusqlite::Result<Format> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     // Read under the write lock: another process may have got here first.
-    let found = identify_among(steps, &transaction)?;
+    let found = identify_with(steps, &transaction)?;
     let Format::Known(version) = found else { return Ok(found) };
     for step in &steps[version..] {
         transaction.execute_batch(step)?;
     }
-    transaction.pragma_update(None, "application_id", APPLICATION)?;
+    transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
     transaction.pragma_update(None, "user_version", steps.len() as i64)?;
     transaction.commit()?;
     Ok(Format::Known(steps.len()))
@@ -89,20 +89,20 @@ mod tests {
     fn only_the_steps_that_are_due_are_taken_and_a_failure_undoes_them() {
         let (_folder, mut file) = version_1();
         let (before, added) = (schema(&file), "ALTER TABLE sessions ADD COLUMN added TEXT");
-        assert!(migrate_by(&[STEPS[0], added, "not SQL"], &mut file).is_err());
+        assert!(migrate_with(&[STEPS[0], added, "not SQL"], &mut file).is_err());
         assert_eq!((identify(&file).unwrap(), schema(&file)), (Format::Known(1), before));
 
-        assert_eq!(migrate_by(&[STEPS[0], added], &mut file).unwrap(), Format::Known(2));
+        assert_eq!(migrate_with(&[STEPS[0], added], &mut file).unwrap(), Format::Known(2));
         assert_eq!(column(&file, "SELECT id FROM sessions WHERE added IS NULL").len(), 3);
-        assert_eq!(migrate_by(&STEPS[..1], &mut file).unwrap(), Format::Newer(2));
+        assert_eq!(migrate_with(&STEPS[..1], &mut file).unwrap(), Format::Newer(2));
     }
 
     #[test]
     fn other_programs_files_are_not_taken_for_ours() {
-        for making in ["CREATE TABLE sessions (id)", "PRAGMA user_version = 1", "PRAGMA application_id = 7"] {
+        for statement in ["CREATE TABLE sessions (id)", "PRAGMA user_version = 1", "PRAGMA application_id = 7"] {
             let mut connection = Connection::open_in_memory().unwrap();
-            connection.execute_batch(making).unwrap();
-            assert_eq!(migrate(&mut connection).unwrap(), Format::Foreign, "{making}");
+            connection.execute_batch(statement).unwrap();
+            assert_eq!(migrate(&mut connection).unwrap(), Format::Foreign, "{statement}");
         }
     }
 }

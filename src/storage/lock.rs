@@ -10,7 +10,7 @@ pub struct Lock {
 }
 
 impl Lock {
-    /// `None` if another holds it.
+    /// Returns `None` if the lock is already held.
     pub fn take(path: PathBuf) -> io::Result<Option<Self>> {
         loop {
             let file = match File::options().write(true).create(true).truncate(false).open(&path) {
@@ -26,7 +26,7 @@ impl Lock {
             if !is_granted(file.try_lock())? {
                 return Ok(None);
             }
-            if is_at(&file, &path)? {
+            if is_same_file(&file, &path)? {
                 return Ok(Some(Self { file, path }));
             }
         }
@@ -35,7 +35,7 @@ impl Lock {
     pub fn is_held(path: &Path) -> io::Result<bool> {
         match File::open(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
-            // Shared, so that two who ask do not take each other for the holder.
+            // A shared lock keeps two concurrent checks from mistaking each other for the holder.
             opened => Ok(!is_granted(opened?.try_lock_shared())?),
         }
     }
@@ -61,15 +61,15 @@ fn is_granted(attempt: Result<(), TryLockError>) -> io::Result<bool> {
 
 /// The last holder may have removed the file between our opening and locking it.
 #[cfg(unix)]
-fn is_at(file: &File, path: &Path) -> io::Result<bool> {
+fn is_same_file(file: &File, path: &Path) -> io::Result<bool> {
     use std::os::unix::fs::MetadataExt;
-    let own = file.metadata()?.ino();
-    Ok(fs::metadata(path).is_ok_and(|named| named.ino() == own))
+    let locked_inode = file.metadata()?.ino();
+    Ok(fs::metadata(path).is_ok_and(|metadata| metadata.ino() == locked_inode))
 }
 
-/// Where that cannot be told, the files are never removed.
+/// Other systems never remove the lock files, so the file is always the same.
 #[cfg(not(unix))]
-fn is_at(_: &File, _: &Path) -> io::Result<bool> {
+fn is_same_file(_: &File, _: &Path) -> io::Result<bool> {
     Ok(true)
 }
 
@@ -80,7 +80,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn of_many_who_take_and_drop_a_lock_one_holds_it_at_a_time() {
+    fn only_one_thread_holds_a_contended_lock_at_a_time() {
         let folder = tempfile::tempdir().unwrap();
         let (path, is_inside) = (folder.path().join("locks/one"), AtomicBool::new(false));
         let contend = || {

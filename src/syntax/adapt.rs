@@ -1,4 +1,4 @@
-//! What Node needs changed in a file that was written for Bun. Each change is as long as what it replaces, so that
+//! Rewrites a file that was written for Bun so that Node can run it. Each change keeps its length, so that
 //! lines and columns hold.
 
 use std::collections::HashSet;
@@ -11,7 +11,7 @@ use oxc_span::{GetSpan, Span};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::imports::{self, Way};
+use super::imports::{self, ImportKind};
 use super::{Strictness, analyse, check_nesting};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::files::{has_extension, is_dependency};
@@ -20,7 +20,7 @@ use crate::files::{has_extension, is_dependency};
 const GLOBALS: [&str; 6] = ["Bun", "globalThis", "global", "require", "__dirname", "__filename"];
 const META: &str = "$importMeta";
 /// The `Bun` that refuses a member which it lacks. No minifier makes this name.
-const DEMANDING_BUN: &str = "Bün";
+const STRICT_BUN: &str = "Bün";
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "lowercase")]
@@ -66,28 +66,29 @@ pub fn adapt(file: &Path, text: &str, compiled: Option<Format>) -> Adaptation {
 /// `commonjs` is `module` with its imports rewritten as calls of `require`, a name that the module may declare itself.
 /// Those calls go to `$require`.
 pub fn unshadow_requires(module: &str, commonjs: &str) -> Result<String> {
-    let imported = imports::find("module.mjs".as_ref(), module)?.into_iter().filter(|import| import.way == Way::Import);
-    let imported: HashSet<_> = imported.map(|import| import.specifier).collect();
+    let imported_modules =
+        imports::find("module.mjs".as_ref(), module)?.into_iter().filter(|import| import.way == ImportKind::Import);
+    let imported_modules: HashSet<_> = imported_modules.map(|import| import.specifier).collect();
     analyse("module.cjs".as_ref(), commonjs, Strictness::Lenient, |semantic| {
         let calls = semantic.nodes().iter().filter_map(|node| node.kind().as_call_expression());
-        let rewritten =
-            calls.filter(|call| call.common_js_require().is_some_and(|name| imported.contains(&*name.value)));
-        Ok(apply(commonjs, rewritten.map(|call| (call.callee.span(), "$require")).collect()))
+        let rewritten_calls =
+            calls.filter(|call| call.common_js_require().is_some_and(|name| imported_modules.contains(&*name.value)));
+        Ok(apply(commonjs, rewritten_calls.map(|call| (call.callee.span(), "$require")).collect()))
     })
 }
 
 /// An ES module with `prefix` before each import that has no scheme and no module's extension, and is not `spared`.
-/// Before 1.5, Bun asks a resolver only about imports that have either. `None` for CommonJS.
+/// Before 1.5, Bun asks a resolver only about imports that have a scheme or an extension. `None` for CommonJS.
 pub fn prefix_imports(file: &Path, text: &str, prefix: &str, spared: &[String]) -> Option<String> {
     let is_asked_about = |name: &str| name.contains(':') || has_extension(name.as_ref(), &["js", "mjs", "cjs", "ts"]);
     let prefixed = analyse(file, text, Strictness::Lenient, |semantic| {
         let edits = imports::within(semantic)
-            .filter(|import| import.way == Way::Import)
+            .filter(|import| import.way == ImportKind::Import)
             .filter(|import| !is_asked_about(&import.specifier) && !spared.contains(&import.specifier))
             .map(|import| (Span::empty(import.offset as u32 + 1), prefix));
         Ok((format_of(file, semantic) == Format::Module).then(|| apply(text, edits.collect())))
     });
-    // The runtime says what is wrong with it.
+    // The runtime says what is wrong with a file that does not parse.
     prefixed.unwrap_or_else(|_| Some(text.into()))
 }
 
@@ -152,9 +153,9 @@ fn patch(semantic: &Semantic, format: Format) -> Adaptation {
             AstKind::ImportExpression(_) => has_dynamic_import = true,
             AstKind::MetaProperty(property) if property.meta.name == "import" => edits.push((property.span, META)),
             AstKind::StaticMemberExpression(member)
-                if is_bun(semantic, &member.object) && is_demanded(semantic, node.id(), member) =>
+                if is_bun(semantic, &member.object) && is_used_unconditionally(semantic, node.id(), member) =>
             {
-                edits.push((member.object.span(), DEMANDING_BUN));
+                edits.push((member.object.span(), STRICT_BUN));
             }
             AstKind::WithClause(clause) if clause.keyword == WithClauseKeyword::Assert => {
                 let keyword = text[..clause.span.start as usize].rfind("assert").unwrap_or_default();
@@ -171,7 +172,7 @@ fn patch(semantic: &Semantic, format: Format) -> Adaptation {
             _ => {}
         }
     }
-    scope.extend([META, DEMANDING_BUN].into_iter().filter(|name| edits.iter().any(|(_, edit)| edit == name)));
+    scope.extend([META, STRICT_BUN].into_iter().filter(|name| edits.iter().any(|(_, edit)| edit == name)));
     Adaptation::Ready { format, code: (!edits.is_empty()).then(|| apply(text, edits)), scope, has_dynamic_import }
 }
 
@@ -189,7 +190,7 @@ fn is_bun(semantic: &Semantic, expression: &Expression) -> bool {
 }
 
 /// Whether a member is used outright, and not merely tested for.
-fn is_demanded(semantic: &Semantic, id: NodeId, member: &StaticMemberExpression) -> bool {
+fn is_used_unconditionally(semantic: &Semantic, id: NodeId, member: &StaticMemberExpression) -> bool {
     let (used, optional) = match semantic.nodes().parent_kind(id) {
         AstKind::CallExpression(call) => (&call.callee, call.optional),
         AstKind::NewExpression(new) => (&new.callee, false),
@@ -209,21 +210,22 @@ fn compares_main(semantic: &Semantic, sides: [&Expression; 2]) -> bool {
 /// What an edit does not fill of its span becomes blank, and keeps its line breaks.
 fn apply(text: &str, mut edits: Vec<(Span, &str)>) -> String {
     edits.sort_unstable_by_key(|(span, _)| span.start);
-    let (mut patched, mut done) = (String::with_capacity(text.len()), 0);
+    let mut patched = String::with_capacity(text.len());
+    let mut copied_up_to = 0;
     for (span, edit) in edits {
-        patched += &text[done..span.start as usize];
+        patched += &text[copied_up_to..span.start as usize];
         patched += edit;
-        let mut unfilled = edit.chars().count();
+        let mut unfilled_chars = edit.chars().count();
         for replaced in span.source_text(text).chars() {
             match replaced {
                 '\n' => patched.push('\n'),
-                _ if unfilled > 0 => unfilled -= 1,
+                _ if unfilled_chars > 0 => unfilled_chars -= 1,
                 _ => patched.push(' '),
             }
         }
-        done = span.end as usize;
+        copied_up_to = span.end as usize;
     }
-    patched + &text[done..]
+    patched + &text[copied_up_to..]
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! The modules that a file names.
+//! Finds the modules that a file imports or mentions.
 
 use std::path::Path;
 
@@ -10,7 +10,7 @@ use super::{Strictness, analyse};
 use crate::diagnostic::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Way {
+pub enum ImportKind {
     Import,
     Require,
     /// Any other string that is a relative path, such as a worker's or a script's.
@@ -20,12 +20,12 @@ pub enum Way {
 #[derive(Debug)]
 pub struct Import {
     pub specifier: String,
-    pub way: Way,
-    /// Of the opening quote.
+    pub way: ImportKind,
+    /// The byte offset of the opening quote.
     pub offset: usize,
 }
 
-/// Misses only an import whose name is computed. Imports of types alone are left out.
+/// Misses only an import whose name is built at run time. Imports of types alone are left out.
 pub fn find(file: &Path, text: &str) -> Result<Vec<Import>> {
     analyse(file, text, Strictness::Lenient, |semantic| Ok(within(semantic).collect()))
 }
@@ -42,16 +42,16 @@ pub(super) fn within<'a>(semantic: &'a Semantic) -> impl Iterator<Item = Import>
     })
 }
 
-fn way_of(semantic: &Semantic, literal: NodeId, text: &str) -> Option<Way> {
+fn way_of(semantic: &Semantic, literal: NodeId, text: &str) -> Option<ImportKind> {
     match semantic.nodes().parent_kind(literal) {
-        AstKind::ImportDeclaration(import) => import.import_kind.is_value().then_some(Way::Import),
-        AstKind::ExportNamedDeclaration(export) => export.export_kind.is_value().then_some(Way::Import),
-        AstKind::ExportAllDeclaration(export) => export.export_kind.is_value().then_some(Way::Import),
-        AstKind::ImportExpression(_) => Some(Way::Import),
-        AstKind::TSExternalModuleReference(_) => Some(Way::Require),
+        AstKind::ImportDeclaration(import) => import.import_kind.is_value().then_some(ImportKind::Import),
+        AstKind::ExportNamedDeclaration(export) => export.export_kind.is_value().then_some(ImportKind::Import),
+        AstKind::ExportAllDeclaration(export) => export.export_kind.is_value().then_some(ImportKind::Import),
+        AstKind::ImportExpression(_) => Some(ImportKind::Import),
+        AstKind::TSExternalModuleReference(_) => Some(ImportKind::Require),
         AstKind::TSImportType(_) | AstKind::TSLiteralType(_) => None,
-        AstKind::CallExpression(call) if is_require(call) => Some(Way::Require),
-        _ => (text.starts_with("./") || text.starts_with("../")).then_some(Way::Mention),
+        AstKind::CallExpression(call) if is_require(call) => Some(ImportKind::Require),
+        _ => (text.starts_with("./") || text.starts_with("../")).then_some(ImportKind::Mention),
     }
 }
 
@@ -66,7 +66,7 @@ pub(super) fn is_require(call: &CallExpression) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::Way::{Import, Mention, Require};
+    use super::ImportKind::{Import, Mention, Require};
     use super::*;
 
     #[test]
@@ -87,7 +87,11 @@ mod tests {
             (r#"new Worker(new URL("./a.ts", import.meta.url))"#, &[("./a.ts", Mention)]),
         ] {
             let found = find("a.ts".as_ref(), code).unwrap();
-            assert_eq!(found.iter().map(|each| (&*each.specifier, each.way)).collect::<Vec<_>>(), expected, "{code}");
+            assert_eq!(
+                found.iter().map(|import| (&*import.specifier, import.way)).collect::<Vec<_>>(),
+                expected,
+                "{code}"
+            );
         }
     }
 

@@ -1,8 +1,10 @@
 //! Reads JavaScript and TypeScript with a real parser: what a file imports, and what Node needs changed to run it.
 
 pub mod adapt;
+pub mod hooks;
 pub mod imports;
-pub mod slips;
+pub mod incompatibilities;
+pub mod spreads;
 
 use std::path::Path;
 use std::thread;
@@ -12,27 +14,27 @@ use oxc_parser::{ParseOptions, Parser};
 use oxc_semantic::{Semantic, SemanticBuilder};
 use oxc_span::SourceType;
 
-use crate::code::Code;
+use crate::diagnostic::code::Code;
+use crate::diagnostic::source::Source;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::files::has_extension;
-use crate::source::Source;
 
-/// Of code that is compiled. The compiler recurses on its caller's stack, and would overflow it.
+/// The nesting limit for compiled code. The compiler recurses on its caller's stack, and could overflow it.
 const MAX_NESTING: usize = 1_000;
-/// Counted without parsing, so it leaves room for the brackets in strings.
+/// Brackets are counted without parsing, so this limit leaves room for the brackets in strings.
 const MAX_OPEN_BRACKETS: usize = 10 * MAX_NESTING;
 const STACK_PER_TOKEN: usize = if cfg!(debug_assertions) { 16 << 10 } else { 4 << 10 };
-const LEAST_STACK: usize = 2 << 20;
+const MIN_STACK: usize = 2 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Strictness {
-    /// Fails only if the parser cannot go on. The runtime has the last word.
+    /// Fails only if the parser cannot continue. The runtime reports any other error.
     Lenient,
     /// Fails on every early error, since V8 does not say where one is.
     Strict,
 }
 
-fn grammar_of(file: &Path) -> SourceType {
+fn source_type(file: &Path) -> SourceType {
     let grammar = if has_extension(file, &["ts", "mts", "cts"]) {
         SourceType::ts()
     } else if has_extension(file, &["tsx"]) {
@@ -50,14 +52,14 @@ fn analyse<T: Send>(
     strictness: Strictness,
     read: impl Fn(&Semantic) -> Result<T> + Sync,
 ) -> Result<T> {
-    let mut open = 0_usize;
+    let mut open_brackets = 0_usize;
     let overflow = text.bytes().position(|byte| {
-        open = match byte {
-            b'(' | b'[' | b'{' => open + 1,
-            b')' | b']' | b'}' => open.saturating_sub(1),
-            _ => open,
+        open_brackets = match byte {
+            b'(' | b'[' | b'{' => open_brackets + 1,
+            b')' | b']' | b'}' => open_brackets.saturating_sub(1),
+            _ => open_brackets,
         };
-        open > MAX_OPEN_BRACKETS
+        open_brackets > MAX_OPEN_BRACKETS
     });
     if let Some(offset) = overflow {
         return Err(too_deep(file, text, offset));
@@ -65,7 +67,7 @@ fn analyse<T: Send>(
     on_stack_for(text, || {
         let allocator = Allocator::default();
         let options = ParseOptions { allow_return_outside_function: true, ..ParseOptions::default() };
-        let parsed = Parser::new(&allocator, text, grammar_of(file)).with_options(options).parse();
+        let parsed = Parser::new(&allocator, text, source_type(file)).with_options(options).parse();
         let is_strict = strictness == Strictness::Strict;
         let built = SemanticBuilder::new().with_check_syntax_error(is_strict).build(&parsed.program);
         match parsed.errors.iter().chain(&built.errors).next().filter(|_| is_strict || parsed.panicked) {
@@ -82,13 +84,13 @@ fn analyse<T: Send>(
 /// The parser recurses at most once for each token, so it gets a stack to match. Only what it touches takes memory.
 fn on_stack_for<T: Send>(text: &str, work: impl Fn() -> T + Sync) -> std::io::Result<T> {
     let tokens = text.bytes().filter(|byte| !byte.is_ascii_alphanumeric()).count();
-    let mut size = LEAST_STACK + tokens.saturating_mul(STACK_PER_TOKEN);
+    let mut size = MIN_STACK + tokens.saturating_mul(STACK_PER_TOKEN);
     thread::scope(|scope| {
         loop {
             match thread::Builder::new().name("host-parser".into()).stack_size(size).spawn_scoped(scope, &work) {
                 Ok(parser) => return Ok(parser.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))),
                 // A system may refuse to reserve more than it has, and real code needs a tiny part of it.
-                Err(_) if size > LEAST_STACK => size /= 2,
+                Err(_) if size > MIN_STACK => size /= 2,
                 Err(error) => return Err(error),
             }
         }

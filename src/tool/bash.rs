@@ -1,54 +1,90 @@
-//! What a shell command needs: `bash` for each thing that it runs, and `external_directory` for what it opens.
+//! Works out what a shell command needs: `bash` for each program, and `external_directory` for paths outside.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use indexmap::IndexSet;
 
 use super::Mapping;
+use super::limited_files::{Located, Target};
+use super::shell_files::ShellFiles;
+use crate::files::path::real;
 use crate::permission::{EXTERNAL, Need};
-use crate::shell::{self, Globs, Script, Surroundings};
+use crate::shell::access::Doubt;
+use crate::shell::{self, Globs, Script, StartContext};
 
 impl Mapping<'_> {
-    pub(super) fn bash(&self, command: &str, workdir: Option<&String>) -> Vec<Need> {
+    pub(super) fn bash(&self, command: &str, workdir: Option<&String>) -> (Vec<Need>, ShellFiles) {
         let workdir = workdir.map(|path| if cfg!(windows) { shell::with_drive(path) } else { path.clone() });
-        let start = self.locate(&self.place.directory, &workdir.unwrap_or_default());
-        let script = self.script(command, &start);
-        let mut globs = Globs::default();
-        let opened: IndexSet<PathBuf> = script.paths.iter().flat_map(|opened| globs.expand(opened)).collect();
-        let located = opened.iter().map(|path| self.locate(&start, &path.to_string_lossy()));
-        let outside = self.outside([start.clone()].into_iter().chain(located).collect());
-        let untold = (script.has_untold_paths || globs.is_spent()).then(|| Need {
+        let start = self.locate(&self.environment.directory, &workdir.unwrap_or_default());
+        let mut script = self.script(command, &start);
+        let files = self.shell_files(command, &mut script);
+        let confined_targets = files.targets.iter().filter(|target| !target.opened.access.may_be_outside);
+        let opened =
+            confined_targets.flat_map(|target| &target.matches).flat_map(|it| [it.path.clone(), it.real.clone()]);
+        let outside_need = self.outside_resolved([start.clone(), real(&start)].into_iter().chain(opened).collect());
+        let unknown_paths = script.has_unknown_paths.then(|| Need {
             permission: EXTERNAL.into(),
             patterns: vec!["*".into()],
             unreadable: true,
             ..Need::default()
         });
-        let mut needs: Vec<_> = outside.into_iter().chain(untold).chain([running(&[script])]).collect();
-        needs.iter_mut().for_each(|need| _ = need.metadata.insert("command".into(), command.into()));
-        needs
+        let mut needs: Vec<_> = outside_need.into_iter().chain(unknown_paths).chain([bash_need(&[script])]).collect();
+        for need in &mut needs {
+            need.metadata.insert("command".into(), command.into());
+        }
+        (needs, files)
     }
 
-    /// For a tool that declares its commands. Where it runs them is unknown, so their paths are its own to declare.
-    pub(super) fn commands(&self, commands: &[String]) -> Need {
-        running(&commands.iter().map(|command| self.script(command, &self.place.directory)).collect::<Vec<_>>())
+    /// For a tool that declares its commands. They are taken to run in the opened directory, but since that is a guess,
+    /// the folders outside the project are the tool's own to declare.
+    pub(super) fn commands(&self, commands: &[String]) -> (Need, Vec<ShellFiles>) {
+        let mut scripts: Vec<_> =
+            commands.iter().map(|command| self.script(command, &self.environment.directory)).collect();
+        let files = commands.iter().zip(&mut scripts).map(|(command, script)| self.shell_files(command, script));
+        let files = files.collect();
+        (bash_need(&scripts), files)
+    }
+
+    /// Takes the script's paths, and expands their globs and links.
+    fn shell_files(&self, command: &str, script: &mut Script) -> ShellFiles {
+        let mut globs = Globs::new(script.globs_match_hidden);
+        let mut doubts = std::mem::take(&mut script.doubts);
+        let mut targets = Vec::new();
+        for opened in std::mem::take(&mut script.paths) {
+            let locate = |written: &Path| {
+                let path = self.locate(&opened.from, &written.to_string_lossy());
+                // After a link, `..` leads to the parent of the link's target.
+                let climbs = written.iter().any(|name| name == "..");
+                Located { real: self.base_folders.entered(real(if climbs { written } else { &path })), path }
+            };
+            let matches = globs.expand(&opened.from, &opened.path, opened.is_glob);
+            let matches = matches.iter().map(|path| locate(path)).collect();
+            if opened.is_glob && globs.is_exhausted() {
+                script.has_unknown_paths = true;
+                doubts.extend(opened.access.operations().map(|operation| (operation, Doubt::ending_of(&opened.path))));
+            }
+            targets.push(Target { opened, matches });
+        }
+        ShellFiles { command: command.into(), targets, doubts }
     }
 
     fn script(&self, command: &str, directory: &Path) -> Script {
-        let has_variable = &|name: &str| self.place.var(name).is_some();
-        let (home, is_windows) = (&self.place.home, cfg!(windows));
-        shell::read(command, &Surroundings { directory, home, is_windows, has_variable, is_folder: &Path::is_dir })
+        let has_variable = &|name: &str| self.environment.var(name).is_some();
+        let home = &self.environment.home;
+        let is_windows = cfg!(windows);
+        shell::read(command, &StartContext { directory, home, is_windows, has_variable, is_folder: &Path::is_dir })
     }
 }
 
-fn running(scripts: &[Script]) -> Need {
+fn bash_need(scripts: &[Script]) -> Need {
     let parts = || scripts.iter().flat_map(|script| &script.parts);
-    let to_allow = || parts().filter(|part| !part.needs_no_allow);
-    let patterns: IndexSet<_> = to_allow().map(|part| part.text.clone()).collect();
+    let parts_to_allow = || parts().filter(|part| !part.is_exempt);
+    let patterns: IndexSet<_> = parts_to_allow().map(|part| part.text.clone()).collect();
     // If one part cannot be widened safely, `always` approves these very commands.
-    let always: Option<IndexSet<_>> = to_allow().map(|part| part.always.clone()).collect();
+    let always: Option<IndexSet<_>> = parts_to_allow().map(|part| part.always.clone()).collect();
     let aliases = parts().flat_map(|part| {
-        // As an alias, a part escapes the catch-all and still meets a rule that names it.
-        let spellings = part.aliases.iter().chain(part.needs_no_allow.then_some(&part.text));
+        // As an alias, a part is exempt from the catch-all, but a rule that names it still applies.
+        let spellings = part.aliases.iter().chain(part.is_exempt.then_some(&part.text));
         spellings.map(|alias| (part.text.clone(), alias.clone()))
     });
     Need {

@@ -1,4 +1,4 @@
-//! From a call's arguments to the permissions that OpenCode asks for under its own tool names.
+//! Maps a call's arguments to the permissions that OpenCode requires for a tool of that name.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -7,10 +7,11 @@ use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use super::permission_of;
-use crate::path::{absolute, real, relative};
-use crate::permission::paths::{Ground, takes_paths};
+use super::shell_files::ShellFiles;
+use crate::files::path::{absolute, real, relative};
+use crate::permission::paths::{BaseFolders, takes_paths};
 use crate::permission::{EXTERNAL, Need};
-use crate::place::Place;
+use crate::project::environment::Environment;
 
 /// `None` for a value that is not text.
 pub type Args = HashMap<String, Option<String>>;
@@ -40,70 +41,104 @@ pub fn main_argument(tool: &str) -> Option<&'static str> {
     })
 }
 
+/// What a call needs, and the files that its shell commands open.
+#[derive(Default)]
+pub struct Mapped {
+    pub needs: Vec<Need>,
+    pub shell_files: Vec<ShellFiles>,
+}
+
 pub struct Mapping<'a> {
-    pub place: &'a Place,
-    pub ground: &'a Ground,
+    pub environment: &'a Environment,
+    pub base_folders: &'a BaseFolders,
 }
 
 impl Mapping<'_> {
-    /// `declares` has the names of the tool's arguments. If there are any, it ignores whatever else a call carries.
-    pub fn needs(&self, tool: &str, args: &Args, declares: &[String]) -> Vec<Need> {
+    /// `declares` has the names of the tool's arguments. If there are any, the tool ignores all other arguments.
+    pub fn needs(&self, tool: &str, args: &Args, declares: &[String]) -> Mapped {
+        let mut shell_files = Vec::new();
         let permission = permission_of(tool);
         let is_taken = |name: &str| declares.is_empty() || declares.iter().any(|declared| declared == name);
         let mut unreadable = main_argument(tool).is_some_and(|name| !is_taken(name));
-        let mut given = |names: &[&str]| -> Vec<&String> {
+        let mut values_of = |names: &[&str]| -> Vec<&String> {
             let values = names.iter().filter(|name| is_taken(name)).filter_map(|name| args.get(*name));
-            values.inspect(|value| unreadable |= value.is_none()).flatten().collect()
+            let mut texts = Vec::new();
+            for value in values {
+                match value {
+                    Some(text) => texts.push(text),
+                    None => unreadable = true,
+                }
+            }
+            texts
         };
         let mut needs = match (tool, main_argument(tool)) {
             ("bash", _) => {
-                let mut folders: Vec<_> = given(WORKDIR).into_iter().map(Some).collect();
-                folders.resize(folders.len().max(1), None);
-                let runs = |command: &String| folders.iter().flat_map(|at| self.bash(command, *at)).collect::<Vec<_>>();
-                given(COMMAND).into_iter().flat_map(runs).collect()
+                let mut folders: Vec<_> = values_of(WORKDIR).into_iter().map(Some).collect();
+                if folders.is_empty() {
+                    folders.push(None);
+                }
+                let mut needs = Vec::new();
+                for command in values_of(COMMAND) {
+                    for folder in &folders {
+                        let (command_needs, files) = self.bash(command, *folder);
+                        needs.extend(command_needs);
+                        shell_files.push(files);
+                    }
+                }
+                needs
             }
-            ("read" | "edit" | "write" | "multiedit", _) => self.files(permission, given(FILE)),
+            ("read" | "edit" | "write" | "multiedit", _) => self.files(permission, values_of(FILE)),
             ("patch" | "apply_patch", _) => {
-                let lines = given(PATCH).into_iter().flat_map(|patch| patch.lines());
+                let lines = values_of(PATCH).into_iter().flat_map(|patch| patch.lines());
                 let named = lines
                     .filter_map(|line| PATCH_HEADERS.iter().find_map(|header| line.trim_start().strip_prefix(header)));
-                self.files(permission, named.map(str::trim).chain(given(FILE).into_iter().map(String::as_str)))
+                self.files(permission, named.map(str::trim).chain(values_of(FILE).into_iter().map(String::as_str)))
             }
-            ("list", _) => self.files(permission, or_here(given(FILE))),
-            ("glob", _) => self.glob(&or_here(given(FILE)), &given(&["pattern"])),
-            ("grep", _) => self.grep(&or_here(given(FILE)), &given(&["include"]), &given(&["pattern"])),
-            ("lsp", _) => self.outside(self.resolve(given(FILE))).into_iter().chain([anything(permission)]).collect(),
+            ("list", _) => self.files(permission, or_current_folder(values_of(FILE))),
+            ("glob", _) => self.glob(&or_current_folder(values_of(FILE)), &values_of(&["pattern"])),
+            ("grep", _) => {
+                self.grep(&or_current_folder(values_of(FILE)), &values_of(&["include"]), &values_of(&["pattern"]))
+            }
+            ("lsp", _) => {
+                self.outside(self.resolve(values_of(FILE))).into_iter().chain([catch_all_need(permission)]).collect()
+            }
             ("skill", Some(name)) => {
-                as_given(permission, name, &given(&[name])).map(|need| Need { always: None, ..need }).collect()
+                literal_need(permission, name, &values_of(&[name])).map(|need| Need { always: None, ..need }).collect()
             }
-            (_, Some(name)) => as_given(permission, name, &given(&[name])).collect(),
-            (_, None) => vec![anything(permission)],
+            (_, Some(name)) => literal_need(permission, name, &values_of(&[name])).collect(),
+            (_, None) => vec![catch_all_need(permission)],
         };
         // A tool of this name that takes other arguments might do anything.
         match needs.iter_mut().rfind(|need| need.permission == permission) {
-            Some(main) => main.unreadable |= unreadable,
-            None => needs.push(Need { unreadable: true, ..anything(permission) }),
+            Some(main_need) => main_need.unreadable |= unreadable,
+            None => needs.push(Need { unreadable: true, ..catch_all_need(permission) }),
         }
-        needs
+        Mapped { needs, shell_files }
     }
 
     /// What a tool says that it needs. A command is taken apart, and a path resolved, whichever tool it is for.
-    pub fn declared(&self, needs: Vec<Need>) -> Vec<Need> {
+    pub fn declared(&self, needs: Vec<Need>) -> Mapped {
+        let mut shell_files = Vec::new();
         let read = |(at, need): (usize, Need)| {
             let need = match &*need.permission {
                 _ if need.patterns == ["*"] => need,
-                "bash" => Need { always: need.always, ..self.commands(&need.patterns) },
+                "bash" => {
+                    let (bash_need, files) = self.commands(&need.patterns);
+                    shell_files.extend(files);
+                    Need { always: need.always, ..bash_need }
+                }
                 permission if takes_paths(permission) => self.with_targets(need),
                 _ => need,
             };
             Need { declared: Some(at), ..need }
         };
-        needs.into_iter().enumerate().map(read).collect()
+        let needs = needs.into_iter().enumerate().map(read).collect();
+        Mapped { needs, shell_files }
     }
 
     /// OpenCode's tools give a path relative to the worktree, and others relative to the opened directory.
     fn with_targets(&self, mut need: Need) -> Need {
-        let worktree = &self.ground.worktree;
+        let worktree = &self.base_folders.worktree;
         let mut patterns: IndexSet<_> = need.patterns.iter().cloned().collect();
         for pattern in &need.patterns {
             let named = absolute(worktree, pattern);
@@ -111,13 +146,13 @@ impl Mapping<'_> {
                 if need.permission == EXTERNAL { path.to_string_lossy().into_owned() } else { self.pattern(path) }
             };
             let target = real(&worktree.join(pattern));
-            if target != self.ground.entered(named.clone())
+            if target != self.base_folders.entered(named.clone())
                 || Path::new(pattern).iter().skip(1).any(|part| part == "..")
             {
                 patterns.insert(spell(&target));
             }
-            let otherwise = self.resolve([pattern]).into_iter().flat_map(|path| [real(&path), path]);
-            need.aliases.extend(otherwise.filter(|path| *path != named).map(|path| (pattern.clone(), spell(&path))));
+            let other_paths = self.resolve([pattern]).into_iter().flat_map(|path| [real(&path), path]);
+            need.aliases.extend(other_paths.filter(|path| *path != named).map(|path| (pattern.clone(), spell(&path))));
         }
         Need { patterns: patterns.into_iter().collect(), ..need }
     }
@@ -125,9 +160,10 @@ impl Mapping<'_> {
     fn files(&self, permission: &str, written: impl IntoIterator<Item: AsRef<str>>) -> Vec<Need> {
         let paths = self.resolve(written);
         let patterns: Vec<_> = with_link_targets(paths.clone()).iter().map(|path| self.pattern(path)).collect();
-        let shown: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
-        let main = (!paths.is_empty()).then(|| need(permission, patterns, json!({ "filepath": shown.join(", ") })));
-        self.outside(paths).into_iter().chain(main).collect()
+        let shown_paths: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
+        let main_need =
+            (!paths.is_empty()).then(|| need(permission, patterns, json!({ "filepath": shown_paths.join(", ") })));
+        self.outside(paths).into_iter().chain(main_need).collect()
     }
 
     /// A pattern may start with folders of its own, such as `../other/`.
@@ -138,49 +174,55 @@ impl Mapping<'_> {
         });
         let mut paths = self.resolve(folders);
         paths.extend(heads.flat_map(|head| paths.iter().map(|path| self.locate(path, head))).collect::<Vec<_>>());
-        self.outside(paths).into_iter().chain(as_given("glob", "pattern", patterns)).collect()
+        self.outside(paths).into_iter().chain(literal_need("glob", "pattern", patterns)).collect()
     }
 
-    /// A search shows what its files hold. Those that it names are held to the rules for reading.
+    /// A search shows what its files hold. The files that it names are held to the rules for reading.
     fn grep(&self, written: &[&str], includes: &[&String], patterns: &[&String]) -> Vec<Need> {
         let paths = self.resolve(written);
         let (folders, files): (Vec<_>, Vec<_>) =
             with_link_targets(paths.clone()).into_iter().partition(|path| path.is_dir());
         let names = || includes.iter().map(|name| name.as_str()).chain(["*"]);
-        let within = folders.iter().flat_map(|folder| names().map(|name| self.pattern(&folder.join(name))));
-        let reading = Need {
-            aliases: within.map(|pattern| (pattern.clone(), pattern)).collect(),
+        let patterns_within = folders.iter().flat_map(|folder| names().map(|name| self.pattern(&folder.join(name))));
+        let read_need = Need {
+            aliases: patterns_within.map(|pattern| (pattern.clone(), pattern)).collect(),
             always: None,
             incidental: true,
             ..need("read", files.iter().map(|file| self.pattern(file)).collect(), json!({}))
         };
-        self.outside(paths).into_iter().chain([reading]).chain(as_given("grep", "pattern", patterns)).collect()
+        self.outside(paths).into_iter().chain([read_need]).chain(literal_need("grep", "pattern", patterns)).collect()
     }
 
-    /// Each path as a tool may read it: one resolves `..` itself and another leaves that to the system, and `~` likewise.
+    /// Every way in which a tool may read each path. Some tools resolve `..` and `~` themselves, and others do not.
     fn resolve(&self, written: impl IntoIterator<Item: AsRef<str>>) -> Vec<PathBuf> {
-        let Ground { directory, home, .. } = self.ground;
+        let BaseFolders { directory, home, .. } = self.base_folders;
         let mut paths = IndexSet::new();
         for written in written {
             let path = Path::new(written.as_ref());
             paths.insert(self.locate(directory, written.as_ref()));
-            paths.extend(path.iter().any(|part| part == "..").then(|| real(&directory.join(path))));
-            paths.extend(path.strip_prefix("~").map(|rest| self.ground.entered(absolute(home, rest))));
+            if path.iter().any(|part| part == "..") {
+                paths.insert(real(&directory.join(path)));
+            }
+            paths.extend(path.strip_prefix("~").map(|rest| self.base_folders.entered(absolute(home, rest))));
         }
         paths.into_iter().collect()
     }
 
-    fn pattern(&self, path: &Path) -> String {
-        relative(&self.ground.worktree, path).to_string_lossy().into_owned()
+    pub(super) fn pattern(&self, path: &Path) -> String {
+        relative(&self.base_folders.worktree, path).to_string_lossy().into_owned()
     }
 
     pub(super) fn locate(&self, base: &Path, written: &str) -> PathBuf {
-        self.ground.entered(absolute(base, written))
+        self.base_folders.entered(absolute(base, written))
     }
 
-    pub(super) fn outside(&self, paths: Vec<PathBuf>) -> Option<Need> {
-        let mut paths = with_link_targets(paths);
-        paths.retain(|path| !self.ground.is_inside(path));
+    fn outside(&self, paths: Vec<PathBuf>) -> Option<Need> {
+        self.outside_resolved(with_link_targets(paths))
+    }
+
+    /// For paths that come with the targets of their links.
+    pub(super) fn outside_resolved(&self, mut paths: IndexSet<PathBuf>) -> Option<Need> {
+        paths.retain(|path| !self.base_folders.is_inside(path));
         let folders: IndexSet<_> =
             paths.iter().map(|path| path.parent().filter(|_| !path.is_dir()).unwrap_or(path)).collect();
         let metadata =
@@ -192,18 +234,24 @@ impl Mapping<'_> {
 }
 
 fn with_link_targets(paths: Vec<PathBuf>) -> IndexSet<PathBuf> {
-    paths.into_iter().flat_map(|path| [real(&path), path].into_iter().rev()).collect()
+    paths
+        .into_iter()
+        .flat_map(|path| {
+            let target = real(&path);
+            [path, target]
+        })
+        .collect()
 }
 
-fn or_here(paths: Vec<&String>) -> Vec<&str> {
+fn or_current_folder(paths: Vec<&String>) -> Vec<&str> {
     if paths.is_empty() { vec!["."] } else { paths.into_iter().map(String::as_str).collect() }
 }
 
-fn as_given(permission: &str, name: &str, values: &[&String]) -> impl Iterator<Item = Need> + use<> {
+fn literal_need(permission: &str, name: &str, values: &[&String]) -> impl Iterator<Item = Need> + use<> {
     values.first().map(|value| need(permission, vec![(*value).clone()], json!({ name: value }))).into_iter()
 }
 
-fn anything(permission: &str) -> Need {
+fn catch_all_need(permission: &str) -> Need {
     need(permission, vec!["*".into()], json!({}))
 }
 

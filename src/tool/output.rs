@@ -1,23 +1,23 @@
-//! Long output is cut for the model, and the whole is saved where the result says.
+//! Truncates long output for the model, and saves the full text in a file that the result names.
 
 use std::fs;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Once;
 use std::time::Duration;
 
 use serde::Serialize;
 use ts_rs::TS;
 
-use crate::code::Code;
+use crate::diagnostic::code::Code;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::place::Place;
-use crate::tree::Node;
+use crate::document::tree::Node;
+use crate::project::environment::Environment;
 
 const PREFIX: &str = "tool_";
-const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+const RETENTION: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
-/// With neither field filled, the text fits.
+/// If both fields are empty, the text needs no truncation.
 #[derive(Serialize, TS)]
 pub struct Truncation {
     cut: Option<Cut>,
@@ -30,6 +30,13 @@ pub struct Cut {
     pub path: String,
 }
 
+/// How much of a result a model is given.
+#[derive(Serialize, TS)]
+pub struct OutputLimits {
+    lines: usize,
+    bytes: usize,
+}
+
 pub struct Limits {
     lines: usize,
     bytes: usize,
@@ -38,7 +45,7 @@ pub struct Limits {
 }
 
 impl Limits {
-    pub fn new(config: &Node, place: &Place) -> Self {
+    pub fn new(config: &Node, environment: &Environment) -> Self {
         let limit = |key| {
             config
                 .get("tool_output")?
@@ -50,9 +57,13 @@ impl Limits {
         Self {
             lines: limit("max_lines").unwrap_or(2_000),
             bytes: limit("max_bytes").unwrap_or(51_200),
-            folder: place.tool_output_dir(),
+            folder: environment.tool_output_dir(),
             tidied: Once::new(),
         }
+    }
+
+    pub fn sizes(&self) -> OutputLimits {
+        OutputLimits { lines: self.lines, bytes: self.bytes }
     }
 
     pub fn truncate(&self, text: &str) -> Truncation {
@@ -98,7 +109,7 @@ impl Limits {
         }
     }
 
-    fn save(&self, text: &str) -> io::Result<PathBuf> {
+    pub fn save(&self, text: &str) -> io::Result<PathBuf> {
         fs::create_dir_all(&self.folder)?;
         self.tidied.call_once(|| self.remove_old());
         let mut file = tempfile::Builder::new().prefix(PREFIX).rand_bytes(20).tempfile_in(&self.folder)?;
@@ -106,12 +117,16 @@ impl Limits {
         Ok(file.keep()?.1)
     }
 
-    /// OpenCode shares the folder, and keeps its files as long.
+    /// Covers every scope, since one that is never opened again cannot tidy its own folder. OpenCode keeps its files in
+    /// the folder above the scopes', and for as long.
     fn remove_old(&self) {
-        for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
+        let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
+        let Some(shared) = self.folder.parent() else { return };
+        let scopes = entries(shared).filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        for entry in scopes.flat_map(|scope| entries(&scope.path())).chain(entries(shared)) {
             let age =
                 entry.metadata().and_then(|metadata| metadata.modified()).ok().and_then(|time| time.elapsed().ok());
-            if age > Some(KEPT_FOR) && entry.file_name().to_string_lossy().starts_with(PREFIX) {
+            if age > Some(RETENTION) && entry.file_name().to_string_lossy().starts_with(PREFIX) {
                 _ = fs::remove_file(entry.path());
             }
         }

@@ -1,4 +1,4 @@
-//! The system's watcher, with a count of who needs each folder, so that hosts share their watches.
+//! Wraps the operating system's watcher. Watches are reference-counted, so that hosts share them.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -8,10 +8,10 @@ use std::{fs, io};
 
 use notify::{Config, ErrorKind, EventKindMask, PathOp, RecommendedWatcher, RecursiveMode, WatchPathConfig, Watcher};
 
-use super::stamp::Identity;
+use super::metadata::Identity;
 use super::warnings;
 use crate::diagnostic::Diagnostic;
-use crate::panic::Tripwire;
+use crate::process::panic::Tripwire;
 
 /// Whether one watch covers a whole tree at no cost for each folder.
 pub const RECURSIVE: bool = cfg!(any(target_os = "macos", windows));
@@ -23,18 +23,18 @@ type Handler = Arc<dyn Fn(notify::Result<notify::Event>) + Send + Sync>;
 pub struct Backend {
     handler: Handler,
     on_panic: Arc<dyn Fn() + Send + Sync>,
-    /// With a channel that closes when the watcher's own thread ends.
+    /// The watcher, and a channel that closes when the watcher's own thread ends.
     system: Option<(RecommendedWatcher, mpsc::Receiver<()>)>,
-    held: HashMap<Arc<Path>, Holders>,
-    released: Vec<Arc<Path>>,
+    refs: HashMap<Arc<Path>, WatchRef>,
+    released_folders: Vec<Arc<Path>>,
 }
 
 #[derive(Default)]
-struct Holders {
+struct WatchRef {
     count: u32,
     recursive: bool,
     /// The folder that the system was last asked to watch under this name. Kept only where watches are recursive.
-    asked: Option<(Identity, Option<SystemTime>)>,
+    watched_identity: Option<(Identity, Option<SystemTime>)>,
 }
 
 impl Backend {
@@ -46,76 +46,82 @@ impl Backend {
             handler: Arc::new(handler),
             on_panic: Arc::new(on_panic),
             system: None,
-            held: HashMap::new(),
-            released: Vec::new(),
+            refs: HashMap::new(),
+            released_folders: Vec::new(),
         }
     }
 
     /// Keeps a watch on `folder` from being removed, until a matching `release`.
-    pub fn hold(&mut self, folder: &Arc<Path>, recursive: bool) {
-        let holders = self.held.entry(Arc::clone(folder)).or_default();
-        holders.count += 1;
-        if recursive && !holders.recursive {
-            (holders.recursive, holders.asked) = (true, None);
+    pub fn retain(&mut self, folder: &Arc<Path>, mode: RecursiveMode) {
+        let watch_ref = self.refs.entry(Arc::clone(folder)).or_default();
+        watch_ref.count += 1;
+        if mode == RecursiveMode::Recursive && !watch_ref.recursive {
+            watch_ref.recursive = true;
+            watch_ref.watched_identity = None;
         }
     }
 
     pub fn release(&mut self, folder: &Path) {
-        let Some(holders) = self.held.get_mut(folder) else { return };
-        holders.count -= 1;
-        if holders.count == 0 {
-            self.released.extend(self.held.remove_entry(folder).map(|(folder, _)| folder));
+        let Some(watch_ref) = self.refs.get_mut(folder) else { return };
+        watch_ref.count -= 1;
+        if watch_ref.count == 0 {
+            self.released_folders.extend(self.refs.remove_entry(folder).map(|(folder, _)| folder));
         }
     }
 
-    /// Watches whatever has each held name now, and gives the folders that cannot be watched.
-    /// One that has vanished is not among them: its parent reports that.
+    /// Watches the folder that is now at each retained path, and returns those that cannot be watched.
+    /// A folder that has vanished is not among them, because its parent's watch reports that.
     pub fn watch<'a>(&mut self, folders: impl Iterator<Item = &'a Path>) -> Vec<(Box<Path>, Diagnostic)> {
-        let folders: Vec<_> = folders.filter(|folder| !RECURSIVE || self.claim(folder)).collect();
+        let folders: Vec<_> = folders.filter(|folder| !RECURSIVE || self.needs_watch(folder)).collect();
         let operation = |folder: &Path| {
-            let recursive = RECURSIVE && self.held.get(folder).is_some_and(|holders| holders.recursive);
+            let recursive = RECURSIVE && self.refs.get(folder).is_some_and(|watch_ref| watch_ref.recursive);
             let mode = if recursive { RecursiveMode::Recursive } else { RecursiveMode::NonRecursive };
             PathOp::Watch(folder.into(), WatchPathConfig::new(mode).with_dereference_symlinks(false))
         };
         let operations = folders.into_iter().map(operation).collect();
         let failures = self.apply(operations);
         for (folder, _) in &failures {
-            if let Some(holders) = self.held.get_mut(&**folder) {
-                holders.asked = None;
+            if let Some(watch_ref) = self.refs.get_mut(&**folder) {
+                watch_ref.watched_identity = None;
             }
         }
         failures
     }
 
-    /// Whether `folder` needs a new watch of its own. A needless one does harm: on macOS it restarts the stream of
+    /// Whether `folder` needs a new watch of its own. A needless watch does harm: on macOS it restarts the stream of
     /// events, and on Windows its handle stops the folders above from being renamed.
-    fn claim(&mut self, folder: &Path) -> bool {
-        let covers = |above| self.held.get(above).is_some_and(|holders| holders.recursive && holders.asked.is_some());
+    fn needs_watch(&mut self, folder: &Path) -> bool {
+        let covers = |ancestor| {
+            self.refs.get(ancestor).is_some_and(|watch_ref| watch_ref.recursive && watch_ref.watched_identity.is_some())
+        };
         if folder.ancestors().skip(1).any(covers) {
             return false;
         }
         // A folder that is made again may get the same inode.
         let identity = fs::symlink_metadata(folder).ok().map(|found| (Identity::of(&found), found.created().ok()));
-        self.held.get_mut(folder).is_some_and(|holders| std::mem::replace(&mut holders.asked, identity) != identity)
+        let Some(watch_ref) = self.refs.get_mut(folder) else { return false };
+        let has_changed = watch_ref.watched_identity != identity;
+        watch_ref.watched_identity = identity;
+        has_changed
     }
 
-    /// Removes the watches that nobody holds any more.
-    pub fn sweep(&mut self) {
-        let mut released = std::mem::take(&mut self.released);
-        released.retain(|folder| !self.held.contains_key(folder));
+    /// Removes the watches that are no longer retained.
+    pub fn remove_unused(&mut self) {
+        let mut released_folders = std::mem::take(&mut self.released_folders);
+        released_folders.retain(|folder| !self.refs.contains_key(folder));
         if RECURSIVE {
-            // These may have relied on a watch that is about to go.
-            let is_below = |folder: &&Arc<Path>| released.iter().any(|above| folder.starts_with(above));
-            let mut uncovered: Vec<_> = self.held.keys().filter(is_below).cloned().collect();
-            uncovered.sort_unstable();
-            self.watch(uncovered.iter().map(|folder| &**folder));
+            // The folders below may have relied on a watch that is about to go.
+            let is_below = |folder: &&Arc<Path>| released_folders.iter().any(|ancestor| folder.starts_with(ancestor));
+            let mut uncovered_folders: Vec<_> = self.refs.keys().filter(is_below).cloned().collect();
+            uncovered_folders.sort_unstable();
+            self.watch(uncovered_folders.iter().map(|folder| &**folder));
         }
-        for batch in released.chunks(BATCH) {
+        for batch in released_folders.chunks(BATCH) {
             self.apply(batch.iter().map(|folder| PathOp::unwatch(&**folder)).collect());
         }
     }
 
-    /// Waits until the handler has had all that the system had queued, and gives how far back that is certain.
+    /// Waits until the handler has received the system's queued events. Returns how old an undelivered event may be.
     pub fn flush(&mut self) -> Duration {
         if RECURSIVE {
             return Duration::from_secs(5);
@@ -131,7 +137,8 @@ impl Backend {
     fn apply(&mut self, mut operations: Vec<PathOp>) -> Vec<(Box<Path>, Diagnostic)> {
         let mut failures = Vec::new();
         let mut fail = |operation: &PathOp, error: &notify::Error| {
-            failures.extend(explain(operation.as_path(), error).map(|warning| (operation.as_path().into(), warning)));
+            failures
+                .extend(to_warning(operation.as_path(), error).map(|warning| (operation.as_path().into(), warning)));
         };
         while !operations.is_empty() {
             match self.started().map(|system| system.update_paths(std::mem::take(&mut operations))) {
@@ -153,7 +160,8 @@ impl Backend {
         let system = match self.system.take() {
             Some(system) => system,
             None => {
-                let (handler, (alive, ended)) = (Arc::clone(&self.handler), mpsc::channel());
+                let handler = Arc::clone(&self.handler);
+                let (alive, ended) = mpsc::channel();
                 let on_panic = Arc::clone(&self.on_panic);
                 let tripwire = Tripwire(move || on_panic());
                 let handle = move |event| {
@@ -181,7 +189,7 @@ pub fn has_vanished(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }
 
-fn explain(folder: &Path, error: &notify::Error) -> Option<Diagnostic> {
+fn to_warning(folder: &Path, error: &notify::Error) -> Option<Diagnostic> {
     /// What Unix says when the user has no inotify instance left.
     const EMFILE: i32 = 24;
     match &error.kind {

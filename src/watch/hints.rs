@@ -1,4 +1,4 @@
-//! The bounded queue from the system's watcher to the worker: paths that are worth a look.
+//! A bounded queue of paths that may have changed, from the system's watcher to the worker.
 
 use std::path::PathBuf;
 
@@ -10,12 +10,12 @@ const CAPACITY: usize = 32_768;
 
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub enum Hint {
-    /// Its content or attributes changed.
+    /// The path's content or attributes changed.
     Edited,
-    /// It was made or moved here, so what is below it has no watches.
-    Arrived,
-    /// It was removed or moved away, whatever has its name by now.
-    Left,
+    /// The path was made or moved here, so what is below it has no watches.
+    Created,
+    /// The path was removed or moved away, though something else may have its name by now.
+    Removed,
 }
 
 #[derive(Default)]
@@ -36,11 +36,11 @@ impl Hints {
                 let hint = match event.kind {
                     // `Both` repeats a `From` and a `To`.
                     EventKind::Create(_) | EventKind::Modify(ModifyKind::Name(RenameMode::To | RenameMode::Both)) => {
-                        Hint::Arrived
+                        Hint::Created
                     }
-                    EventKind::Modify(ModifyKind::Name(_)) => Hint::Left,
+                    EventKind::Modify(ModifyKind::Name(_)) => Hint::Removed,
                     EventKind::Modify(_) => Hint::Edited,
-                    _ => Hint::Left,
+                    _ => Hint::Removed,
                 };
                 for path in event.paths {
                     self.paths.entry(path).and_modify(|earlier| *earlier = hint.max(*earlier)).or_insert(hint);
@@ -56,7 +56,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_full_queue_stops_growing_and_says_so() {
+    fn a_full_queue_stops_growing_and_records_the_loss() {
         let mut hints = Hints::default();
         for index in 0..CAPACITY + 10 {
             hints.add(Ok(notify::Event::new(EventKind::Any).add_path(index.to_string().into())));

@@ -1,27 +1,27 @@
-//! What is not watched: OpenCode's defaults and the entries of `watcher.ignore`.
-//! A path is judged alone, since nothing below an ignored folder is ever looked at.
+//! Decides what is not watched: OpenCode's defaults and the entries of `watcher.ignore`.
+//! A path's ancestors are not checked, since nothing below an ignored folder is ever looked at.
 
 use std::path::{Path, PathBuf};
 
 use globset::{Glob, GlobBuilder, GlobSet};
 
-use super::stamp::Kind;
+use super::metadata::Kind;
 use super::warnings;
 use crate::diagnostic::Diagnostic;
-use crate::path::absolute;
-use crate::tree::Node;
+use crate::document::tree::Node;
+use crate::files::path::absolute;
 
 #[rustfmt::skip]
-const AT_THE_TOP: &[&str] = &[
+const IGNORED_AT_ROOT: &[&str] = &[
     "bower_components", ".pnpm-store", "vendor", ".npm", "dist", "build", "out", ".next", "target", "bin", "obj", ".svn",
     ".hg", ".vscode", ".idea", ".turbo", ".output", "desktop", ".sst", ".cache", ".webkit-cache", "__pycache__",
     ".pytest_cache", "mypy_cache", ".history", ".gradle",
 ];
-const ANYWHERE: &[&str] = &["node_modules", ".git"];
-const FOLDERS: &[&str] = &["logs", "tmp", "temp", "coverage", ".nyc_output"];
+const IGNORED_ANYWHERE: &[&str] = &["node_modules", ".git"];
+const IGNORED_FOLDERS: &[&str] = &["logs", "tmp", "temp", "coverage", ".nyc_output"];
 
-/// What editors, loggers and file managers leave about.
-pub fn is_litter(name: &str) -> bool {
+/// Whether the name is that of a temporary file of an editor, a logger or a file manager.
+pub fn is_junk_file(name: &str) -> bool {
     matches!(name, ".DS_Store" | "Thumbs.db") || [".swp", ".swo", ".pyc", ".log"].iter().any(|end| name.ends_with(end))
 }
 
@@ -29,7 +29,7 @@ pub struct Ignore {
     pub root: PathBuf,
     /// Whether every folder is ignored.
     pub folders: bool,
-    /// Each entry as a path. These determine the globs too.
+    /// Each entry as a path. The paths determine the globs too.
     paths: Vec<PathBuf>,
     globs: GlobSet,
 }
@@ -42,7 +42,8 @@ impl PartialEq for Ignore {
 
 impl Ignore {
     pub fn new(root: &Path, entries: &[Node], warnings: &mut Vec<Diagnostic>) -> Self {
-        let (mut paths, mut globs) = (Vec::new(), Vec::new());
+        let mut paths = Vec::new();
+        let mut globs = Vec::new();
         for (entry, text) in entries.iter().filter_map(|entry| Some((entry, entry.as_str()?))) {
             paths.push(absolute(root, text));
             match compile(root, text) {
@@ -59,17 +60,18 @@ impl Ignore {
 
     /// Whether the entry `name` of `folder` is ignored.
     pub fn covers(&self, folder: &Path, name: &str, kind: Kind) -> bool {
-        is_litter(name)
-            || ANYWHERE.contains(&name)
-            || kind == Kind::Folder && (self.folders || FOLDERS.contains(&name))
-            || folder.as_os_str().len() == self.root.as_os_str().len() && AT_THE_TOP.contains(&name)
+        is_junk_file(name)
+            || IGNORED_ANYWHERE.contains(&name)
+            || kind == Kind::Folder && (self.folders || IGNORED_FOLDERS.contains(&name))
+            || folder.as_os_str().len() == self.root.as_os_str().len() && IGNORED_AT_ROOT.contains(&name)
             || !self.paths.is_empty() && self.lists(&folder.join(name))
     }
 
     /// Whether `watcher.ignore` itself names `path`.
     pub fn lists(&self, path: &Path) -> bool {
         self.paths.iter().any(|listed| listed.as_os_str() == path.as_os_str())
-            || !self.globs.is_empty() && path.strip_prefix(&self.root).is_ok_and(|inner| self.globs.is_match(inner))
+            || !self.globs.is_empty()
+                && path.strip_prefix(&self.root).is_ok_and(|relative_path| self.globs.is_match(relative_path))
     }
 }
 
@@ -78,11 +80,11 @@ fn compile(root: &Path, text: &str) -> Result<Vec<Glob>, String> {
     if text.starts_with('!') || ["!(", "@(", "+(", "*(", "?("].iter().any(|group| text.contains(group)) {
         return Err("negation and groups in parentheses are not supported".into());
     }
-    let inner = Path::new(text).strip_prefix(root).ok().and_then(Path::to_str).unwrap_or(text);
-    if !inner.contains(['*', '?', '[', '{']) {
+    let relative_path = Path::new(text).strip_prefix(root).ok().and_then(Path::to_str).unwrap_or(text);
+    if !relative_path.contains(['*', '?', '[', '{']) {
         return Ok(Vec::new());
     }
-    let pattern = inner.trim_start_matches("./").trim_end_matches('/');
+    let pattern = relative_path.trim_start_matches("./").trim_end_matches('/');
     // A folder whose whole content is ignored needs no watch either.
     let folder = pattern.strip_suffix("/**").or_else(|| pattern.strip_suffix("/**/*"));
     let build = |pattern| GlobBuilder::new(pattern).literal_separator(true).empty_alternates(true).build();
@@ -96,7 +98,7 @@ fn compile(root: &Path, text: &str) -> Result<Vec<Glob>, String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::source::Origin;
+    use crate::diagnostic::source::Origin;
 
     #[test]
     fn entries_are_paths_or_globs_from_the_root() {

@@ -6,9 +6,11 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use notify::RecursiveMode;
+
 use super::hints::{Hint, Hints};
 use super::tree::Context;
-use super::{backend::Backend, ignore, stamp};
+use super::{backend::Backend, ignore, metadata};
 use crate::files;
 
 const MAX_LINKS: usize = 40;
@@ -17,66 +19,69 @@ const MODULE_EXTENSIONS: &[&str] = &["js", "mjs", "cjs", "jsx", "ts", "mts", "ct
 #[derive(Default)]
 pub struct Inputs {
     paths: HashSet<PathBuf>,
-    /// Each link on the way to a path, and each end.
+    /// Each link on the way to a path, and each final target.
     steps: HashSet<PathBuf>,
     /// The folders above the steps.
-    above: HashSet<PathBuf>,
-    /// The ends that are folders.
+    ancestors: HashSet<PathBuf>,
+    /// The final targets that are folders.
     folders: HashSet<PathBuf>,
-    /// The ends that are missing, as an import may name them: without an extension.
+    /// The missing targets, without their extensions, since an import may resolve to any of several.
     stems: HashSet<PathBuf>,
-    watched: HashSet<Arc<Path>>,
+    watched_folders: HashSet<Arc<Path>>,
 }
 
 impl Inputs {
-    /// Gives whether one of the paths that were not being followed has changed from `since` on.
+    /// Replaces the followed paths. Returns whether a newly added path has changed since `since`.
     pub fn replace(&mut self, paths: Vec<PathBuf>, since: SystemTime, context: &mut Context) -> bool {
-        let earlier = std::mem::replace(&mut self.paths, paths.into_iter().collect());
-        self.arm(context);
-        self.paths.difference(&earlier).any(|path| Trail::to(path).changed_since(since))
+        let earlier_paths = std::mem::replace(&mut self.paths, paths.into_iter().collect());
+        self.rewatch(context);
+        self.paths.difference(&earlier_paths).any(|path| ResolvedPath::new(path).changed_since(since))
     }
 
-    /// Gives whether anything changed. `since` is a time up to which no hint was lost.
+    /// Returns whether anything changed. `since` is a time up to which no hint was lost.
     pub fn update(&mut self, hints: &Hints, since: SystemTime, context: &mut Context) -> bool {
-        let concerning = hints.paths.iter().filter(|(path, hint)| self.concerns(path, **hint));
-        let strongest = concerning.map(|(_, hint)| *hint).max();
-        if hints.lost || strongest > Some(Hint::Edited) {
-            self.arm(context);
+        let relevant_hints = hints.paths.iter().filter(|(path, hint)| self.is_relevant(path, **hint));
+        let strongest_hint = relevant_hints.map(|(_, hint)| *hint).max();
+        if hints.lost || strongest_hint > Some(Hint::Edited) {
+            self.rewatch(context);
         }
-        strongest.is_some() || hints.lost && self.paths.iter().any(|path| Trail::to(path).changed_since(since))
+        strongest_hint.is_some()
+            || hints.lost && self.paths.iter().any(|path| ResolvedPath::new(path).changed_since(since))
     }
 
     pub fn close(self, backend: &mut Backend) {
-        self.watched.iter().for_each(|folder| backend.release(folder));
+        self.watched_folders.iter().for_each(|folder| backend.release(folder));
     }
 
-    fn concerns(&self, path: &Path, hint: Hint) -> bool {
+    fn is_relevant(&self, path: &Path, hint: Hint) -> bool {
         self.steps.contains(path)
-            || hint != Hint::Edited && self.above.contains(path)
-            || path.parent().is_some_and(|parent| self.folders.contains(parent)) && !is_litter(path)
+            || hint != Hint::Edited && self.ancestors.contains(path)
+            || path.parent().is_some_and(|parent| self.folders.contains(parent)) && !is_junk_file(path)
             || files::has_extension(path, MODULE_EXTENSIONS) && self.stems.contains(&path.with_extension(""))
     }
 
     /// Watches what the paths lead to, and looks again, in case a folder appeared before its parent was watched.
-    fn arm(&mut self, context: &mut Context) {
+    fn rewatch(&mut self, context: &mut Context) {
         const ATTEMPTS: usize = 16;
-        let mut needed = self.trace();
+        let mut needed_folders = self.resolve_paths();
         for _ in 0..ATTEMPTS {
-            needed.difference(&self.watched).for_each(|folder| context.backend.hold(folder, false));
-            self.watched.difference(&needed).for_each(|folder| context.backend.release(folder));
-            let failures = context.backend.watch(needed.iter().map(|folder| &**folder));
+            needed_folders
+                .difference(&self.watched_folders)
+                .for_each(|folder| context.backend.retain(folder, RecursiveMode::NonRecursive));
+            self.watched_folders.difference(&needed_folders).for_each(|folder| context.backend.release(folder));
+            let failures = context.backend.watch(needed_folders.iter().map(|folder| &**folder));
             context.outbox.warn(failures.into_iter().map(|(_, warning)| warning));
-            self.watched = std::mem::replace(&mut needed, self.trace());
-            if needed == self.watched {
+            self.watched_folders = std::mem::replace(&mut needed_folders, self.resolve_paths());
+            if needed_folders == self.watched_folders {
                 break;
             }
         }
     }
 
-    /// Learns where each path leads now, and gives the folders in which a change to that would show.
-    fn trace(&mut self) -> HashSet<Arc<Path>> {
+    /// Resolves each path again, and returns the folders that must be watched to see a change to one.
+    fn resolve_paths(&mut self) -> HashSet<Arc<Path>> {
         (self.steps, self.folders, self.stems) = Default::default();
-        for Trail { links, end, found } in self.paths.iter().map(|path| Trail::to(path)) {
+        for ResolvedPath { links, end, found } in self.paths.iter().map(|path| ResolvedPath::new(path)) {
             match found {
                 Found::Folder => _ = self.folders.insert(end.clone()),
                 Found::File => {}
@@ -89,13 +94,13 @@ impl Inputs {
             self.steps.extend(links.into_iter().chain([end]));
         }
         let parents: HashSet<_> = self.steps.iter().filter_map(|step| step.parent()).collect();
-        self.above = parents.iter().flat_map(|parent| parent.ancestors()).map(Into::into).collect();
+        self.ancestors = parents.iter().flat_map(|parent| parent.ancestors()).map(Into::into).collect();
         parents.into_iter().chain(self.folders.iter().map(|folder| &**folder)).map(Into::into).collect()
     }
 }
 
-fn is_litter(path: &Path) -> bool {
-    ignore::is_litter(&files::file_name(path))
+fn is_junk_file(path: &Path) -> bool {
+    ignore::is_junk_file(&files::file_name(path))
 }
 
 #[derive(PartialEq)]
@@ -105,18 +110,18 @@ enum Found {
     Nothing,
 }
 
-/// The way to a path, as far as it goes. No folder above `end` or above a link is itself a link.
-struct Trail {
+/// A path resolved as far as it exists, with the links on the way. No folder above `end` or above a link is itself a link.
+struct ResolvedPath {
     links: Vec<PathBuf>,
     end: PathBuf,
     found: Found,
 }
 
-impl Trail {
-    fn to(path: &Path) -> Self {
-        let mut trail = Self { links: Vec::new(), end: PathBuf::new(), found: Found::Folder };
-        trail.walk(path);
-        trail
+impl ResolvedPath {
+    fn new(path: &Path) -> Self {
+        let mut resolved = Self { links: Vec::new(), end: PathBuf::new(), found: Found::Folder };
+        resolved.walk(path);
+        resolved
     }
 
     fn walk(&mut self, path: &Path) {
@@ -150,12 +155,12 @@ impl Trail {
     }
 
     fn changed_since(&self, since: SystemTime) -> bool {
-        let touched = |path: &Path| stamp::touched_since(path, since);
+        let touched = |path: &Path| metadata::touched_since(path, since);
         let children = || fs::read_dir(&self.end).into_iter().flatten().flatten().map(|entry| entry.path());
         self.links.iter().any(|link| touched(link))
             || match self.found {
                 Found::File => touched(&self.end),
-                Found::Folder => touched(&self.end) || children().any(|child| !is_litter(&child) && touched(&child)),
+                Found::Folder => touched(&self.end) || children().any(|child| !is_junk_file(&child) && touched(&child)),
                 // A removal leaves no other trace.
                 Found::Nothing => self.end.parent().is_some_and(touched),
             }

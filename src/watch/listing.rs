@@ -10,11 +10,11 @@ use std::time::SystemTime;
 
 use super::backend::{BATCH, Backend, RECURSIVE, has_vanished};
 use super::ignore::Ignore;
-use super::stamp::{Identity, Kind};
+use super::metadata::{Identity, Kind};
 use super::warnings;
 use crate::diagnostic::Diagnostic;
-use crate::parallel;
-use crate::path::canonical;
+use crate::files::path::canonical;
+use crate::process::parallel;
 
 pub type Entries = HashMap<Box<str>, Kind>;
 
@@ -43,7 +43,9 @@ pub fn watch_and_list(folders: &[&Path], ignore: &Ignore, backend: &mut Backend)
 }
 
 fn list(folder: &Path, ignore: &Ignore) -> io::Result<Listing> {
-    let (mut identity, mut entries, mut warnings) = <(Identity, Entries, Vec<_>)>::default();
+    let mut identity = Identity::default();
+    let mut entries = Entries::new();
+    let mut warnings = Vec::new();
     let mut read = || {
         let metadata = fs::symlink_metadata(folder)?;
         if !metadata.is_dir() {
@@ -53,8 +55,8 @@ fn list(folder: &Path, ignore: &Ignore) -> io::Result<Listing> {
         for entry in fs::read_dir(folder)? {
             let entry = entry?;
             let (name, Ok(file_type)) = (entry.file_name(), entry.file_type()) else { continue };
-            let admitted = admit(folder, &name, file_type, ignore, &mut warnings);
-            entries.extend(admitted.map(|(name, kind)| (name.into(), kind)));
+            let indexed = index_entry(folder, &name, file_type, ignore, &mut warnings);
+            entries.extend(indexed.map(|(name, kind)| (name.into(), kind)));
         }
         Ok(())
     };
@@ -64,8 +66,8 @@ fn list(folder: &Path, ignore: &Ignore) -> io::Result<Listing> {
     }
 }
 
-/// The name and kind under which an entry goes into the index, if it does.
-pub fn admit<'a>(
+/// Returns an entry's name and kind for the index, or `None` if it is left out.
+pub fn index_entry<'a>(
     folder: &Path,
     name: &'a OsStr,
     file_type: FileType,

@@ -7,10 +7,10 @@ mod backend;
 mod hints;
 mod ignore;
 mod inputs;
-mod line;
 mod listing;
+mod metadata;
+mod notifier;
 mod outbox;
-mod stamp;
 mod subscriber;
 mod tree;
 mod warnings;
@@ -23,27 +23,27 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, SystemTime};
 
 use ignore::Ignore;
-use line::Line;
+use notifier::Notifier;
 pub use outbox::WatchNotice;
 use subscriber::{Request, Target};
 use worker::Worker;
 
 use crate::diagnostic::Diagnostic;
 use crate::discovery::Plan;
-use crate::path::canonical;
+use crate::files::path::canonical;
 
-/// How long a caller that cannot await is held up for the first scan.
-const PATIENCE: Duration = Duration::from_millis(100);
+/// How long a synchronous caller is blocked for the first scan.
+const FIRST_SCAN_TIMEOUT: Duration = Duration::from_millis(100);
 
-/// `option` is the host's `watch`, and `wanted` says whether anyone would hear the events.
+/// `option` is the host's `watch`, and `wanted` says whether anything listens to the events.
 pub fn should_watch(plan: &Plan, option: Option<bool>, wanted: bool) -> bool {
-    let disabled = plan.place.flag("OPENCODE_EXPERIMENTAL_DISABLE_FILEWATCHER");
+    let disabled = plan.environment.flag("OPENCODE_EXPERIMENTAL_DISABLE_FILEWATCHER");
     option.unwrap_or(wanted && plan.project.git_dir.is_some() && !disabled)
 }
 
-/// One host's share of the watcher. Once it is dropped, its listener has been dropped too.
+/// One host's subscription to the shared watcher. Dropping it drops the listener at once.
 pub struct Subscription {
-    line: Arc<Line>,
+    notifier: Arc<Notifier>,
     worker: Arc<Worker>,
 }
 
@@ -51,7 +51,7 @@ pub struct Subscription {
 pub struct Pending(Receiver<Vec<Diagnostic>>);
 
 impl Pending {
-    /// Blocks until no change can be missed, and gives the warnings so far.
+    /// Blocks until no change can be missed, and returns the warnings so far.
     pub fn wait(self) -> Vec<Diagnostic> {
         self.0.recv().unwrap_or_default()
     }
@@ -60,51 +60,51 @@ impl Pending {
 impl Subscription {
     /// `listener` runs on the worker's thread, and must not block.
     pub fn new(listener: impl Fn(WatchNotice) + Send + 'static) -> io::Result<Self> {
-        Ok(Self { line: Arc::new(Line::new(listener)), worker: Worker::shared()? })
+        Ok(Self { notifier: Arc::new(Notifier::new(listener)), worker: Worker::shared()? })
     }
 
     /// Watches the plan's directory and branch. A later call changes only what is ignored.
     pub fn watch(&self, plan: &Plan) -> Pending {
-        self.ask(Request::Watch(Target::of(plan, None)))
+        self.send(Request::Watch(Target::of(plan, None)))
     }
 
     /// Like `watch`, but blocks, briefly. Folders that are listed after it has returned are caught up by their times.
     pub fn watch_now(&self, plan: &Plan) -> Vec<Diagnostic> {
-        let pending = self.ask(Request::Watch(Target::of(plan, Some(SystemTime::now() + PATIENCE))));
-        pending.0.recv_timeout(PATIENCE).unwrap_or_default()
+        let pending = self.send(Request::Watch(Target::of(plan, Some(SystemTime::now() + FIRST_SCAN_TIMEOUT))));
+        pending.0.recv_timeout(FIRST_SCAN_TIMEOUT).unwrap_or_default()
     }
 
     /// Replaces the files and folders whose change, from `since` on, gives [`WatchNotice::Inputs`].
     pub fn follow(&self, paths: Vec<PathBuf>, since: SystemTime) -> Pending {
-        self.ask(Request::Follow { paths, since })
+        self.send(Request::Follow { paths, since })
     }
 
     /// Lets the next batch come. Until then, changes to one path are merged.
     pub fn acknowledge(&self) {
-        self.ask(Request::Acknowledge);
+        self.send(Request::Acknowledge);
     }
 
-    fn ask(&self, request: Request) -> Pending {
+    fn send(&self, request: Request) -> Pending {
         // With no buffer, warnings that nobody is waiting for stay with the worker, and come in a batch.
         let (reply, pending) = mpsc::sync_channel(0);
-        self.worker.send(Arc::clone(&self.line), request, reply);
+        self.worker.send(Arc::clone(&self.notifier), request, reply);
         Pending(pending)
     }
 }
 
 impl Drop for Subscription {
     fn drop(&mut self) {
-        self.line.close();
+        self.notifier.close();
         self.worker.wake();
     }
 }
 
 impl Target {
     fn of(plan: &Plan, live_from: Option<SystemTime>) -> Box<Self> {
-        let root = &plan.place.directory;
+        let root = &plan.environment.directory;
         let mut warnings = Vec::new();
         let mut ignore = Ignore::new(root, &plan.config.watcher_ignores, &mut warnings);
-        if root.parent().is_none() || canonical(&plan.place.home).is_ok_and(|home| home == *root) {
+        if root.parent().is_none() || canonical(&plan.environment.home).is_ok_and(|home| home == *root) {
             ignore.folders = true;
             warnings.push(warnings::too_broad(root));
         }
@@ -116,21 +116,21 @@ impl Target {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::code::Code;
+    use crate::diagnostic::code::Code;
 
     #[test]
-    fn a_panic_is_told_to_the_hosts_and_spares_later_ones() {
+    fn a_panic_is_reported_to_current_hosts_and_later_hosts_still_work() {
         let folder = tempfile::tempdir().unwrap();
         let follow = |panics: bool| {
-            let (tell, told) = mpsc::channel();
+            let (sender, received) = mpsc::channel();
             let subscription = Subscription::new(move |notice| {
                 assert!(!(panics && matches!(notice, WatchNotice::Inputs)), "on purpose");
-                _ = tell.send(notice);
+                _ = sender.send(notice);
             })
             .unwrap();
             subscription.follow(vec![folder.path().into()], SystemTime::now()).wait();
             std::fs::write(folder.path().join(panics.to_string()), "").unwrap();
-            (told.recv_timeout(Duration::from_secs(20)).unwrap(), subscription)
+            (received.recv_timeout(Duration::from_secs(20)).unwrap(), subscription)
         };
         let (notice, _keeps_the_thread) = follow(true);
         assert!(matches!(notice, WatchNotice::Failed { diagnostic } if diagnostic.code == Code::Panic));

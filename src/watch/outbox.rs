@@ -1,4 +1,4 @@
-//! What a host has yet to be told. One batch is in flight at a time, and meanwhile each path keeps a single entry,
+//! Queues the changes to deliver to a host. One batch is in flight at a time, and meanwhile each path keeps a single entry,
 //! so a slow consumer costs memory in proportion to the tree, not to the number of changes.
 
 use std::collections::HashMap;
@@ -9,17 +9,17 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use ts_rs::TS;
 
-use super::stamp::Kind;
-use crate::code::Code;
+use super::metadata::Kind;
 use crate::diagnostic::Diagnostic;
+use crate::diagnostic::code::Code;
 
 const BATCH: usize = 512;
-const WARNINGS_OF_A_KIND: usize = 10;
+const MAX_WARNINGS_PER_CODE: usize = 10;
 
 #[derive(Debug, Serialize, TS)]
 #[serde(tag = "type", rename_all = "lowercase")]
 pub enum WatchNotice {
-    /// To be acknowledged.
+    /// The host must acknowledge it before the next one is sent.
     Batch { changes: Vec<Change>, head: Option<Head>, warnings: Vec<Diagnostic> },
     /// Something that the host was loaded from has changed.
     Inputs,
@@ -44,33 +44,35 @@ pub struct Head {
 
 #[derive(Default)]
 pub struct Outbox {
-    /// What the consumer believes each path to be, and what it is.
+    /// For each path, the kind that was last reported and the current one.
     paths: IndexMap<PathBuf, (Option<Kind>, Option<Kind>)>,
-    /// Paths that came and went unseen. Removing each at once would cost either time or the order.
-    cancelled: usize,
-    warned: HashMap<Code, Vec<String>>,
+    /// Counts paths that came and went unreported. They are removed in bulk, since an ordered removal is slow.
+    cancelled_count: usize,
+    messages_by_code: HashMap<Code, Vec<String>>,
     pub warnings: Vec<Diagnostic>,
     pub head: Option<Head>,
     pub in_flight: bool,
 }
 
 impl Outbox {
-    pub fn note(&mut self, path: PathBuf, was: Option<Kind>, now: Option<Kind>) {
+    pub fn record(&mut self, path: PathBuf, was: Option<Kind>, now: Option<Kind>) {
         let states = self.paths.entry(path).or_insert((was, now));
         states.1 = now;
-        self.cancelled += usize::from(*states == (None, None));
-        if self.cancelled > self.paths.len() / 2 {
+        if *states == (None, None) {
+            self.cancelled_count += 1;
+        }
+        if self.cancelled_count > self.paths.len() / 2 {
             self.paths.retain(|_, states| *states != (None, None));
-            self.cancelled = 0;
+            self.cancelled_count = 0;
         }
     }
 
-    /// Drops repeats, and all but the first few of a kind.
+    /// Drops repeats, and all but the first few with each code.
     pub fn warn(&mut self, warnings: impl IntoIterator<Item = Diagnostic>) {
         for warning in warnings {
-            let said = self.warned.entry(warning.code).or_default();
-            if said.len() < WARNINGS_OF_A_KIND && !said.contains(&warning.message) {
-                said.push(warning.message.clone());
+            let messages = self.messages_by_code.entry(warning.code).or_default();
+            if messages.len() < MAX_WARNINGS_PER_CODE && !messages.contains(&warning.message) {
+                messages.push(warning.message.clone());
                 self.warnings.push(warning);
             }
         }
@@ -106,7 +108,7 @@ mod tests {
     const FILE: Option<Kind> = Some(Kind::File);
 
     #[test]
-    fn a_path_is_told_from_its_first_state_to_its_last() {
+    fn events_reflect_only_the_first_and_last_state_of_a_path() {
         for (states, expected) in [
             ([None, FILE, FILE], &["add"][..]),
             ([None, FILE, None], &[]),
@@ -115,7 +117,7 @@ mod tests {
             ([FILE, None, Some(Kind::Folder)], &["unlink", "add"]),
         ] {
             let mut outbox = Outbox::default();
-            states.windows(2).for_each(|step| outbox.note("a".into(), step[0], step[1]));
+            states.windows(2).for_each(|step| outbox.record("a".into(), step[0], step[1]));
             let events = match outbox.next_batch() {
                 Some(WatchNotice::Batch { changes, .. }) => changes.iter().map(|change| change.event).collect(),
                 _ => Vec::new(),
@@ -127,10 +129,10 @@ mod tests {
     #[test]
     fn files_that_come_and_go_do_not_pile_up() {
         let mut outbox = Outbox::default();
-        outbox.note("kept".into(), None, FILE);
+        outbox.record("kept".into(), None, FILE);
         for index in 0..10_000 {
-            outbox.note(index.to_string().into(), None, FILE);
-            outbox.note(index.to_string().into(), FILE, None);
+            outbox.record(index.to_string().into(), None, FILE);
+            outbox.record(index.to_string().into(), FILE, None);
         }
         assert!(outbox.paths.len() <= 3);
     }

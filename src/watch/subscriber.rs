@@ -1,4 +1,4 @@
-//! All that the worker keeps for one host: its tree, its branch, its inputs, and what it has yet to be told.
+//! The worker's state for one host: its tree, its branch, the files that it was loaded from, and its queued changes.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -8,16 +8,16 @@ use super::backend::Backend;
 use super::hints::Hints;
 use super::ignore::Ignore;
 use super::inputs::Inputs;
-use super::line::Line;
+use super::metadata::Kind;
+use super::notifier::Notifier;
 use super::outbox::{Head, Outbox, WatchNotice};
-use super::stamp::Kind;
 use super::tree::{Context, Tree};
 use crate::diagnostic::Diagnostic;
 use crate::project::Project;
 
 /// A save or a checkout is several changes, and one reload should see them all.
-const INPUTS_QUIET: Duration = Duration::from_millis(50);
-const INPUTS_AT_LATEST: Duration = Duration::from_millis(500);
+const INPUTS_DEBOUNCE: Duration = Duration::from_millis(50);
+const INPUTS_MAX_DELAY: Duration = Duration::from_millis(500);
 
 pub enum Request {
     Watch(Box<Target>),
@@ -29,7 +29,7 @@ pub struct Target {
     pub ignore: Ignore,
     pub project: Project,
     pub branch: Option<String>,
-    /// When the host will take itself to be watching, if it does not wait for the scan.
+    /// The time from which the host expects events, if it does not wait for the scan.
     pub live_from: Option<SystemTime>,
     pub warnings: Vec<Diagnostic>,
 }
@@ -42,24 +42,30 @@ struct Watched {
 }
 
 pub struct Subscriber {
-    pub line: Arc<Line>,
+    pub notifier: Arc<Notifier>,
     pub outbox: Outbox,
     watched: Option<Watched>,
     inputs: Inputs,
     /// The first and the last change to the inputs that the host has not been told of.
     inputs_changed: Option<(Instant, Instant)>,
-    /// Nothing before this can be news.
+    /// Changes before this time are not reported.
     started: SystemTime,
 }
 
 impl Subscriber {
-    pub fn new(line: Arc<Line>) -> Self {
-        let (outbox, inputs) = Default::default();
-        Self { line, outbox, watched: None, inputs, inputs_changed: None, started: SystemTime::now() }
+    pub fn new(notifier: Arc<Notifier>) -> Self {
+        Self {
+            notifier,
+            outbox: Outbox::default(),
+            watched: None,
+            inputs: Inputs::default(),
+            inputs_changed: None,
+            started: SystemTime::now(),
+        }
     }
 
     pub fn serve(&mut self, request: Request, backend: &mut Backend) {
-        let context = &mut Context { backend, outbox: &mut self.outbox, line: &self.line };
+        let context = &mut Context { backend, outbox: &mut self.outbox, notifier: &self.notifier };
         match request {
             Request::Watch(target) => {
                 let Target { ignore, project, branch, live_from, warnings } = *target;
@@ -74,7 +80,7 @@ impl Subscriber {
             }
             Request::Follow { paths, since } => {
                 if self.inputs.replace(paths, since, context) {
-                    self.note_inputs();
+                    self.record_input_change();
                 }
             }
             Request::Acknowledge => self.outbox.in_flight = false,
@@ -84,7 +90,7 @@ impl Subscriber {
     /// `since` is a time up to which no hint was lost.
     pub fn update(&mut self, hints: &Hints, since: SystemTime, backend: &mut Backend) {
         let since = since.max(self.started);
-        let context = &mut Context { backend, outbox: &mut self.outbox, line: &self.line };
+        let context = &mut Context { backend, outbox: &mut self.outbox, notifier: &self.notifier };
         if let Some(watched) = &mut self.watched {
             watched.tree.update(hints, since, context);
             if watched.head.update(hints, since, context) {
@@ -92,22 +98,22 @@ impl Subscriber {
             }
         }
         if self.inputs.update(hints, since, context) {
-            self.note_inputs();
+            self.record_input_change();
         }
     }
 
-    /// When `deliver` has something to do without being prompted.
+    /// When `deliver` must next be called, even if no event arrives.
     pub fn due(&self) -> Option<Instant> {
-        self.inputs_changed.map(|(first, last)| (last + INPUTS_QUIET).min(first + INPUTS_AT_LATEST))
+        self.inputs_changed.map(|(first, last)| (last + INPUTS_DEBOUNCE).min(first + INPUTS_MAX_DELAY))
     }
 
     pub fn deliver(&mut self) {
         if let Some(batch) = self.outbox.next_batch() {
-            self.line.tell(batch);
+            self.notifier.notify(batch);
         }
         if self.due().is_some_and(|due| due <= Instant::now()) {
             self.inputs_changed = None;
-            self.line.tell(WatchNotice::Inputs);
+            self.notifier.notify(WatchNotice::Inputs);
         }
     }
 
@@ -119,7 +125,7 @@ impl Subscriber {
         }
     }
 
-    fn note_inputs(&mut self) {
+    fn record_input_change(&mut self) {
         let now = Instant::now();
         self.inputs_changed.get_or_insert((now, now)).1 = now;
     }
@@ -134,7 +140,7 @@ impl Watched {
         }
         // Git renames a new HEAD into place, which OpenCode reports as `add`.
         if !self.tree.ignore().lists(git_dir) {
-            outbox.note(file, None, Some(Kind::File));
+            outbox.record(file, None, Some(Kind::File));
         }
         self.branch.clone_from(&branch);
         outbox.head = Some(Head { branch });
@@ -150,9 +156,9 @@ mod tests {
     #[test]
     fn a_scan_that_comes_late_catches_up_by_the_files_times() {
         let scratch = tempfile::tempdir().unwrap();
-        let root = crate::path::canonical(scratch.path()).unwrap().join("root");
+        let root = crate::files::path::canonical(scratch.path()).unwrap().join("root");
         for file in ["untouched", "edited", "../away/inner"] {
-            let file = crate::path::absolute(&root, file);
+            let file = crate::files::path::absolute(&root, file);
             fs::create_dir_all(file.parent().unwrap()).and_then(|()| fs::write(file, "")).unwrap();
         }
         thread::sleep(Duration::from_millis(50));
@@ -161,17 +167,17 @@ mod tests {
         fs::rename(root.join("../away"), root.join("moved")).unwrap();
 
         let (ignore, mut subscriber) =
-            (Ignore::new(&root, &[], &mut Vec::new()), Subscriber::new(Line::new(drop).into()));
+            (Ignore::new(&root, &[], &mut Vec::new()), Subscriber::new(Notifier::new(drop).into()));
         let project = Project { id: String::new(), worktree: root.clone(), git_dir: None };
         let target = Target { ignore, project, branch: None, live_from, warnings: Vec::new() };
         subscriber.serve(Request::Watch(target.into()), &mut Backend::new(drop, || {}));
 
         let Some(WatchNotice::Batch { mut changes, .. }) = subscriber.outbox.next_batch() else { panic!("no batch") };
         changes.sort_by(|a, b| a.file.cmp(&b.file));
-        let told: Vec<_> = changes.iter().map(|change| (change.event, PathBuf::from(&change.file))).collect();
+        let received: Vec<_> = changes.iter().map(|change| (change.event, PathBuf::from(&change.file))).collect();
         // Without birth times, a new file cannot be told from an edited one.
         let new = if fs::metadata(&root).unwrap().created().is_ok() { "add" } else { "change" };
         let expected = [("change", "edited"), ("add", "moved"), ("add", "moved/inner"), (new, "new")];
-        assert_eq!(told, expected.map(|(event, file)| (event, root.join(file))));
+        assert_eq!(received, expected.map(|(event, file)| (event, root.join(file))));
     }
 }

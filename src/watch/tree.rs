@@ -6,17 +6,19 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use notify::RecursiveMode;
+
 use super::backend::{Backend, RECURSIVE};
 use super::hints::{Hint, Hints};
 use super::ignore::Ignore;
-use super::line::Line;
 use super::listing::{self, Entries, Listing};
+use super::metadata::Kind;
+use super::metadata::{self, EntryChange, Identity};
+use super::notifier::Notifier;
 use super::outbox::Outbox;
-use super::stamp::Kind;
-use super::stamp::{self, Identity, News};
 
-/// How many folders are listed between two looks at whether the host has closed.
-const STRIDE: usize = 2048;
+/// How many folders are listed between two checks of whether the host has closed.
+const FOLDERS_PER_ROUND: usize = 2048;
 
 pub struct Tree {
     ignore: Ignore,
@@ -29,25 +31,25 @@ pub struct Tree {
 struct Folder {
     identity: Identity,
     entries: Entries,
-    /// It could not be watched or read, so any hint at it is a reason to try again.
+    /// The folder could not be watched or read, so any hint at it is a reason to try again.
     failed: bool,
 }
 
-/// What a tree works with.
+/// The dependencies of a tree's operations.
 pub struct Context<'a> {
     pub backend: &'a mut Backend,
     pub outbox: &'a mut Outbox,
-    pub line: &'a Line,
+    pub notifier: &'a Notifier,
 }
 
-/// Why a folder is listed, which decides what is news.
+/// Why a folder is listed, which decides what is reported.
 #[derive(Clone, Copy)]
 enum Visit<'a> {
-    /// Nothing is, unless it happened after the host was told that it is being watched.
+    /// The first scan. It reports only changes made after `live_from`.
     First { live_from: Option<SystemTime> },
-    /// Every difference is, and every file edited since the index was last known to be whole.
+    /// Reports every difference, and every file edited since the index was last known to be complete.
     Compare { since: SystemTime },
-    /// Every difference is, except those that come from the change of rules.
+    /// Reports every difference, except those caused by the new ignore rules.
     Refilter { earlier: &'a Ignore },
 }
 
@@ -71,44 +73,45 @@ impl Tree {
 
     /// `since` is a time up to which no hint was lost.
     pub fn update(&mut self, hints: &Hints, since: SystemTime, context: &mut Context) {
-        let (mut stale, mut returned) = (Vec::new(), Vec::new());
-        let mut everything = hints.lost;
+        let mut stale_folders = Vec::new();
+        let mut returned_folders = Vec::new();
+        let mut needs_full_scan = hints.lost;
         for (path, &hint) in &hints.paths {
             let was_folder = self.folders.contains_key(&**path);
             if self.ignore.root.starts_with(path) {
-                everything |= hint != Hint::Edited || self.has_failed(&self.ignore.root);
+                needs_full_scan |= hint != Hint::Edited || self.has_failed(&self.ignore.root);
             } else if self.examine(path, context) == Some(Kind::Folder) {
-                if hint == Hint::Left && was_folder {
-                    returned.push(&**path);
+                if hint == Hint::Removed && was_folder {
+                    returned_folders.push(&**path);
                 }
                 if hint != Hint::Edited || self.has_failed(path) {
-                    stale.push(&**path);
+                    stale_folders.push(&**path);
                 }
             }
         }
-        if everything {
+        if needs_full_scan {
             self.scan_all(Visit::Compare { since }, context);
         } else {
             // A scan goes all the way down, and a later hint may have removed a folder's parent.
-            let all: HashSet<_> = stale.iter().copied().collect();
-            stale.retain(|path| !path.ancestors().skip(1).any(|above| all.contains(above)));
-            stale.retain(|path| path.parent().is_some_and(|parent| self.folders.contains_key(parent)));
-            self.scan(stale.into_iter().map(|path| (path.into(), Visit::Compare { since })).collect(), context);
+            let stale_set: HashSet<_> = stale_folders.iter().copied().collect();
+            stale_folders.retain(|path| !path.ancestors().skip(1).any(|above| stale_set.contains(above)));
+            stale_folders.retain(|path| path.parent().is_some_and(|parent| self.folders.contains_key(parent)));
+            self.scan(stale_folders.into_iter().map(|path| (path.into(), Visit::Compare { since })).collect(), context);
         }
-        returned.into_iter().for_each(|folder| self.report_all(folder, context.outbox));
+        returned_folders.into_iter().for_each(|folder| self.report_all(folder, context.outbox));
     }
 
     /// While a folder was away, a listener may have read something else under its name, or under any name within it.
     /// No comparison can show that.
     fn report_all(&self, path: &Path, outbox: &mut Outbox) {
-        let mut pending = vec![path.to_owned()];
-        while let Some(path) = pending.pop() {
+        let mut pending_folders = vec![path.to_owned()];
+        while let Some(path) = pending_folders.pop() {
             let Some(folder) = self.folders.get(&*path) else { continue };
-            outbox.note(path.clone(), Some(Kind::Folder), Some(Kind::Folder));
+            outbox.record(path.clone(), Some(Kind::Folder), Some(Kind::Folder));
             for (name, &kind) in &folder.entries {
                 match kind {
-                    Kind::Folder => pending.push(path.join(&**name)),
-                    Kind::File => outbox.note(path.join(&**name), Some(kind), Some(kind)),
+                    Kind::Folder => pending_folders.push(path.join(&**name)),
+                    Kind::File => outbox.record(path.join(&**name), Some(kind), Some(kind)),
                 }
             }
         }
@@ -117,12 +120,12 @@ impl Tree {
     pub fn close(self, backend: &mut Backend) {
         self.folders
             .keys()
-            .filter(|folder| self.holds(folder))
+            .filter(|folder| self.has_own_watch(folder))
             .chain(&self.anchor)
             .for_each(|folder| backend.release(folder));
     }
 
-    fn holds(&self, folder: &Path) -> bool {
+    fn has_own_watch(&self, folder: &Path) -> bool {
         !RECURSIVE || folder == self.ignore.root
     }
 
@@ -130,66 +133,75 @@ impl Tree {
         self.folders.get(folder).is_none_or(|folder| folder.failed)
     }
 
-    /// Brings one entry up to date, and gives what it is now.
+    /// Brings one entry up to date, and returns what it is now.
     fn examine(&mut self, path: &Path, context: &mut Context) -> Option<Kind> {
-        let (parent, name) = (path.parent()?, path.file_name()?);
+        let parent = path.parent()?;
+        let name = path.file_name()?;
         let entries = &mut self.folders.get_mut(parent)?.entries;
         let mut warnings = Vec::new();
-        let found = fs::symlink_metadata(path).ok().filter(|found| found.is_symlink() || !is_respelt(path));
-        let now = found.and_then(|found| listing::admit(parent, name, found.file_type(), &self.ignore, &mut warnings));
+        let found = fs::symlink_metadata(path).ok().filter(|found| found.is_symlink() || !has_changed_case(path));
+        let now =
+            found.and_then(|found| listing::index_entry(parent, name, found.file_type(), &self.ignore, &mut warnings));
         context.outbox.warn(warnings);
         let (was, now) = match now {
             Some((name, kind)) => (entries.insert(name.into(), kind), Some(kind)),
             None => (entries.remove(name.to_str()?), None),
         };
         if was == Some(Kind::Folder) && now != was {
-            self.forget(path, true, context);
+            let should_report = true;
+            self.forget(path, should_report, context);
         }
         if was != now || now == Some(Kind::File) {
-            context.outbox.note(path.into(), was, now);
+            context.outbox.record(path.into(), was, now);
         }
         now
     }
 
-    /// Drops all that is below `path`.
-    fn forget(&mut self, path: &Path, tell: bool, context: &mut Context) {
-        let (mut pending, mut gone) = (vec![path.to_owned()], Vec::new());
-        while let Some(path) = pending.pop() {
+    /// Removes everything below `path` from the index.
+    fn forget(&mut self, path: &Path, should_report: bool, context: &mut Context) {
+        let mut pending_folders = vec![path.to_owned()];
+        let mut removed_entries = Vec::new();
+        while let Some(path) = pending_folders.pop() {
             let Some(folder) = self.folders.remove(&*path) else { continue };
-            if self.holds(&path) {
+            if self.has_own_watch(&path) {
                 context.backend.release(&path);
             }
             for (name, kind) in folder.entries {
-                pending.extend((kind == Kind::Folder).then(|| path.join(&*name)));
-                gone.extend(tell.then(|| (path.join(&*name), kind)));
+                if kind == Kind::Folder {
+                    pending_folders.push(path.join(&*name));
+                }
+                if should_report {
+                    removed_entries.push((path.join(&*name), kind));
+                }
             }
         }
-        gone.into_iter().rev().for_each(|(path, kind)| context.outbox.note(path, Some(kind), None));
+        removed_entries.into_iter().rev().for_each(|(path, kind)| context.outbox.record(path, Some(kind), None));
     }
 
     fn scan_all(&mut self, visit: Visit, context: &mut Context) {
-        let nearest = || self.ignore.root.ancestors().skip(1).find(|folder| folder.is_dir());
-        while let Some(folder) = nearest().map(Arc::<Path>::from) {
-            context.backend.hold(&folder, false);
+        let nearest_ancestor = || self.ignore.root.ancestors().skip(1).find(|folder| folder.is_dir());
+        while let Some(folder) = nearest_ancestor().map(Arc::<Path>::from) {
+            context.backend.retain(&folder, RecursiveMode::NonRecursive);
             if let Some(earlier) = self.anchor.replace(Arc::clone(&folder)) {
                 context.backend.release(&earlier);
             }
-            // The tree can be watched without it, so a failure is worth no warning.
+            // The tree can be watched without the anchor, so a failure is worth no warning.
             context.backend.watch([&*folder].into_iter());
-            if nearest() == Some(&folder) {
+            if nearest_ancestor() == Some(&folder) {
                 break;
             }
         }
         self.scan(vec![(self.ignore.root.as_path().into(), visit)], context);
     }
 
-    /// Level by level, so that what runs out of watches is the deepest part of the tree.
+    /// Scans breadth first, so that only the deepest folders go unwatched if the watches run out.
     fn scan(&mut self, mut queue: Vec<(Arc<Path>, Visit)>, context: &mut Context) {
-        while !queue.is_empty() && context.line.is_open() {
-            let level: Vec<_> = queue.drain(..STRIDE.min(queue.len())).collect();
+        while !queue.is_empty() && context.notifier.is_open() {
+            let level: Vec<_> = queue.drain(..FOLDERS_PER_ROUND.min(queue.len())).collect();
             for (path, _) in &level {
-                if !self.folders.contains_key(path) && self.holds(path) {
-                    context.backend.hold(path, RECURSIVE);
+                if !self.folders.contains_key(path) && self.has_own_watch(path) {
+                    let mode = if RECURSIVE { RecursiveMode::Recursive } else { RecursiveMode::NonRecursive };
+                    context.backend.retain(path, mode);
                 }
             }
             let paths: Vec<_> = level.iter().map(|(path, _)| &**path).collect();
@@ -212,7 +224,7 @@ impl Tree {
         }
     }
 
-    /// Tells what is news in one folder, and queues its subfolders.
+    /// Reports the changes in one folder, and queues its subfolders.
     fn compare<'a>(
         &mut self,
         path: &Path,
@@ -223,25 +235,26 @@ impl Tree {
         context: &mut Context,
     ) {
         for (name, &kind) in known.entries.iter().filter(|(name, kind)| listing.entries.get(*name) != Some(kind)) {
-            let (entry, tell) = (path.join(&**name), !self.ignore.covers(path, name, kind));
-            self.forget(&entry, tell, context);
-            if tell {
-                context.outbox.note(entry, Some(kind), None);
+            let entry = path.join(&**name);
+            let should_report = !self.ignore.covers(path, name, kind);
+            self.forget(&entry, should_report, context);
+            if should_report {
+                context.outbox.record(entry, Some(kind), None);
             }
         }
         for (name, &kind) in &listing.entries {
             let entry = || path.join(&**name);
             let is_known = known.entries.get(name) == Some(&kind);
-            let below = match visit {
+            let subfolder_visit = match visit {
                 Visit::First { live_from: Some(since) } if listing.finished > since => {
-                    match stamp::news(&entry(), since) {
-                        News::None => visit,
-                        News::Changed => {
-                            context.outbox.note(entry(), Some(kind), Some(kind));
+                    match metadata::change_since(&entry(), since) {
+                        EntryChange::None => visit,
+                        EntryChange::Changed => {
+                            context.outbox.record(entry(), Some(kind), Some(kind));
                             visit
                         }
-                        News::Arrived => {
-                            context.outbox.note(entry(), None, Some(kind));
+                        EntryChange::Created => {
+                            context.outbox.record(entry(), None, Some(kind));
                             Visit::Compare { since }
                         }
                     }
@@ -249,26 +262,27 @@ impl Tree {
                 Visit::First { .. } => visit,
                 Visit::Refilter { earlier } if earlier.covers(path, name, kind) => Visit::First { live_from: None },
                 _ if !is_known => {
-                    context.outbox.note(entry(), None, Some(kind));
+                    context.outbox.record(entry(), None, Some(kind));
                     visit
                 }
                 _ => {
-                    let edited = || matches!(visit, Visit::Compare { since } if stamp::touched_since(&entry(), since));
+                    let edited =
+                        || matches!(visit, Visit::Compare { since } if metadata::touched_since(&entry(), since));
                     if kind == Kind::File && (known.identity != listing.identity || edited()) {
-                        context.outbox.note(entry(), Some(kind), Some(kind));
+                        context.outbox.record(entry(), Some(kind), Some(kind));
                     }
                     visit
                 }
             };
             if kind == Kind::Folder {
-                queue.push((entry().into(), below));
+                queue.push((entry().into(), subfolder_visit));
             }
         }
     }
 }
 
 /// Where case is ignored, a name still leads to the file after a rename that changed only its case.
-fn is_respelt(path: &Path) -> bool {
+fn has_changed_case(path: &Path) -> bool {
     cfg!(any(target_os = "macos", windows))
         && fs::canonicalize(path).is_ok_and(|real| real.file_name() != path.file_name())
 }

@@ -1,10 +1,10 @@
-//! Each way in which watching can fall short, with its remedy.
+//! Builds the watcher's warnings, each with its remedy.
 
 use std::fmt::Display;
 use std::path::Path;
 
-use crate::code::Code;
 use crate::diagnostic::Diagnostic;
+use crate::diagnostic::code::Code;
 
 pub fn exhausted(folder: &Path) -> Diagnostic {
     let message = "the system's limit on watches is reached, so changes in some folders will be missed";
@@ -38,6 +38,6 @@ pub fn too_broad(root: &Path) -> Diagnostic {
 }
 
 pub fn bad_pattern(cause: impl Display) -> Diagnostic {
-    Diagnostic::warning(Code::WatchIgnore, format!("this entry of `watcher.ignore` is no usable pattern: {cause}"))
+    Diagnostic::warning(Code::WatchIgnore, format!("this entry of `watcher.ignore` is not a usable pattern: {cause}"))
         .help("Write a path such as \"data\", or a glob such as \"**/*.{bak,tmp}\".")
 }

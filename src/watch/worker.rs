@@ -9,11 +9,11 @@ use std::time::{Duration, Instant, SystemTime};
 
 use super::backend::Backend;
 use super::hints::Hints;
-use super::line::Line;
+use super::notifier::Notifier;
 use super::outbox::WatchNotice;
 use super::subscriber::{Request, Subscriber};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::panic;
+use crate::process::panic;
 
 /// Long enough for a file's creation and its first write to be one event.
 const COALESCE: Duration = Duration::from_micros(1500);
@@ -23,7 +23,7 @@ const CHECKPOINT: Duration = Duration::from_millis(100);
 type Reply = SyncSender<Vec<Diagnostic>>;
 
 enum Message {
-    Request(Arc<Line>, Request, Reply),
+    Request(Arc<Notifier>, Request, Reply),
     Wake,
     /// The system watcher's own thread has panicked.
     Broken,
@@ -43,15 +43,15 @@ impl Worker {
             return Ok(worker);
         }
         let (messages, inbox) = mpsc::channel();
-        let own = messages.clone();
-        let thread = thread::Builder::new().name("host-watcher".into()).spawn(move || work(&own, &inbox))?;
+        let worker_sender = messages.clone();
+        let thread = thread::Builder::new().name("host-watcher".into()).spawn(move || work(&worker_sender, &inbox))?;
         let worker = Arc::new(Self { messages, thread: Some(thread) });
         *shared = Arc::downgrade(&worker);
         Ok(worker)
     }
 
-    pub fn send(&self, line: Arc<Line>, request: Request, reply: Reply) {
-        _ = self.messages.send(Message::Request(line, request, reply));
+    pub fn send(&self, notifier: Arc<Notifier>, request: Request, reply: Reply) {
+        _ = self.messages.send(Message::Request(notifier, request, reply));
     }
 
     pub fn wake(&self) {
@@ -62,18 +62,20 @@ impl Worker {
 impl Drop for Worker {
     fn drop(&mut self) {
         _ = self.messages.send(Message::Stop);
-        self.thread.take().map(JoinHandle::join);
+        if let Some(thread) = self.thread.take() {
+            _ = thread.join();
+        }
     }
 }
 
-/// After a panic nothing that was known can be relied on. Its hosts are told, and later ones get a fresh start.
+/// After a panic the state cannot be trusted. The current hosts are notified, and later ones get a fresh start.
 fn work(messages: &Sender<Message>, inbox: &Receiver<Message>) {
     loop {
         let mut state = State::new(messages.clone());
         let Err(diagnostic) = panic::caught("the watcher", || state.run(inbox)).flatten() else { return };
-        for Subscriber { line, .. } in &state.subscribers {
-            line.tell(WatchNotice::Failed { diagnostic: diagnostic.clone() });
-            line.close();
+        for Subscriber { notifier, .. } in &state.subscribers {
+            notifier.notify(WatchNotice::Failed { diagnostic: diagnostic.clone() });
+            notifier.close();
         }
     }
 }
@@ -82,8 +84,8 @@ struct State {
     backend: Backend,
     hints: Arc<Mutex<Hints>>,
     subscribers: Vec<Subscriber>,
-    /// Every change before this has been seen. After an overflow, files that are newer count as edited.
-    whole_until: SystemTime,
+    /// Every change before this time has been seen. After an overflow, files that are newer count as edited.
+    complete_until: SystemTime,
     checkpoint: Option<Instant>,
 }
 
@@ -91,7 +93,7 @@ impl State {
     fn new(messages: Sender<Message>) -> Self {
         let hints = Arc::new(Mutex::new(Hints::default()));
         let queue = Arc::clone(&hints);
-        let alarm = messages.clone();
+        let on_failure = messages.clone();
         let on_event = move |event| {
             let mut queue = lock(&queue);
             if queue.is_empty() {
@@ -99,8 +101,8 @@ impl State {
             }
             queue.add(event);
         };
-        let backend = Backend::new(on_event, move || _ = alarm.send(Message::Broken));
-        Self { backend, hints, subscribers: Vec::new(), whole_until: SystemTime::now(), checkpoint: None }
+        let backend = Backend::new(on_event, move || _ = on_failure.send(Message::Broken));
+        Self { backend, hints, subscribers: Vec::new(), complete_until: SystemTime::now(), checkpoint: None }
     }
 
     fn run(&mut self, inbox: &Receiver<Message>) -> Result<()> {
@@ -111,7 +113,7 @@ impl State {
             };
             for message in first.into_iter().chain(inbox.try_iter()) {
                 match message {
-                    Message::Request(line, request, reply) => self.serve(line, request, &reply),
+                    Message::Request(notifier, request, reply) => self.serve(notifier, request, &reply),
                     Message::Wake => {}
                     Message::Broken => {
                         return Err(panic::diagnostic("the watcher", "the system's events have stopped"));
@@ -121,44 +123,51 @@ impl State {
             }
             self.take_hints();
             self.subscribers.iter_mut().for_each(Subscriber::deliver);
-            for closed in self.subscribers.extract_if(.., |subscriber| !subscriber.line.is_open()) {
+            for closed in self.subscribers.extract_if(.., |subscriber| !subscriber.notifier.is_open()) {
                 closed.close(&mut self.backend);
             }
             // With the last host gone, closing the system's watcher removes every watch at once.
             if !self.subscribers.is_empty() {
-                self.backend.sweep();
+                self.backend.remove_unused();
             }
         }
     }
 
-    fn serve(&mut self, line: Arc<Line>, request: Request, reply: &Reply) {
-        let known = self.subscribers.iter().position(|subscriber| Arc::ptr_eq(&subscriber.line, &line));
-        let index = known.unwrap_or_else(|| {
-            // What happened before a host came is no news to it.
+    fn serve(&mut self, notifier: Arc<Notifier>, request: Request, reply: &Reply) {
+        let known_index = self.subscribers.iter().position(|subscriber| Arc::ptr_eq(&subscriber.notifier, &notifier));
+        let index = known_index.unwrap_or_else(|| {
+            // Earlier events are handled first, so that the new host does not get them.
             self.backend.flush();
             self.take_hints();
-            self.subscribers.push(Subscriber::new(line));
+            self.subscribers.push(Subscriber::new(notifier));
             self.subscribers.len() - 1
         });
         let subscriber = &mut self.subscribers[index];
         subscriber.serve(request, &mut self.backend);
-        if let Err(unheard) = reply.send(take(&mut subscriber.outbox.warnings)) {
-            subscriber.outbox.warnings = unheard.0;
+        if let Err(unsent) = reply.send(take(&mut subscriber.outbox.warnings)) {
+            subscriber.outbox.warnings = unsent.0;
         }
     }
 
     fn take_hints(&mut self) {
         let is_checkpoint = self.checkpoint.take_if(|due| *due <= Instant::now()).is_some();
-        let flushed = is_checkpoint.then(|| SystemTime::now() - self.backend.flush());
+        let mut flushed_until = None;
+        if is_checkpoint {
+            let now = SystemTime::now();
+            let max_event_age = self.backend.flush();
+            flushed_until = Some(now - max_event_age);
+        }
         if !lock(&self.hints).is_empty() {
             thread::sleep(COALESCE);
             let hints = take(&mut *lock(&self.hints));
             for subscriber in &mut self.subscribers {
-                subscriber.update(&hints, self.whole_until, &mut self.backend);
+                subscriber.update(&hints, self.complete_until, &mut self.backend);
             }
             self.checkpoint.get_or_insert_with(|| Instant::now() + CHECKPOINT);
         }
-        self.whole_until = flushed.unwrap_or(self.whole_until);
+        if let Some(time) = flushed_until {
+            self.complete_until = time;
+        }
     }
 }
 

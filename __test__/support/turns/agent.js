@@ -5,14 +5,20 @@ import { promisify } from "node:util"
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible"
 import { createAgent } from "opencode-plugin-host/ai-sdk"
 
-const { baseURL, prompt, command } = JSON.parse(process.argv[2])
+const { baseURL, prompt, command, required, titles } = JSON.parse(process.argv[2])
+const standard = process.env.STANDARD_TOOLS === "1" ? await import("opencode-plugin-host/tools") : undefined
 const text = { type: "string" }
+const connect = (modelID, settings) =>
+  createOpenAICompatible({ name: "scripted", baseURL, includeUsage: true, ...settings })(modelID)
 
 const agent = await createAgent({
-  model: createOpenAICompatible({ name: "scripted", baseURL, includeUsage: true })("model"),
+  model: connect("model"),
+  resolveModel: ({ modelID }, settings) => connect(modelID, settings),
   watch: false,
+  required,
+  titles,
   isolate: process.env.ISOLATE === "1",
-  tools: {
+  tools: standard?.standardTools() ?? {
     read: { description: "Reads", args: { filePath: text }, execute: ({ filePath }) => readFile(filePath, "utf8") },
     write: {
       description: "Writes",

@@ -6,10 +6,10 @@
 import { writeFileSync } from "node:fs"
 import { isDeepStrictEqual } from "node:util"
 import { play } from "./play.js"
-import { recordingsOf } from "./recordings.js"
+import { loadRecordings } from "./recordings.js"
 
 const [version, where, wanted = ""] = process.argv.slice(2)
-const { file, cases, recorded } = await recordingsOf(version)
+const { file, cases, recorded } = await loadRecordings(version)
 
 for (const [name, turn] of Object.entries(cases).filter(([each]) => each.includes(wanted))) {
   if (turn.only && ["host", "bridge"].includes(where) && !turn.only.includes(where)) continue

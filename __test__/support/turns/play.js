@@ -6,7 +6,11 @@
 //   flags     more arguments for OpenCode's `run`
 //   scripts   the steps of other conversations, by words of their first prompt
 //   model     more of the model's config
+//   titles    the option of the host. OpenCode always writes a title
 //   env       more variables
+//   git       makes the project a Git repository
+//   required  the option of the host and the bridge. `false` lets calls run beside a broken plugin, as OpenCode does
+//   claudeCode  the bridge's option
 //   timeout   in milliseconds, after which the program is killed
 //   observe   `(turn) => object`, for more to compare. `turn` is what `perform` gives
 // Steps have version 1's names. Plugins call `log`, and put words like SEEN_THIS where the model should get them.
@@ -16,6 +20,13 @@ import { turnModel } from "./model.js"
 import { checkout, requireLoopbackOnly, stage } from "./stage.js"
 
 const agent = fileURLToPath(new URL("agent.js", import.meta.url))
+
+/** Most of a turn's time is the compilation of the AI SDK and of Effect, so the turns share their caches. */
+const HOST_VARIABLES = {
+  ISOLATE: process.env.ISOLATE,
+  NODE_COMPILE_CACHE: `${checkout}/node_modules/.cache/turns/node`,
+  XDG_CACHE_HOME: `${checkout}/node_modules/.cache/turns/xdg`,
+}
 
 const inOpenCode2 = ({ prompt, command, flags }) => [
   opencode2,
@@ -61,10 +72,10 @@ export function marksIn(value) {
 /** `where` is "opencode1", "opencode2", "bridge" (this package inside OpenCode 2) or "host" (`createAgent`). */
 export async function perform(turn, where, { bridge = checkout } = {}) {
   if (where !== "host") requireLoopbackOnly()
-  const { files, steps = [], scripts, env, prompt = "go", command, flags = [] } = turn
+  const { files, steps = [], scripts, env, prompt = "go", command, flags = [], required, titles, claudeCode } = turn
   const isVersion2 = where === "opencode2" || where === "bridge"
   const model = await turnModel({ ...scripts, "": steps }, isVersion2 ? inVersion2 : undefined)
-  const place = stage(files, { MODEL_URL: model.url, ...env })
+  const place = stage(files, { MODEL_URL: model.url, ...(where === "host" && HOST_VARIABLES), ...env })
   try {
     const options = { baseURL: model.url, apiKey: "none" }
     const scripted = {
@@ -72,10 +83,18 @@ export async function perform(turn, where, { bridge = checkout } = {}) {
       options,
       models: { model: { temperature: true, ...turn.model } },
     }
-    const plugins = where === "bridge" && { plugins: [bridge] }
+    const plugins = where === "bridge" && {
+      plugins: [
+        required === undefined && !claudeCode ? bridge : { package: bridge, options: { required, claudeCode } },
+      ],
+    }
     place.write({ "~/.config/opencode/opencode.json": { model: "scripted/model", provider: { scripted }, ...plugins } })
     if (where === "opencode1") place.supplySdk()
-    const printed = await place.run(PLAYERS[where]({ baseURL: model.url, prompt, command, flags }), turn.timeout)
+    if (turn.git) await place.run(["git", "init", "--quiet"])
+    const printed = await place.run(
+      PLAYERS[where]({ baseURL: model.url, prompt, command, flags, required, titles }),
+      turn.timeout,
+    )
     const { conversations, asides } = model
     return { printed, trace: place.trace(), requests: conversations[""], conversations, asides }
   } finally {

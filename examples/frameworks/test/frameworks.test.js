@@ -4,29 +4,52 @@ import Anthropic from "@anthropic-ai/sdk"
 import { ChatOpenAI } from "@langchain/openai"
 import { Agent, OpenAIProvider, Runner, setTracingDisabled } from "@openai/agents"
 import { createAgent } from "langchain"
+import OpenAI from "openai"
 import { describe, expect, onTestFinished, test } from "vitest"
+import { strictProviders } from "../../../__test__/providers/mock/index.js"
 import { project } from "../../../__test__/support/project.js"
 import { scriptedModel } from "../../../__test__/support/scripted-model.js"
 import * as anthropic from "../anthropic.ts"
 import * as claude from "../claude-agent.ts"
 import { pluginMiddleware } from "../langchain.ts"
+import * as openai from "../openai.ts"
 import { withPlugins } from "../openai-agents.ts"
 import { scriptedClaude } from "./scripted-claude.js"
 
 // Its traces go to OpenAI, and hold the history from before the hooks.
 setTracingDisabled(true)
 
-const [sessionID, apiKey] = ["s", "none"]
+const sessionID = "s"
+const apiKey = "none"
 const model = { providerID: "openai", modelID: "scripted" }
+
+/** OpenAI's Responses API, with the interface of `scriptedModel`. */
+async function scriptedResponses(replies) {
+  const waiting = [...replies]
+  const requests = []
+  const mock = await strictProviders(({ body, headers }) => {
+    requests.push({ ...body, headers })
+    return waiting.shift()
+  })
+  return { url: `${mock.url}/openai`, requests, close: mock.close }
+}
 
 const frameworks = {
   "Anthropic's client": {
     serve: scriptedClaude,
     hasHeaders: true,
+    hasSubagents: true,
     async ask(host, baseURL, text) {
-      const messages = [{ role: "user", content: [{ type: "text", text }] }]
-      await anthropic.runTurn(host, new Anthropic({ baseURL, apiKey }), "scripted", sessionID, messages)
-      return messages.at(-1).content[0].text
+      const turn = { sessionID, prompt: text, model: { providerID: "anthropic", modelID: "scripted" } }
+      return (await anthropic.runTurn(host, new Anthropic({ baseURL, apiKey }), turn)).text
+    },
+  },
+  "OpenAI's client": {
+    serve: scriptedResponses,
+    hasSubagents: true,
+    hasHeaders: true,
+    async ask(host, baseURL, prompt) {
+      return (await openai.runTurn(host, new OpenAI({ baseURL, apiKey }), { sessionID, prompt, model })).text
     },
   },
   LangChain: {
@@ -91,10 +114,13 @@ const files = {
   })`,
 }
 
-describe.each(Object.entries(frameworks))("on %s", (_name, { serve, ask, prefix = "", hasHeaders }) => {
+describe.each(Object.entries(frameworks))("on %s", (_name, { serve, ask, prefix = "", hasHeaders, hasSubagents }) => {
   async function open(replies) {
     const place = project(files)
-    const execute = async ({ filePath }) => (writeFileSync(place.path(filePath), ""), `Wrote ${filePath}`)
+    async function execute({ filePath }) {
+      writeFileSync(place.path(filePath), "")
+      return `Wrote ${filePath}`
+    }
     const write = { description: "Write a file", args: { filePath: { type: "string" } }, execute }
     const host = await place.open({ tools: { write } })
     const endpoint = await serve(replies)
@@ -119,7 +145,13 @@ describe.each(Object.entries(frameworks))("on %s", (_name, { serve, ask, prefix 
       expect(JSON.stringify(last)).toContain(words)
     const loaded = last.tools.filter((tool) => !tool.defer_loading)
     const names = loaded.map((tool) => (tool.function ?? tool).name.replace(prefix, "")).toSorted()
-    expect(names).toEqual(["skill", "vault-key", expect.stringMatching(/^vault_list_\w+$/), "write"])
+    expect(names).toEqual([
+      "skill",
+      ...(hasSubagents ? ["task"] : []),
+      "vault-key",
+      expect.stringMatching(/^vault_list_\w+$/),
+      "write",
+    ])
     expect(last.headers["x-redacted"]).toBe(hasHeaders && "yes")
 
     const stored = host.sessions.messages(sessionID)
@@ -145,4 +177,18 @@ describe.each(Object.entries(frameworks))("on %s", (_name, { serve, ask, prefix 
     expect(host.sessions.messages(sessionID).at(-1).info.error.data.message).toContain("no such model")
     expect(host.sessions.status(sessionID).type).toBe("idle")
   })
+})
+
+test("OpenAI's client is asked again when its stream ends early", async () => {
+  const host = await project().open()
+  const endpoint = await scriptedResponses(["Whole."])
+  onTestFinished(endpoint.close)
+  const created = { type: "response.created", response: { id: "resp_1", status: "in_progress", output: [] } }
+  const client = new OpenAI({ baseURL: endpoint.url, apiKey })
+  const cutShort = [new Response(`data: ${JSON.stringify(created)}\n\n`)]
+  const withOptions = client.withOptions.bind(client)
+  client.withOptions = (options) =>
+    withOptions({ ...options, fetch: async (...request) => cutShort.pop() ?? options.fetch(...request) })
+  expect((await openai.runTurn(host, client, { sessionID, prompt: "Go.", model })).text).toBe("Whole.")
+  expect(cutShort).toEqual([])
 })

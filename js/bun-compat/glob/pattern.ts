@@ -46,11 +46,11 @@ function opensGroup(text: string): boolean {
 }
 
 function splitGroup(opener: string, tokens: string[]): { choices: string[][]; rest: string[] } | undefined {
-  const closerOf = (text: string) => (text === "{" ? "}" : ")")
-  const closers = [closerOf(opener)]
+  const findCloser = (text: string) => (text === "{" ? "}" : ")")
+  const closers = [findCloser(opener)]
   const choices: string[][] = [[]]
   for (const [index, text] of tokens.entries()) {
-    if (opensGroup(text)) closers.push(closerOf(text))
+    if (opensGroup(text)) closers.push(findCloser(text))
     if (text === closers.at(-1)) closers.pop()
     if (closers.length === 0) return { choices, rest: tokens.slice(index + 1) }
     if (closers.length === 1 && text === (opener === "{" ? "," : "|")) choices.push([])

@@ -11,7 +11,8 @@ export function cityHash32(data: Buffer): number {
   const n = data.length
   const word = (at: number) => data.readInt32LE(at)
   if (n <= 4) {
-    let [b, c] = [0, 9]
+    let b = 0
+    let c = 9
     for (let at = 0; at < n; at++) c ^= b = (imul(b, c1) + data.readInt8(at)) | 0
     return avalanche([n, b].reduce(absorb, c))
   }
@@ -22,7 +23,9 @@ export function cityHash32(data: Buffer): number {
   let g = [n - 8, n - 12].map(word).reduce(absorb, imul(c1, n))
   let f = stir(imul(c1, n) + scramble(word(n - 20)), 13)
   for (let at = 0; at + 20 < n; at += 20) {
-    const [a0, a1, a4] = [scramble(word(at)), word(at + 4), word(at + 16)]
+    const a0 = scramble(word(at))
+    const a1 = word(at + 4)
+    const a4 = word(at + 16)
     h = stir(stir(h ^ a0, 14) ^ (scramble(word(at + 12)) + a1), 13)
     f = imul(rotateLeft32(f + a1, 13), c1) + a0
     g = imul(swap32(stir(g + scramble(word(at + 8)), 14) ^ a4), 5)
@@ -32,7 +35,9 @@ export function cityHash32(data: Buffer): number {
   return [g, f].reduce((sum, lane) => imul(rotateLeft32(stir(sum + settle(lane), 13), 15), c1), h) >>> 0
 }
 
-const [k0, k1, k2] = [0xc3a5c85c97cb3127n, 0xb492b66fbe98f273n, 0x9ae16a3b2f90404fn]
+const k0 = 0xc3a5c85c97cb3127n
+const k1 = 0xb492b66fbe98f273n
+const k2 = 0x9ae16a3b2f90404fn
 
 // Sums and products may run past 64 bits. Whatever shifts a value wraps it first.
 const rotate = (value: bigint, bits: bigint) => wrap64((wrap64(value) >> bits) | (value << (64n - bits)))
@@ -57,15 +62,25 @@ function short64(data: Buffer): bigint {
   if (n < 4) return fold((BigInt(data[0]! + (data[n >> 1]! << 8)) * k2) ^ (BigInt(n + (data[n - 1]! << 2)) * k0)) * k2
   if (n < 8) return pair(BigInt(n) + (read32(data, 0) << 3n), read32(data, n - 4), m)
   if (n <= 16) {
-    const [a, b] = [word(0) + k2, word(n - 8)]
+    const a = word(0) + k2
+    const b = word(n - 8)
     return pair(rotate(b, 37n) * m + a, (rotate(a, 25n) + b) * m, m)
   }
   if (n <= 32) {
-    const [a, b, c, d] = [word(0) * k1, word(8), word(n - 8) * m, word(n - 16) * k2]
+    const a = word(0) * k1
+    const b = word(8)
+    const c = word(n - 8) * m
+    const d = word(n - 16) * k2
     return pair(rotate(a + b, 43n) + rotate(c, 30n) + d, a + rotate(b + k2, 18n) + c, m)
   }
-  const [a, b, c, d] = [word(0) * k2, word(8), word(n - 24), word(n - 32)]
-  const [e, f, g, h] = [word(16) * k2, word(24) * 9n, word(n - 8), word(n - 16) * m]
+  const a = word(0) * k2
+  const b = word(8)
+  const c = word(n - 24)
+  const d = word(n - 32)
+  const e = word(16) * k2
+  const f = word(24) * 9n
+  const g = word(n - 8)
+  const h = word(n - 16) * m
   const u = rotate(a + g, 43n) + (rotate(b, 30n) + c) * 9n
   const v = ((a + g) ^ d) + f + 1n
   const x = rotate(e + f, 42n) + c

@@ -20,7 +20,8 @@ function seeded32<Digest>(digest: (data: Buffer, seed: number) => Digest) {
 }
 
 function adler32(data: Buffer): number {
-  let [a, b] = [1, 0]
+  let a = 1
+  let b = 0
   for (const byte of data) {
     a = (a + byte) % 65521
     b = (b + a) % 65521

@@ -34,7 +34,8 @@ export function murmur32v3(data: Buffer, seed: number): number {
 
 // CityHash is built from these steps too.
 
-export const [c1, c2] = [0xcc9e2d51, 0x1b873593]
+export const c1 = 0xcc9e2d51
+export const c2 = 0x1b873593
 
 export const shiftMix = (value: bigint) => value ^ (value >> 47n)
 

@@ -1,4 +1,4 @@
-// One HTTP exchange: Node's request as a web `Request`, and a web `Response` written to Node's.
+// Converts Node's request to a web `Request`, and writes a web `Response` to Node's response.
 import type { IncomingMessage, ServerResponse } from "node:http"
 import { pipeline } from "node:stream/promises"
 import { setImmediate } from "node:timers/promises"
@@ -51,7 +51,8 @@ export async function send(response: Response, outgoing: ServerResponse): Promis
   outgoing.flushHeaders()
   await pipeline(async function* () {
     const waiting = [...opening]
-    for (let chunk; (chunk = await (waiting.shift() ?? read()));) yield chunk
+    const nextChunk = () => waiting.shift() ?? read()
+    for (let chunk = await nextChunk(); chunk; chunk = await nextChunk()) yield chunk
   }, outgoing).catch((error: NodeJS.ErrnoException) => {
     if (error.code !== "ERR_STREAM_PREMATURE_CLOSE") throw error
   })

@@ -26,7 +26,7 @@ export function listen(server: Server, { port, hostname, unix, ipv6Only }: Addre
   if (ip && !net.isIP(ip)) throw unsupported("A `hostname` other than localhost or an IP address")
 
   const handle = unix ? bind(unix, -1, -1) : bind(ip, port, net.isIP(ip) || 4, undefined, ipv6Only ? 1 : 0)
-  // libuv holds back "address in use" until the socket is next asked something.
+  // libuv reports "address in use" only at the next call on the socket.
   const errno = typeof handle === "number" ? handle : (handle.getsockname?.({}) ?? 0)
   if (errno === 0) return void server.listen(handle)
 

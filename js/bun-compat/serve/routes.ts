@@ -58,7 +58,7 @@ function toHandler(path: string, target: Target): Handler {
   if (typeof target === "function") return target
   if (target instanceof BunFile) {
     return async () =>
-      (await target.exists()) ? new Response(target as unknown as Blob) : new Response(null, { status: 404 })
+      (await target.exists()) ? new Response(target as BunFile & Blob) : new Response(null, { status: 404 })
   }
   // A body can be read only once, and this one answers every request.
   const body = target.body && target.clone().arrayBuffer()

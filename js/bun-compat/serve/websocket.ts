@@ -32,7 +32,7 @@ export class WebSockets {
   readonly connections = new Set<ServerWebSocket>()
   handler?: WebSocketHandler
 
-  /** Whether the handshake was sound. If not, the client has been answered with the reason. */
+  /** Returns whether the handshake was valid. If not, the client has already been told why. */
   accept(incoming: IncomingMessage, { data, headers }: UpgradeOptions): boolean {
     const extra = new Headers(headers)
     const protocol = extra.get("sec-websocket-protocol")
@@ -67,7 +67,7 @@ export class WebSockets {
     return receivers.length > 0 ? toBuffer(message).length : 0
   }
 
-  /** A handler's failure is printed, as in Bun, and ends nothing. */
+  /** A handler's failure is printed, as in Bun, and the connection stays open. */
   notify(call: (handler: WebSocketHandler) => unknown): void {
     new Promise((resolve) => resolve(this.handler && call(this.handler))).catch(console.error)
   }

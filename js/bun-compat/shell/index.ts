@@ -6,7 +6,7 @@ import type { Settings } from "./run.ts"
 import { Script } from "./script.ts"
 import { braces, escape } from "./words.ts"
 
-/** Where `defaults` is silent, commands follow the process's directory and variables, as `Bun.$` does. */
+/** Unless `defaults` sets them, commands use the process's directory and variables, as `Bun.$` does. */
 export function createShell(defaults: Pick<Settings, "cwd" | "env"> = {}): PluginInput["$"] {
   const settings: Defaults = { ...defaults, throws: true }
 
@@ -22,7 +22,7 @@ export function createShell(defaults: Pick<Settings, "cwd" | "env"> = {}): Plugi
 
   Object.setPrototypeOf($, Shell.prototype)
   // The published type promises a `stdin` on each command, which Bun does not have either.
-  return Object.assign($, {
+  const shell: object = Object.assign($, {
     cwd: (cwd = defaults.cwd) => configure({ cwd }),
     env: (env = defaults.env) => configure({ env }),
     nothrow: () => configure({ throws: false }),
@@ -32,7 +32,8 @@ export function createShell(defaults: Pick<Settings, "cwd" | "env"> = {}): Plugi
     Shell,
     ShellError,
     ShellPromise,
-  }) as unknown as PluginInput["$"]
+  })
+  return shell as PluginInput["$"]
 }
 
 /** `new $.Shell()` gives a `$` with settings of its own. */

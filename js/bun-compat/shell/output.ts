@@ -1,4 +1,4 @@
-// What a finished command gives back, or throws.
+// The result of a finished command, and the error for a failed one.
 import { toBytes } from "../bytes.ts"
 
 export class ShellOutput {

@@ -1,4 +1,4 @@
-// A command that has been written but starts only once it is awaited, so that it can be configured first.
+// A shell command. It starts only once it is awaited, so that it can be configured first.
 import { ShellError, type ShellOutput } from "./output.ts"
 import { run, type Settings } from "./run.ts"
 import type { Script } from "./script.ts"

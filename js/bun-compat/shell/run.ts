@@ -21,7 +21,7 @@ const windows = process.platform === "win32"
 const longestInlineScript = windows ? 0 : 100_000
 
 /**
- * Brings bash closer to Bun's shell; shells that lack these features pass over them. `printf` and `test` are
+ * Brings bash closer to Bun's shell; shells that lack these features ignore them. `printf` and `test` are
  * programs in Bun, and bash's built-in ones would evaluate an argument that follows `-v`.
  */
 const prelude = `shopt -s globstar 2>/dev/null
@@ -80,7 +80,7 @@ async function runShell(args: string[], { cwd, env, quiet }: Settings): Promise<
 
 function collect(stream: Readable | undefined, echo?: Writable): Buffer[] {
   const chunks: Buffer[] = []
-  // A child that could not start for want of file descriptors has no streams.
+  // A child that could not start because file descriptors ran out has no streams.
   stream?.on("data", (chunk: Buffer) => {
     chunks.push(chunk)
     echo?.write(chunk)
@@ -103,7 +103,8 @@ function findShell(): [string, ...string[]] {
 
 /** Found through `git`, because the `bash` on the PATH is often WSL's, which runs in another system. */
 function findGitBash(): string | null {
-  const [named, git] = [process.env.OPENCODE_GIT_BASH_PATH, which("git")]
+  const named = process.env.OPENCODE_GIT_BASH_PATH
+  const git = which("git")
   if (named) return which(named)
   if (!git) return null
   // The `git` of Scoop or Chocolatey only starts the real one, which knows where it is.

@@ -15,7 +15,8 @@ export function braces(pattern: string): string[] {
 function expand(pattern: string): string[] {
   const bounds = firstGroup(pattern)
   if (!bounds) return [pattern]
-  const [before, after] = [pattern.slice(0, bounds[0]), pattern.slice(bounds.at(-1)! + 1)]
+  const before = pattern.slice(0, bounds[0])
+  const after = pattern.slice(bounds.at(-1)! + 1)
   return bounds.slice(1).flatMap((end, index) => expand(before + pattern.slice(bounds[index]! + 1, end) + after))
 }
 

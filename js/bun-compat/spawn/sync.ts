@@ -11,7 +11,7 @@ export function spawnSync(command: string[] | Options, extra?: Options) {
   try {
     const result = library("cross-spawn").sync(launch.program, launch.args, {
       ...launch.nodeOptions,
-      input: launch.input && bytesOf(launch.input),
+      input: launch.input && inputToBytes(launch.input),
       timeout: timeout === Infinity ? undefined : timeout,
       maxBuffer: maxBuffer ?? Infinity,
       killSignal,
@@ -33,7 +33,7 @@ export function spawnSync(command: string[] | Options, extra?: Options) {
   }
 }
 
-function bytesOf(input: Input): Uint8Array {
+function inputToBytes(input: Input): Uint8Array {
   if (isBinary(input)) return toBuffer(input)
   if (input instanceof BunFile) return readSync(input)
   // Node can read none of these without returning to the event loop.

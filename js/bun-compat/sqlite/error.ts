@@ -25,7 +25,7 @@ export class SQLiteError extends Error {
   }
 }
 
-export function translating<Result>(action: () => Result): Result {
+export function withBunErrors<Result>(action: () => Result): Result {
   try {
     return action()
   } catch (error) {

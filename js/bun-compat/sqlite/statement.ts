@@ -1,6 +1,6 @@
 // A prepared statement that binds and returns values the way Bun's does.
 import type { SQLInputValue, SQLOutputValue, StatementSync } from "node:sqlite"
-import { translating } from "./error.ts"
+import { withBunErrors } from "./error.ts"
 
 export interface Dialect {
   /** A named parameter without a value is an error, instead of null. */
@@ -29,7 +29,7 @@ export class Statement {
     native.setReturnArrays(true)
     native.setAllowBareNamedParameters(false)
     this.#native = native
-    this.#parameters = parametersOf(native.sourceSQL)
+    this.#parameters = parseParameterNames(native.sourceSQL)
     this.#strict = dialect.strict ?? false
     this.#safeIntegers = dialect.safeIntegers ?? false
     this.#values = values
@@ -57,19 +57,20 @@ export class Statement {
   }
 
   get(...values: unknown[]): object | null {
-    const row = translating(() => this.#open.get(...this.#bind(values)))
+    const row = withBunErrors(() => this.#open.get(...this.#bind(values)))
     return row ? this.#toObject(this.columnNames, this.#toArray(row)) : null
   }
 
   values(...values: unknown[]): unknown[][] {
-    return translating(() => this.#open.all(...this.#bind(values))).map((row) => this.#toArray(row))
+    return withBunErrors(() => this.#open.all(...this.#bind(values))).map((row) => this.#toArray(row))
   }
 
   *iterate(...values: unknown[]): Generator<object> {
     const names = this.columnNames
-    const rows = translating(() => this.#open.iterate(...this.#bind(values)))
+    const rows = withBunErrors(() => this.#open.iterate(...this.#bind(values)))
     try {
-      for (let row; !(row = translating(() => rows.next())).done;) yield this.#toObject(names, this.#toArray(row.value))
+      const nextRow = () => withBunErrors(() => rows.next())
+      for (let row = nextRow(); !row.done; row = nextRow()) yield this.#toObject(names, this.#toArray(row.value))
     } finally {
       rows.return?.()
     }
@@ -80,7 +81,7 @@ export class Statement {
   }
 
   run(...values: unknown[]): Changes {
-    const { changes, lastInsertRowid } = translating(() => this.#open.run(...this.#bind(values)))
+    const { changes, lastInsertRowid } = withBunErrors(() => this.#open.run(...this.#bind(values)))
     return { changes: Number(changes), lastInsertRowid: this.#safeIntegers ? lastInsertRowid : Number(lastInsertRowid) }
   }
 
@@ -154,8 +155,8 @@ function toSql(value: unknown): SQLInputValue {
 
 const tokens = /'[^']*'|"[^"]*"|`[^`]*`|\[[^\]]*\]|--[^\n]*|\/\*.*?\*\/|\w[\w$]*|(\?\d*|[$:@][\w$\P{ASCII}]+)/gsu
 
-/** Each parameter's name by position, "" for an anonymous one. Node does not tell. */
-function parametersOf(sql: string): string[] {
+/** Each parameter's name by position, "" for an anonymous one. Node does not expose them. */
+function parseParameterNames(sql: string): string[] {
   const names: string[] = []
   for (const [, name] of sql.matchAll(tokens)) {
     if (name === "?") names.push("")

@@ -3,7 +3,7 @@ import { once } from "node:events"
 import { readdirSync } from "node:fs"
 import { join } from "node:path"
 import { text } from "node:stream/consumers"
-import { failure } from "../../diagnostics/error.ts"
+import { hostError } from "../../diagnostics/error.ts"
 
 /** Runs none of the package's scripts. Gives the tarball, which is all that the empty `destination` then holds. */
 export async function pack(folder: string, destination: string, signal: AbortSignal): Promise<string> {
@@ -20,7 +20,7 @@ export async function pack(folder: string, destination: string, signal: AbortSig
   const [tarball] = readdirSync(destination)
   if (tarball) return join(destination, tarball)
   const cause = complaint!.replace(/^npm error |^.*A complete log.*/gm, "").trim()
-  throw failure(
+  throw hostError(
     "pack-failed",
     `${folder} cannot be packed: ${cause}`,
     "Its package.json needs a `name` and a `version`.",

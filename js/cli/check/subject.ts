@@ -4,7 +4,7 @@ import { homedir } from "node:os"
 import { join } from "node:path"
 import { pathToFileURL } from "node:url"
 import type { HostOptions } from "../../../index.js"
-import { failure } from "../../diagnostics/error.ts"
+import { hostError } from "../../diagnostics/error.ts"
 import type { TemporaryProject } from "../../testing/project.ts"
 import { pack } from "./pack.ts"
 
@@ -20,7 +20,7 @@ export interface Subject {
 
 export async function stage(given: string, project: TemporaryProject, signal: AbortSignal): Promise<Subject> {
   if (!existsSync(given))
-    throw failure("plugin-not-found", `${given} does not exist`, "Give the folder of a package, or a plugin's file.")
+    throw hostError("plugin-not-found", `${given} does not exist`, "Give the folder of a package, or a plugin's file.")
   const path = realpathSync.native(given)
   const manifest = join(path, "package.json")
   const kind = statSync(path).isFile() ? "file" : existsSync(manifest) ? "package" : "folder"

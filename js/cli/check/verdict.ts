@@ -1,14 +1,15 @@
 // What one version of OpenCode makes of a plugin: it is listed as that version's, loaded under audit, and examined.
 import type { Diagnostic, HostOptions, PluginInfo } from "../../../index.js"
+import type { OpenCodeFacts } from "../../dialects/dialect.ts"
+import { inspectionOf } from "../../dialects/inspection.ts"
 import { createHost } from "../../host/index.ts"
+import { currentGeneration } from "../../host/open.ts"
 import { examine } from "../examine.ts"
 import { inAuthorsTerms } from "./paths.ts"
 import type { Subject } from "./subject.ts"
 
-export type Version = 1 | 2
-
 export interface Verdict extends Pick<PluginInfo, "entry" | "hooks" | "tools"> {
-  version: Version
+  version: number
   /** Also true if it fails too early to show which version it is written for. */
   intended: boolean
   loads: boolean
@@ -19,13 +20,11 @@ export interface Verdict extends Pick<PluginInfo, "entry" | "hooks" | "tools"> {
 
 export async function judge(
   subject: Subject,
-  version: Version,
+  opencode: OpenCodeFacts,
   { options, onLog }: Pick<HostOptions, "onLog"> & { options?: object },
 ): Promise<Verdict> {
   const { project, spec, env } = subject
-  const config =
-    version === 1 ? { plugin: [options ? [spec, options] : spec] } : { plugins: [{ package: spec, options }] }
-  project.write({ "opencode.json": config })
+  project.write({ "opencode.json": opencode.toConfig(spec, options) })
   const host = await createHost({
     directory: project.directory,
     env,
@@ -37,12 +36,30 @@ export async function judge(
   })
   // A verdict does not depend on how busy the machine is.
   const counts = (each: Diagnostic) => each.code !== "slow" && !(subject.kind === "file" && isOfItsPlace(each))
+  const own = await inspectionOf(currentGeneration(host).instances)?.describe()
   const found = (await examine(host)).filter(counts)
-  return inAuthorsTerms(subject, verdictOf(version, host.plugins[0]!, found))
+  const plugin = host.plugins[0]!
+  const traps = own?.traps.map((trap) => ({ ...trap, plugin: plugin.spec, file: plugin.entry })) ?? []
+  const verdict = toVerdict(opencode, { ...plugin, hooks: own?.hooks ?? plugin.hooks }, [...found, ...traps])
+  return inAuthorsTerms(subject, verdict)
 }
 
-function verdictOf(version: Version, plugin: PluginInfo, diagnostics: Diagnostic[]): Verdict {
-  const { status, id, entry, hooks, tools } = plugin
+/** Adds the traps that show only in the author's folder, or only beside the other verdicts. */
+export async function addTraps({ kind, path }: Subject, opencode: OpenCodeFacts, verdicts: Verdict[]): Promise<void> {
+  const verdict = verdicts.find(({ version }) => version === opencode.version)
+  if (!verdict?.loads || !verdict.entry || !opencode.findTraps) return
+  const { entry } = verdict
+  const isSharedEntry = verdicts.some((other) => other !== verdict && other.loads && other.entry === entry)
+  const folder = kind === "package" ? path : undefined
+  verdict.diagnostics.push(...(await opencode.findTraps({ folder, entry, isSharedEntry })))
+}
+
+function toVerdict(
+  { version, whyNotWrittenFor }: OpenCodeFacts,
+  plugin: PluginInfo,
+  diagnostics: Diagnostic[],
+): Verdict {
+  const { status, entry, hooks, tools } = plugin
   const unintended = (reason?: string) => ({
     version,
     intended: false,
@@ -52,11 +69,10 @@ function verdictOf(version: Version, plugin: PluginInfo, diagnostics: Diagnostic
     tools: [],
     diagnostics: [],
   })
-  if (version === 1 && id !== undefined) return unintended("its default export has no `server` function")
-  const aside = status === "skipped" && diagnostics.find(({ code }) => ["unsupported", "plugin-engine"].includes(code))
-  if (aside && version === 2 && aside.stage === "import")
-    return unintended("it has no default export with an `id` and a `setup` or `effect` function")
-  if (aside) return unintended(plugin.reason)
+  const skip =
+    status === "skipped" ? diagnostics.find(({ code }) => ["unsupported", "plugin-engine"].includes(code)) : undefined
+  const mismatch = whyNotWrittenFor(plugin, skip?.stage)
+  if (mismatch || skip) return unintended(mismatch ?? plugin.reason)
 
   const fault = diagnostics.find(({ code }) => ["opencode-refuses", "plugin-failed"].includes(code))
   const reason = (fault?.message ?? plugin.reason)?.split("\n")[0]

@@ -1,9 +1,9 @@
 // `call`: one tool call, with hooks and permissions applied. Its output is printed as it is.
 import { createInterface } from "node:readline"
 import type { PermissionRequest, Reply } from "../../../index.js"
-import { chooseAgent } from "../../adapters/mcp/agent.ts"
-import { describeRequest } from "../../adapters/mcp/content.ts"
-import { failure } from "../../diagnostics/error.ts"
+import { chooseAgent } from "../../integrations/mcp-server/agent.ts"
+import { describeRequest } from "../../integrations/mcp-server/content.ts"
+import { hostError } from "../../diagnostics/error.ts"
 import type { Context } from "../context.ts"
 import { mapText } from "../style.ts"
 
@@ -34,7 +34,7 @@ export async function call(context: Context, tool: string, args: object = {}): P
     return true
   } catch (error) {
     if (!unasked) throw error
-    throw failure(
+    throw hostError(
       "permission-unasked",
       `permission ${describeRequest(unasked)} needs approval, and there is no terminal to ask in`,
       "Pass --yes to approve it.",

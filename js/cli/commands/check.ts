@@ -1,10 +1,11 @@
-// `check`: whether OpenCode 1 and OpenCode 2 would load a plugin as it would be published, and why not.
+// `check`: whether each version of OpenCode would load a plugin as it would be published, and why not.
 import { resolve } from "node:path"
 import type { LogEntry } from "../../../index.js"
 import { SERVICE } from "../../diagnostics/journal.ts"
+import { opencodeVersions } from "../../dialects/index.ts"
 import { TemporaryProject } from "../../testing/project.ts"
 import { stage } from "../check/subject.ts"
-import { judge, type Verdict } from "../check/verdict.ts"
+import { addTraps, judge, type Verdict } from "../check/verdict.ts"
 import type { Context } from "../context.ts"
 import type { Page } from "../page.ts"
 
@@ -17,8 +18,9 @@ export async function check(context: Context, path: string): Promise<boolean> {
   try {
     const subject = await stage(resolve(directory, path), project, stopped)
     if (subject.kind === "package") context.progress("Installing the packed package…")
-    for (const version of [1, 2] as const)
-      verdicts.push(await context.unlessStopped(judge(subject, version, { options: flags.options, onLog })))
+    for (const opencode of opencodeVersions())
+      verdicts.push(await context.unlessStopped(judge(subject, opencode, { options: flags.options, onLog })))
+    for (const opencode of opencodeVersions()) await addTraps(subject, opencode, verdicts)
   } finally {
     await project.remove()
   }
@@ -38,7 +40,5 @@ function renderVerdict(page: Page, { version, intended, loads, reason, entry, ho
   const refusal = intended ? page.paint("red", "does not load") : page.paint("dim", "does not load: not written for it")
   const heading = `${page.paint("bold", `OpenCode ${version}`)}  ${loads ? page.paint("green", "loads") : refusal}`
   if (!loads) return page.facts(heading, { reason })
-  // Version 2's hooks are known only by the host's names for them.
-  const named = version === 1 ? hooks : []
-  return page.facts(heading, { entry: page.path(entry!), hooks: named.join(", "), tools: tools.join(", ") })
+  return page.facts(heading, { entry: page.path(entry!), hooks: hooks.join(", "), tools: tools.join(", ") })
 }

@@ -1,10 +1,17 @@
 // `doctor`: what became of each plugin, and every problem with its remedy.
+import { readFileSync } from "node:fs"
 import type { Diagnostic, DiscoveredPlugin, PluginInfo } from "../../../index.js"
-import { limitsOf, listsBridge } from "../../bridge/limits.ts"
+import { findBridgeLimits, listsBridge } from "../../integrations/opencode2/limits.ts"
+import { readSettings } from "../../integrations/opencode2/options.ts"
 import { discover } from "../../host/index.ts"
+import { currentGeneration } from "../../host/open.ts"
+import { missingRequired } from "../../host/required.ts"
+import { addon } from "../../native/addon.ts"
+import { makePlan, placeToEnvironment } from "../../native/plan.ts"
 import type { Context } from "../context.ts"
 import { examine } from "../examine.ts"
 import { count, type Page } from "../page.ts"
+import { thrownToDiagnostic } from "../thrown.ts"
 
 type Plugin = Omit<DiscoveredPlugin, "status" | "options"> & Partial<Omit<PluginInfo, "status">> & { status: string }
 
@@ -17,7 +24,7 @@ export async function doctor(context: Context): Promise<boolean> {
   const report = await (context.flags.run ? load(context) : inspect(context))
   context.print(report, render)
   return (
-    report.plugins.every(({ status }) => status !== "failed") &&
+    report.plugins.every(({ status, blocks }) => status !== "failed" && !blocks) &&
     report.diagnostics.every(({ severity }) => severity !== "error")
   )
 }
@@ -30,17 +37,47 @@ async function load(context: Context): Promise<Report> {
     const hook = configuring.find((timing) => timing.plugin === plugin.spec)
     return hook ? { ...plugin, loadTime: plugin.loadTime! + hook.milliseconds } : plugin
   })
-  const mayHaveLimits = listsBridge(host) && limitsOf(host).length > 0
+  const { options, requirements, errors } = readSettings(currentGeneration(host).plan.bridgeEntries)
+  const needsBridgeHost = requirements.some(Boolean) || (listsBridge(host) && findBridgeLimits(host).length > 0)
   const diagnostics = await context.unlessStopped(examine(host))
-  // Only a host like the bridge's own knows which plugins OpenCode 2 leaves to it.
-  const limits = mayHaveLimits ? limitsOf(await context.open({ versions: [1] })) : []
-  return { plugins, diagnostics: [...diagnostics, ...limits] }
+  diagnostics.push(...errors)
+  if (needsBridgeHost) {
+    // Only a host like the bridge's own knows which plugins are left to the bridge.
+    const { disable = [] } = options
+    const bridged = await context.open({ versions: [1], disable })
+    diagnostics.push(
+      ...missingRequired(requirements, disable, currentGeneration(bridged)),
+      ...findBridgeLimits(bridged),
+    )
+  }
+  return { plugins, diagnostics }
 }
 
-async function inspect({ directory }: Context): Promise<Report> {
-  const { plugins, diagnostics } = await discover({ directory })
+async function inspect(context: Context): Promise<Report> {
+  const { directory } = context
+  const { plugins, diagnostics } = await discover({ directory, claudeCode: await context.claudeCodeOption() })
+  const { bridgeEntries } = await makePlan({ environment: placeToEnvironment({ directory }), install: "inspect" })
+  diagnostics.push(...readSettings(bridgeEntries).errors)
   // Options often hold tokens.
-  return { plugins: plugins.map(({ options: _options, ...plugin }) => plugin), diagnostics }
+  const shown = plugins.map(({ options: _options, ...plugin }): Plugin => {
+    const fault = plugin.status === "ready" && plugin.entry ? syntaxErrorIn(plugin.entry) : undefined
+    if (!fault) return plugin
+    diagnostics.push({ ...fault, plugin: plugin.spec })
+    return { ...plugin, status: "failed", reason: fault.message }
+  })
+  return { plugins: shown, diagnostics }
+}
+
+/** Parses the file, and runs none of it. */
+function syntaxErrorIn(file: string): Diagnostic | undefined {
+  let source: string
+  try {
+    source = readFileSync(file, "utf8")
+  } catch (error) {
+    return { ...thrownToDiagnostic(error), file }
+  }
+  const adapted = addon().adapt(file, source)
+  return adapted.kind === "refused" ? adapted.diagnostic : undefined
 }
 
 function render(page: Page, { plugins, diagnostics }: Report): string {
@@ -57,7 +94,8 @@ function render(page: Page, { plugins, diagnostics }: Report): string {
   ].join("\n\n")
 }
 
-function renderPlugin(page: Page, { spec, status, version, loadTime, origin, hooks, tools, reason }: Plugin): string {
+function renderPlugin(page: Page, plugin: Plugin): string {
+  const { spec, status, version, loadTime, origin, hooks, tools, reason, blocks } = plugin
   const time = loadTime !== undefined && page.paint("dim", `${Math.round(loadTime)} ms`)
   const heading = [page.paint("bold", page.path(spec)), version, page.status(status), time].filter(Boolean).join("  ")
   const facts = {
@@ -65,6 +103,7 @@ function renderPlugin(page: Page, { spec, status, version, loadTime, origin, hoo
     hooks: hooks?.join(", "),
     tools: tools?.join(", "),
     reason: reason?.split("\n")[0],
+    blocks: blocks?.join(", "),
   }
   return page.facts(heading, facts)
 }

@@ -1,10 +1,10 @@
 // `emit`: one event, with sample properties, and what each plugin did about it.
 import type { Event } from "../../../index.js"
-import { generationOf } from "../../host/open.ts"
+import { currentGeneration } from "../../host/open.ts"
 import { Builders } from "../../testing/builders.ts"
 import type { Context } from "../context.ts"
 import type { Page } from "../page.ts"
-import { openRehearsal, renderStep, type Step } from "../rehearsal.ts"
+import { openSampleHost, renderStep, type Step } from "../sample-host.ts"
 import { stopwatch } from "../timings.ts"
 
 type Effect = { type: string; properties: object }
@@ -18,13 +18,14 @@ interface Outcome {
 export async function emit(context: Context, type: string, properties = {}): Promise<boolean> {
   const build = new Builders(context.directory)
   const event = build.event(type, properties)
-  const host = await openRehearsal(context, build)
-  const [steps, effects]: [Outcome["steps"], Effect[]] = [[], []]
+  const host = await openSampleHost(context, build)
+  const steps: Outcome["steps"] = []
+  const effects: Effect[] = []
 
   await context.unlessStopped(host.settled())
   host.on("*", ({ type, properties }: Event) => effects.push({ type, properties }))
   context.onLog = (entry) => effects.push({ type: "host.log", properties: entry })
-  for (const { instance, call } of generationOf(host).chains.subscribers("event")) {
+  for (const { instance, call } of currentGeneration(host).chains.subscribers("event")) {
     const step: Step = { plugin: instance.owner.plugin, milliseconds: 0 }
     const elapsed = stopwatch(host, step.plugin, "event")
     await context.unlessStopped(call({ event }, (error) => (step.error = error)))

@@ -1,9 +1,9 @@
 // `list`: what the project offers to an agent.
 import type { Command } from "@opencode-ai/sdk/v2"
 import type { AgentInfo, Host, PluginInfo, Skill, ToolInfo } from "../../../index.js"
-import { chooseAgent } from "../../adapters/mcp/agent.ts"
-import { generationOf } from "../../host/open.ts"
-import { listCommands } from "../../sessions/commands.ts"
+import { chooseAgent } from "../../integrations/mcp-server/agent.ts"
+import { currentGeneration } from "../../host/open.ts"
+import { listCommands } from "../../commands/index.ts"
 import type { Context } from "../context.ts"
 import { indent, type Page } from "../page.ts"
 import { type ListKind, listKinds } from "../invocation.ts"
@@ -37,7 +37,7 @@ async function gather(host: Host, kind: ListKind, agent: string | undefined): Pr
   if (kind === "skills") return host.skills({ agent })
   // Templates, prompts and options are left out: they are long, and `why` shows them.
   if (kind === "commands")
-    return listCommands(generationOf(host)).map(({ name, description, source, agent }) => ({
+    return listCommands(currentGeneration(host)).map(({ name, description, source, agent }) => ({
       name,
       description,
       source,

@@ -1,5 +1,5 @@
 // `mcp`: serves the project over the command's stdin and stdout, until the client closes them.
-import { createMcpHost } from "../../adapters/mcp/index.ts"
+import { createMcpHost } from "../../integrations/mcp-server/index.ts"
 import type { Context } from "../context.ts"
 
 export async function mcp(context: Context): Promise<boolean> {

@@ -1,14 +1,14 @@
 // `trigger`: one hook, fired with sample values, and what each plugin changed.
 import type { HookName } from "../../../index.js"
-import type { Around } from "../../dispatch/chains.ts"
-import { generationOf } from "../../host/open.ts"
+import type { Around } from "../../hooks/chains.ts"
+import { currentGeneration } from "../../host/open.ts"
 import { Builders } from "../../testing/builders.ts"
 import { type Change, changesBetween } from "../changes.ts"
 import type { Context } from "../context.ts"
 import type { Page } from "../page.ts"
-import { openRehearsal, renderStep, type Step } from "../rehearsal.ts"
+import { openSampleHost, renderStep, type Step } from "../sample-host.ts"
 import { mapText } from "../style.ts"
-import { diagnosticOf } from "../thrown.ts"
+import { thrownToDiagnostic } from "../thrown.ts"
 import { stopwatch } from "../timings.ts"
 
 interface Outcome {
@@ -21,19 +21,23 @@ export async function trigger(context: Context, hook: HookName | "config", input
   const build = new Builders(context.directory)
   // Before the host opens, so that a misspelt hook runs no plugin.
   const sample = hook === "config" ? undefined : ([build.input(hook, input), build.output(hook, given)] as const)
-  const host = await openRehearsal(context, build)
-  const { plan, chains } = generationOf(host)
+  const host = await openSampleHost(context, build)
+  const { plan, chains } = currentGeneration(host)
   // The `config` hooks run again, on the config as the files give it.
   const output: unknown = sample?.[1] ?? JSON.parse(plan.configJson)
   const steps: Outcome["steps"] = []
 
   const watched: Around = async ({ plugin }, call) => {
-    const [before, elapsed] = [mapText(output, String), stopwatch(host, plugin, hook)]
+    const before = mapText(output, String)
+    const elapsed = stopwatch(host, plugin, hook)
     const record = (error?: Step["error"]) =>
       steps.push({ plugin, milliseconds: elapsed(), changes: changesBetween(before, mapText(output, String)), error })
     await call().then(
       () => record(),
-      (thrown) => Promise.reject((record(diagnosticOf(thrown)), thrown)),
+      (thrown) => {
+        record(thrownToDiagnostic(thrown))
+        throw thrown
+      },
     )
   }
   const firing = sample ? chains.trigger(hook, sample[0], output, watched) : chains.trigger(hook, output, {}, watched)

@@ -1,16 +1,16 @@
-// `watch`: events, logs, problems and reloads as they happen, all in the shape of events.
+// `watch`: prints events, logs, problems and reloads as they happen, each formatted as an event.
 import type { Diagnostic, Event, LogEntry, PluginInfo, ReloadedEvent } from "../../../index.js"
 import type { Context } from "../context.ts"
 import { count, type Page } from "../page.ts"
 
-type Happening =
+type WatchEvent =
   | Event
   | { type: "host.ready"; properties: { directory: string; plugins: PluginInfo[] } }
   | { type: "host.log"; properties: LogEntry }
   | { type: "host.diagnostic"; properties: Diagnostic }
 
 export async function watch(context: Context): Promise<boolean> {
-  const print = (happening: Happening) => context.print(happening, render)
+  const print = (event: WatchEvent) => context.print(event, render)
   context.onLog = (properties) => print({ type: "host.log", properties })
   context.onDiagnostic = (properties) => print({ type: "host.diagnostic", properties })
   const host = await context.open({ watch: true, hotReload: true, audit: true })
@@ -20,11 +20,11 @@ export async function watch(context: Context): Promise<boolean> {
   return true
 }
 
-function render(page: Page, happening: Happening): string {
-  return `${page.paint("dim", new Date().toTimeString().slice(0, 8))} ${describe(page, happening)}`
+function render(page: Page, event: WatchEvent): string {
+  return `${page.paint("dim", new Date().toTimeString().slice(0, 8))} ${describe(page, event)}`
 }
 
-function describe(page: Page, { type, properties }: Happening): string {
+function describe(page: Page, { type, properties }: WatchEvent): string {
   switch (type) {
     case "host.ready": {
       const loaded = properties.plugins.filter(({ status }) => status === "loaded").length

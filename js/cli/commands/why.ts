@@ -1,8 +1,10 @@
-// `why`: which file sets a config key, or which rule decides a permission.
+// Implements `why`, which shows the file that sets a config key, or the rule that decides a permission.
 import type { Decision, Host, Rule } from "../../../index.js"
-import { chooseAgent } from "../../adapters/mcp/agent.ts"
-import { failure } from "../../diagnostics/error.ts"
-import { generationOf } from "../../host/open.ts"
+import { chooseAgent } from "../../integrations/mcp-server/agent.ts"
+import { hostError } from "../../diagnostics/error.ts"
+import { currentGeneration } from "../../host/open.ts"
+import { FILE_TOOLS } from "../../formats/file-tools.ts"
+import { addon } from "../../native/addon.ts"
 import type { Context } from "../context.ts"
 import { indent, type Page } from "../page.ts"
 
@@ -10,9 +12,9 @@ interface Verdict extends Decision {
   permission: string
   pattern: string
   agent?: string
+  /** Set while a plugin that failed to load blocks every tool call. */
+  cause?: string
 }
-
-const FILE_TOOLS = ["read", "list", "edit", "write", "multiedit", "patch", "apply_patch"]
 
 const unwritten: Record<Rule["source"], string> = {
   default: "OpenCode's defaults",
@@ -26,10 +28,18 @@ const unwritten: Record<Rule["source"], string> = {
 export async function why(context: Context, name: string, pattern?: string): Promise<boolean> {
   const host = await context.open()
   if (pattern === undefined) return whyKey(context, host, name)
-  const { policy, unedited } = generationOf(host)
+  const { policy, unedited, suspensions } = currentGeneration(host)
   policy.loosenedSince(unedited).forEach(context.onDiagnostic)
+  const meant = FILE_TOOLS.includes(name) ? undefined : addon().meantPermission(name)
+  if (meant) {
+    const message = `"${name}" is not a built-in permission, so this answer is for a tool of that name`
+    context.onDiagnostic({ severity: "warning", code: "permission-name", message, help: `Did you mean "${meant}"?` })
+  }
   const agent = chooseAgent(host, context.flags.agent)
-  context.print({ permission: name, pattern, agent, ...decide(host, name, pattern, agent) }, renderVerdict)
+  const blocker = suspensions.find(({ calls }) => calls === "tool calls")
+  const decision: Decision = blocker ? { action: "deny" } : decide(host, name, pattern, agent)
+  const cause = blocker?.error.diagnostic.message
+  context.print({ permission: name, pattern, agent, ...decision, ...(cause && { cause }) }, renderVerdict)
   return true
 }
 
@@ -43,7 +53,7 @@ function decide(host: Host, name: string, subject: string, agent?: string): Deci
 function whyKey(context: Context, host: Host, key: string): boolean {
   const settings = host.explain(key)
   if (settings.length === 0) {
-    throw failure(
+    throw hostError(
       "key-unset",
       `no file sets "${key}"`,
       'Keys are dotted, as in `why agent.plan`. For a permission add a pattern, as in `why bash "git push"`.',
@@ -60,9 +70,9 @@ function whyKey(context: Context, host: Host, key: string): boolean {
   return true
 }
 
-function renderVerdict(page: Page, { permission, pattern, agent, action, rule }: Verdict): string {
+function renderVerdict(page: Page, { permission, pattern, agent, action, rule, cause }: Verdict): string {
   const heading = `${page.status(action)}: ${permission} ${JSON.stringify(pattern)}, for the agent ${agent}`
-  if (!rule) return `${heading}\n  No rule matches.`
+  if (!rule) return `${heading}\n  ${cause ?? "No rule matches."}`
   const rows = [
     [
       page.paint("dim", "rule"),

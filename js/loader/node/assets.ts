@@ -1,4 +1,4 @@
-// Files that are not code, which Bun imports by their extension or a `type` attribute.
+// Reads files that are not code, which Bun imports by their extension or a `type` attribute.
 import { readFileSync } from "node:fs"
 import { extname } from "node:path"
 import { unsupported } from "../../bun-compat/unsupported.ts"
@@ -19,7 +19,7 @@ const TYPES = new Map([
   [".yml", "yaml"],
 ])
 
-/** Undefined for code. */
+/** Returns `undefined` for code. */
 export function assetType(file: string): string | undefined {
   const extension = extname(file)
   if (/^$|^\.(?:[cm]?[jt]s|[jt]sx|node)$/.test(extension)) return undefined

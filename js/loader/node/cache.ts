@@ -1,4 +1,4 @@
-// Compiled code on disk, beside what it was made from, so that a warm start does not load the compiler. Comparing the
+// Caches compiled code on disk, together with its source, so that a warm start does not load the compiler. Comparing the
 // source is exact, and quicker than loading `node:crypto` to digest it.
 import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
@@ -29,7 +29,7 @@ export function cached<T>(file: string, source: string, make: () => T): T {
     const entry = readFileSync(path, "utf8")
     if (entry.slice(0, origin.length) === origin) return JSON.parse(entry.slice(origin.length)) as T
   } catch {
-    // Absent or damaged: made again below.
+    // The entry is missing or damaged, so it is rebuilt below.
   }
   const value = make()
   try {

@@ -1,22 +1,23 @@
-// CommonJS for plugin code, with a cache of its own, so that nothing of Node's `require` is patched or shared.
+// Implements CommonJS for plugin code, with its own cache, so that Node's `require` is neither patched nor shared.
 import { createRequire, Module } from "node:module"
 import { basename, dirname } from "node:path"
 import { fileURLToPath, pathToFileURL } from "node:url"
 import { unsupported } from "../../bun-compat/unsupported.ts"
 import { addon } from "../../native/addon.ts"
+import { ownFile } from "../../native/files.ts"
 import { checkContent } from "../approved.ts"
 import { bundleFile, resolveImport } from "../resolve.ts"
 import { assetType, readAsset } from "./assets.ts"
 import { compile, readSource, SCOPE } from "./compile.ts"
 import { generationOf, pluginUrl } from "./generations.ts"
-import { demanding, globalWith, lazyBun } from "./globals.ts"
+import { strictBun, globalWith, lazyBun } from "./globals.ts"
 
 interface PluginModule extends Module {
   generation: number
   _compile(code: string, filename: string, format: string): (scope: object) => Function
 }
 
-// Two functions, so that a module may declare these names itself; one line, so that its line numbers hold.
+// It has two functions so that a module may declare these names itself, and one line so that line numbers stay right.
 export const WRAPPER =
   "return ({ Bun, Bün, globalThis, global, require, $require, $importMeta, __filename, __dirname }) => function (exports, module) {"
 
@@ -28,7 +29,7 @@ const nodeModule = new Proxy(Module, {
   get: (target, key) => (key === "createRequire" ? createPluginRequire : Reflect.get(target, key)),
 })
 const modules: Record<string, PluginModule> = Object.create(null)
-/** Outlives a module's place in `modules`, so that a failed one can still be traced. */
+/** Every file evaluated so far. Unlike `modules`, it keeps failed ones, so that their stacks can still be mapped. */
 export const evaluated = new Set<string>()
 
 export function requireFile(file: string, parent?: Module): unknown {
@@ -70,7 +71,7 @@ function evaluate(module: PluginModule): void {
 
 /** Node's own `require` of an ES module would load its imports past the hooks. Lines stay where they are. */
 function toCommonJs(code: string): string {
-  const { transform } = load("sucrase") as typeof import("sucrase")
+  const { transform } = load(ownFile("sucrase.cjs")) as typeof import("sucrase")
   const options = { preserveDynamicImport: true, disableESTransforms: true, keepUnusedImports: true }
   return addon().unshadowRequires(code, transform(code, { transforms: ["imports"], ...options }).code)
 }
@@ -78,14 +79,16 @@ function toCommonJs(code: string): string {
 /** Once it is set, no other ES module may go through Node's `require`. */
 let requiredEarly: string[] | undefined
 
-/** For a Node that cannot `require` an ES module later on. What is rarely used is left to `requireFile`. */
+/**
+ * Preloads the common modules, for a Node that cannot `require` an ES module later. Others go through `requireFile`.
+ */
 export function requireOwnEarly(): void {
   const names = ["oxc-transform", "./bun.js", bundleFile("plugin"), bundleFile("plugin2"), bundleFile("zod")]
   names.forEach((name) => load(name))
   requiredEarly = names.map((name) => load.resolve(name))
 }
 
-/** One of the host's own ES modules. */
+/** Requires one of the host's own ES modules. */
 export function requireOwn(name: string): unknown {
   const file = load.resolve(name)
   if (evaluated.has(file) || requiredEarly?.includes(file) === false) return requireFile(file)
@@ -132,7 +135,8 @@ function requireFrom(file: string, parent?: Module): NodeJS.Require {
 
 /** What a module has in scope on Bun and lacks on Node. The core's patches use `Bün` and `$importMeta`. */
 function scopeOf(file: string, parent?: Module): Record<string, unknown> & { require: NodeJS.Require } {
-  const [require, dir] = [requireFrom(file, parent), dirname(file)]
+  const require = requireFrom(file, parent)
+  const dir = dirname(file)
   const meta = {
     url: pathToFileURL(file).href,
     path: file,
@@ -150,6 +154,6 @@ function scopeOf(file: string, parent?: Module): Record<string, unknown> & { req
       return /^[a-z]{2,}(?::|$)/.test(path) ? path : pathToFileURL(path).href
     },
   }
-  const globals = { Bun, Bün: demanding(Bun, file), globalThis: pluginGlobal, global: pluginGlobal }
+  const globals = { Bun, Bün: strictBun(Bun, file), globalThis: pluginGlobal, global: pluginGlobal }
   return { ...globals, $importMeta: meta, require, module: {}, __dirname: dir, __filename: file }
 }

@@ -1,6 +1,6 @@
 // Turns a file written for Bun into code that Node runs. The core parses and patches it, and says what needs compiling.
 import { readFileSync } from "node:fs"
-import { createRequire, SourceMap, type SourceMapping } from "node:module"
+import { createRequire, SourceMap, type SourceMapPayload, type SourceMapping } from "node:module"
 import type { TransformResult } from "oxc-transform"
 import { addon } from "../../native/addon.ts"
 import type { Adaptation, Format } from "../../native/generated/data.ts"
@@ -31,17 +31,21 @@ export function compile(file: string, source: string): Compiled {
   return quick?.kind === "ready" ? quick : cached(file, source, () => finish(file, source, quick ?? adapt()))
 }
 
-/** What goes before an ES module's code, on its first line. */
+/** Returns the import that is prepended to an ES module's first line. */
 export function prelude({ scope }: Compiled): string {
   return scope.length > 0 ? `import { ${scope.join(", ")} } from "${SCOPE}";` : ""
 }
 
-/** Maps places in compiled code back. The map is made only now, since few files ever appear in a stack. */
+/**
+ * Returns a function that maps compiled positions to the source. The map is built on demand, since few files appear in
+ * a stack.
+ */
 export function originsIn(file: string, before?: string): (line: number, column?: number) => Omit<Position, "file"> {
   const source = readSource(file)
   const shift = (before ?? prelude(compile(file, source))).length
   const adapted = addon().adapt(file, source)
-  const map = adapted.kind === "uncompiled" && new SourceMap(transform(file, source, adapted.format, true).map as never)
+  const payload = adapted.kind === "uncompiled" && transform(file, source, adapted.format, true).map
+  const map = payload && new SourceMap(payload as SourceMapPayload)
   return (line, column) => {
     if (line === 1 && column !== undefined && column > shift) column -= shift
     if (!map) return { line, column }

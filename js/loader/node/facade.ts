@@ -1,7 +1,8 @@
-// The main thread's half of a facade: an ES module whose exports are the keys of a value made here, be that a
+// Generates facades on the main thread. A facade is an ES module that exports the properties of another value: a
 // CommonJS module, an asset, one of Bun's modules or a file's scope.
 import Module from "node:module"
 import { fileURLToPath } from "node:url"
+import { isRecord } from "../../lib/plain.ts"
 import { readAsset } from "./assets.ts"
 import { requireFile, requireOwn, requireSpecifier } from "./commonjs.ts"
 import { MARK } from "./generations.ts"
@@ -11,19 +12,21 @@ const values = new Map<string, object>()
 // A facade cannot import this file: under a loader such as tsx, it would get a second instance.
 Object.defineProperty(Module, Symbol.for(MARK), { value: take, configurable: true })
 
-function valueOf(url: string): unknown {
+function evaluateUrl(url: string): unknown {
   const file = fileURLToPath(url)
   const query = new URL(url).searchParams
-  const [provided, type] = [query.get("$provide"), query.get("$type")]
+  const provided = query.get("$provide")
+  const type = query.get("$type")
   if (provided) return requireSpecifier(provided, file)
   if (type === "bundle") return requireOwn(file)
   return type ? readAsset(file, type) : requireFile(file)
 }
 
-/** Evaluates what is behind `url`, since only that shows its true export names, and gives the facade's source. */
+/** Returns the facade's source. It evaluates the module at `url` first, since only that reveals its export names. */
 export function facade(url: string): string {
-  const value = valueOf(url)
-  const holder = (typeof value === "string" || Array.isArray(value) ? {} : Object(value)) as Record<string, unknown>
+  const value = evaluateUrl(url)
+  const hasNamedExports = typeof value === "function" || isRecord(value)
+  const holder = (hasNamedExports ? value : {}) as Record<string, unknown>
   const names = Object.keys(holder).filter((name) => !["default", "__esModule"].includes(name) && name.isWellFormed())
   const main = holder.__esModule && "default" in holder ? holder.default : value
   values.set(url, [main, ...names.map((name) => readExport(holder, name))])

@@ -1,5 +1,5 @@
-// Node never evaluates a URL twice, so plugin code is imported under a query that counts its generation. The query is
-// also what tells plugin code from the agent's own.
+// Makes plugin code reloadable on Node, which never evaluates a URL twice. Each file is imported with a query that
+// holds its generation. The query also tells plugin code from the agent's own.
 import { dirname } from "node:path"
 import { pathToFileURL } from "node:url"
 import { ownFile } from "../../native/files.ts"

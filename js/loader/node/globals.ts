@@ -1,4 +1,4 @@
-// `Bun`, and a `globalThis` that has it, as plugin code sees them. The real global object is never changed for it.
+// Gives plugin code `Bun`, and a `globalThis` that has it, without changing the real global object.
 import { unsupported } from "../../bun-compat/unsupported.ts"
 
 /** Loads the implementation at first use: many modules only mention `Bun`. */
@@ -15,8 +15,11 @@ export function lazyBun(load: () => object): object {
   return new Proxy({}, traps)
 }
 
-/** The `Bun` behind outright uses, where `undefined` would only fail a step later and say less. */
-export function demanding(Bun: object, file: string): object {
+/**
+ * Wraps `Bun` so that reading an unsupported member throws a clear error. It is used where the code does not test for
+ * the member first.
+ */
+export function strictBun(Bun: object, file: string): object {
   return new Proxy(Bun, {
     get(target, key) {
       if (key in target) return Reflect.get(target, key)

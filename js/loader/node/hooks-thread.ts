@@ -1,5 +1,5 @@
-// The hooks on a Node without a sound `registerHooks`, where they run on a thread of their own. Sources are made on the
-// main thread: only it can evaluate a facade's module, and many releases cannot `require` the compiler here.
+// The module hooks for a Node without a working `registerHooks`, where they run on their own thread. Sources come from
+// the main thread: only it can evaluate a facade's module, and many releases cannot `require` the compiler here.
 import { once } from "node:events"
 import type { InitializeHook, LoadHook, ResolveHook } from "node:module"
 import { MessageChannel, type MessagePort, receiveMessageOnPort } from "node:worker_threads"
@@ -23,7 +23,8 @@ export const initialize: InitializeHook<MessagePort> = (port) => {
 
 export const resolve: ResolveHook = (specifier, context, next) => {
   // Read here and not by a listener, so that an invalidation always precedes the import that followed it.
-  for (let sent; (sent = receiveMessageOnPort(main));) invalidate(sent.message as Invalidation)
+  for (let sent = receiveMessageOnPort(main); sent; sent = receiveMessageOnPort(main))
+    invalidate(sent.message as Invalidation)
   return resolvePlugin(specifier, context) ?? next(specifier, context)
 }
 

@@ -7,7 +7,7 @@ import { assetType } from "./assets.ts"
 import { SCOPE } from "./compile.ts"
 import { isPluginUrl, pluginUrl } from "./generations.ts"
 
-/** Undefined leaves the import to Node. */
+/** Returns `undefined` to leave the import to Node. */
 export function resolvePlugin(specifier: string, context: ResolveHookContext): ResolveFnOutput | undefined {
   const found = (url: string): ResolveFnOutput => ({ url, shortCircuit: true, importAttributes: {} })
   if (isPluginUrl(specifier)) return found(specifier)

@@ -17,7 +17,7 @@ import { facade } from "./facade.ts"
 import { restoreStacks, trace } from "./stacks.ts"
 
 /** The code of an ES module, or a facade for anything else. */
-function sourceOf(url: string): string {
+function loadSource(url: string): string {
   const file = fileURLToPath(url)
   if (/&\$(?:provide|type)=/.test(url) || assetType(file) || file.endsWith(".node")) return facade(url)
   const source = readSource(file)
@@ -29,7 +29,7 @@ function hookThisThread(): undefined {
   Module.registerHooks({
     resolve: (specifier, context, next) => resolvePlugin(specifier, context) ?? next(specifier, context),
     load: (url, context, next) =>
-      isPluginUrl(url) ? { format: "module", source: sourceOf(url), shortCircuit: true } : next(url, context),
+      isPluginUrl(url) ? { format: "module", source: loadSource(url), shortCircuit: true } : next(url, context),
   })
 }
 
@@ -48,18 +48,18 @@ function startHooksThread(): MessagePort {
 
 function answer(url: string): SourceReply {
   try {
-    return { source: sourceOf(url) }
+    return { source: loadSource(url) }
   } catch (error) {
     // Not everything that can be thrown can cross to another thread.
     const { message, ...position } = describeFailure(error, trace)
-    const { code, stack } = Object(error) as NodeJS.ErrnoException
+    const { code, stack } = (error ?? {}) as Partial<NodeJS.ErrnoException>
     return { failure: { message, position, ...(typeof code === "string" && { code }), stack: String(stack) } }
   }
 }
 
 /** Before these releases, any `load` hook on this thread takes `require.cache` and more from all imported CommonJS. */
-const sparesCommonJs = nodeHasReached([22, 22, 3], [24, 11, 1], [25, 1])
-const hooksThread = sparesCommonJs ? hookThisThread() : startHooksThread()
+const hasWorkingSyncHooks = nodeHasReached([22, 22, 3], [24, 11, 1], [25, 1])
+const hooksThread = hasWorkingSyncHooks ? hookThisThread() : startHooksThread()
 restoreStacks()
 
 export const runtime: Runtime = retrying({

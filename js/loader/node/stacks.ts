@@ -1,5 +1,5 @@
-// Stack traces that have plugin code as it was written. Node's own source maps would be parsed at every start, and for
-// the agent's code too. Here a frame is mapped when a stack is made of it, and all other frames are left alone.
+// Maps stack frames in plugin code back to the original source, when a stack is formatted. Node's own source map
+// support would parse the maps at every start, and for the agent's code too.
 import { fileURLToPath } from "node:url"
 import { FRAME } from "../failure.ts"
 import type { Position } from "../runtime.ts"
@@ -15,19 +15,20 @@ export function restoreStacks(): void {
   const format = Error.prepareStackTrace ?? ((error, sites) => [error, ...sites].join("\n    at "))
   Reflect.set(Error, "prepareStackTrace", (error: Error, sites: NodeJS.CallSite[]): unknown => {
     const stack: unknown = format(error, sites)
-    const isOurs = typeof stack === "string" && sites.some((site) => isPluginCode(site.getFileName() ?? ""))
-    return isOurs ? stack.replace(FRAME, restore) : stack
+    const hasPluginFrame = typeof stack === "string" && sites.some((site) => isPluginCode(site.getFileName() ?? ""))
+    return hasPluginFrame ? stack.replace(FRAME, restore) : stack
   })
 }
 
-/** Another formatter may have taken the place of ours, and so a frame may still be the compiled one. */
+/** Maps a frame to its source, unless that is already done. Another stack formatter may have replaced ours. */
 export function trace(frame: Position): Position | undefined {
   if (restored.has(frame.file)) return frame
-  return isPluginCode(frame.file) ? asWritten(frame) : undefined
+  return isPluginCode(frame.file) ? toSourcePosition(frame) : undefined
 }
 
 function restore(frame: string, name: string, line: string, column?: string): string {
-  const written = column && isPluginCode(name) && asWritten({ file: name, line: Number(line), column: Number(column) })
+  const written =
+    column && isPluginCode(name) && toSourcePosition({ file: name, line: Number(line), column: Number(column) })
   if (!written || !written.line) return frame
   restored.add(written.file)
   return frame.replace(`${name}:${line}:${column}`, () => `${written.file}:${written.line}:${written.column}`)
@@ -37,7 +38,7 @@ function isPluginCode(name: string): boolean {
   return evaluated.has(name) || isPluginUrl(name)
 }
 
-function asWritten({ file: name, line = 1, column }: Position): Position {
+function toSourcePosition({ file: name, line = 1, column }: Position): Position {
   const file = name.startsWith("file:") ? fileURLToPath(name) : name
   const generation = generationOf(file)
   try {

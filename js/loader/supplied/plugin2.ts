@@ -1,3 +1,3 @@
-// All that a plain plugin takes from OpenCode 2's SDK.
+// All that a plain plugin takes from `@opencode/plugin`.
 export const define = <Definition>(plugin: Definition): Definition => plugin
 export const Plugin = { define }

@@ -15,7 +15,8 @@ import type {
   JobNotice,
   Loaded,
   Node,
-  Place,
+  Environment,
+  OutputLimits,
   Position,
   Question,
   Range,
@@ -27,11 +28,13 @@ import type {
   Instruction,
   Review,
   Screening,
+  SearchRequest,
+  SearchResult,
   SessionRow,
   Setting,
   Site,
   Skill,
-  Slip,
+  Incompatibility,
   Timeouts,
   Truncation,
   WatchNotice,
@@ -56,7 +59,7 @@ export declare class Approvals {
   screen(policy: Policy, call: Json<Call>): Json<Screening>
   covers(question: Json<Question>): boolean
   open(id: string, session: string, question: Json<Question>): void
-  approve(grant: Json<Grant>): void
+  replace(grants: Json<Array<Grant>>): void
   withdraw(id: string): void
   reply(id: string, reply: Json<Reply>): Array<string>
 }
@@ -65,23 +68,28 @@ export declare class DatabaseFile {
   constructor()
   open(path: string, mayCreate: boolean): Outcome<undefined>
   close(): void
-  projects(): Outcome<Array<string>>
-  list(project: string, parent?: string | undefined | null): Outcome<Array<SessionRow>>
-  read(project: string, id: string, known?: string | undefined | null): Outcome<Reading | undefined | null>
-  write(project: string, write: Json<Write>): Outcome<string | undefined | null>
-  remove(project: string, id: string): Outcome<undefined>
-  get(project: string, space: string, key: string): Outcome<string | undefined | null>
-  set(project: string, space: string, key: string, value?: string | undefined | null): Outcome<undefined>
-  scan(project: string, space: string, range: Json<Range>): Outcome<Array<[string, string]>>
-  lock(project: string, id: string): Outcome<boolean>
-  unlock(project: string, id: string): void
-  isLocked(project: string, id: string): Outcome<boolean>
+  scopes(): Outcome<Array<string>>
+  spaces(scope: string): Outcome<Array<string>>
+  take(scope: string, from: string, ids: Array<string>): Outcome<undefined>
+  list(scope: string, parent?: string | undefined | null): Outcome<Array<SessionRow>>
+  read(scope: string, id: string, known?: string | undefined | null): Outcome<Reading | undefined | null>
+  write(scope: string, write: Json<Write>): Outcome<string | undefined | null>
+  remove(scope: string, id: string): Outcome<undefined>
+  get(scope: string, space: string, key: string): Outcome<string | undefined | null>
+  set(scope: string, space: string, key: string, value?: string | undefined | null): Outcome<undefined>
+  scan(scope: string, space: string, range: Json<Range>): Outcome<Array<[string, string]>>
+  lock(scope: string, id: string): Outcome<boolean>
+  unlock(scope: string, id: string): void
+  isLocked(scope: string, id: string): Outcome<boolean>
 }
 
 export declare class Plan {
   mask(text: string): string
   lostSince(previous: Plan): Json<Diagnostic> | null
   named(name: string): Array<string>
+  /** The hooks that a plugin's code or its last good load shows. */
+  knownHooks(spec: string): Array<string>
+  rememberHooks(spec: string, hooks: Array<string>): void
   departures(): Json<Array<Departure>>
   describe(): Json<Description>
 }
@@ -91,6 +99,8 @@ export declare class Policy {
   loosenedSince(unedited: Policy): Json<Array<Diagnostic>>
   inputs(): Array<string>
   instructions(): Json<Array<Instruction>>
+  /** The instruction files that apply to a file and are not in the system prompt. */
+  instructionsAbove(file: string): Json<Array<Instruction>>
   /** By OpenCode 2's `policies`. */
   forbids(action: string, name: string): boolean
   revision(): string
@@ -98,14 +108,21 @@ export declare class Policy {
   agents(): Json<Array<AgentInfo>>
   misspeltAgent(name: string): Json<Diagnostic> | null
   skills(agent?: string | undefined | null): Json<Array<Skill>>
+  deniesSkill(name: string, agent?: string | undefined | null): boolean
+  onlyEnforced(): Policy
   skillsPrompt(agent?: string | undefined | null): string
   canModelLoadSkill(name: string): boolean
+  /** The name of the skill that has this name or id. */
+  skillName(nameOrId: string): string | null
   skillBody(name: string): string | null
   skillTemplate(name: string): string | null
   isCommandInert(name: string): boolean
   loadSkill(name: string): Json<Loaded> | null
   isVisible(tool: string, declared: Array<string> | undefined | null, agent: string): boolean
   truncate(text: string): Json<Truncation>
+  outputLimits(): Json<OutputLimits>
+  /** An empty file among the saved outputs, for a tool that streams into it. */
+  createOutputFile(): string
   explain(key: string): Json<Array<Setting>>
 }
 
@@ -114,19 +131,26 @@ export declare class Resolver {
   resolve(specifier: string, importer: string, byRequire: boolean): Json<Resolution>
 }
 
+/** A search that is running on other threads. */
+export declare class RunningSearch {
+  cancel(): void
+}
+
 export declare class Watchdog {
   constructor(timeouts: Json<Timeouts>, onAlarm: Listener<Alarm>)
   compile(registrations: Json<Array<Registration>>): Json<Compiled>
   site(site: Json<Site>): Json<[number, boolean]>
   /** In milliseconds. */
   deadline(stage: string): number | null
+  /** In milliseconds. */
+  blockingLimit(): number | null
   addPage(page: Uint32Array): void
   setAwake(awake: boolean): void
   sampledMilliseconds(site: number): number
   stop(): void
 }
 
-/** Empty once closed. */
+/** Holds no subscription once it is closed. */
 export declare class Watcher {
   constructor(listener: Listener<WatchNotice>)
   watch(plan: Plan, report: Report<Json<Array<Diagnostic>>>): void
@@ -146,12 +170,14 @@ export declare function checkImport(file: string, importer: string): Json<Diagno
 export declare function excerptOf(file: string, line: number, column: number): string | null
 
 /** Takes over the descriptor. On Windows the runtime's job object does this work. */
-export declare function holdLifeline(descriptor: number): void
+export declare function exitWithParent(descriptor: number): void
 
 export declare function hookNames(): Json<Array<string>>
 
-/** Whether the host's own stand-in for OpenCode 2's SDK has all that a file imports of it. */
-export declare function importsPlainly(file: string): boolean
+/** The hooks that the source of a function names. */
+export declare function hooksInSource(source: string): Array<string>
+
+export declare function internalHookNames(): Json<Array<string>>
 
 /** Whether a loopback connection between these ports comes from this user. Answers only on Windows. */
 export declare function isFromThisUser(from: number, to: number): boolean | null
@@ -166,24 +192,38 @@ export declare function loadPolicy(plan: Plan, edits: Json<Edits> | undefined | 
 /** The hook or event that a name is, or is probably meant to be. */
 export declare function meantName(written: string): string | null
 
+/** The built-in permission that a name is another spelling of. */
+export declare function meantPermission(name: string): string | null
+
+/** The host's hook that a name given to one of OpenCode 2's `hook` functions is probably meant to be. */
+export declare function meantVersion2Hook(written: string): string | null
+
+/** Whether the `if` of a Claude Code hook selects a call. */
+export declare function meetsCondition(condition: string, tool: string, subject: string, directory: string, home: string): boolean
+
+/** The warning for a mistake that was seen at run time, or `None` if OpenCode accepts it too. */
+export declare function mistakeWarning(incompatibility: Json<Incompatibility>): Json<Diagnostic> | null
+
 export declare function parseJsonc(file: string, text: string): Json<Node>
 
 /** `track_code` is for a host that will import the plan's modules. */
 export declare function plan(request: Json<Request>, trackCode: boolean, report: Report<Plan>): void
 
-/** Resolvers are not told where a file names a module. */
+/** Finds where a file imports a module, since the runtime does not tell resolvers that. */
 export declare function positionOfImport(file: string, specifier: string): Json<Position> | null
 
-export declare function prefixImports(file: string, text: string, prefix: string, spared: Array<string>): string | null
+export declare function prefixImports(file: string, text: string, prefix: string, excluded: Array<string>): string | null
 
-export declare function review(place: Json<Place>, withInstructions: boolean, report: Report<Json<Review | undefined | null>>): void
+export declare function review(environment: Json<Environment>, withInstructions: boolean, report: Report<Json<Review | undefined | null>>): void
 
 export declare function shouldWatch(plan: Plan, option: boolean | undefined | null, wanted: boolean): boolean
 
+export declare function startSearch(policy: Policy, approvals: Approvals, request: Json<SearchRequest>, report: Report<Json<SearchResult>>): RunningSearch
+
 export declare function unshadowRequires(module: string, commonjs: string): string
+
+/** Whether the host's own stand-in for OpenCode 2's SDK has all that a file imports of it. */
+export declare function usesOnlySuppliedExports(file: string): boolean
 
 /** js/native/addon.ts refuses a platform package of another version. */
 export declare function version(): string
-
-/** For one that was seen as the code ran. Nothing, if OpenCode takes it too. */
-export declare function warningOf(slip: Json<Slip>): Json<Diagnostic> | null

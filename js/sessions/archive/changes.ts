@@ -1,30 +1,48 @@
-// A session as a database's entries, and the changes to it that are not yet stored. Only the last value of each entry
+// Converts a session to and from database entries, and batches its unsent changes. Only the last value of an entry
 // is kept, and it becomes JSON only when it is written.
 import type { Message, Part, Session, SessionChanges, SessionEntry, SessionRow, Todo } from "../../../index.js"
-import { checkName, fromName, toName } from "../../storage/names.ts"
-import { Conversation, edited, type OpenTurn } from "../memory.ts"
+import { checkName, unescapeName, escapeName } from "../../storage/names.ts"
+import { Conversation, withChanges, type OpenTurn } from "../memory.ts"
+import type { Lease } from "./lease.ts"
 
 /** Values by section and key. The sections' names are part of the format. */
 export type Sections = Map<string, Map<string, unknown>>
 
-const [MESSAGES, TODOS, TURNS] = ["messages", "todos", "turns"]
-const partsOf = (messageID: string): string => `parts:${messageID}`
+const MESSAGES = "messages"
+const TODOS = "todos"
+const TURNS = "turns"
+const partsSection = (messageID: string): string => `parts:${messageID}`
 
 export class Changes {
-  /** What was stored before goes first. */
+  /** The stored session is deleted before these changes are applied. */
   isRemoval = false
-  /** It is on its way, so later changes go elsewhere. */
+  /** The batch is being written, so later changes start a new one. */
   isSealed = false
-  /** The session, should the database not have it. */
+  /** The session to insert if the database does not have it. */
   created: Session | undefined
-  /** Kept apart from the session, so that they land on what another replica has changed meanwhile. */
+  /** Kept apart from the session, so that the edits apply on top of what another replica has changed meanwhile. */
   edits: SessionChanges | undefined
   updated: number | undefined
+  /** The lock that these changes were made under, if any. */
+  lease: Lease | undefined
+  /** The session gets this revision. A retry uses the same one, to detect that an earlier attempt succeeded. */
+  readonly revision = crypto.randomUUID()
+  /** The stored revision that these changes depend on. They are dropped if the session has another revision by now. */
+  onlyOnRevision: string | undefined
+  /** Someone waits for these changes, so they must reach the disk even in the middle of a turn. */
+  isAwaited = false
+  /** These changes were not stored, because their lock was lost. */
+  isRefused = false
+  /** A `null` key removes the whole section. */
   readonly #removals: [section: string, key: string | null][] = []
   readonly #puts: Sections = new Map()
 
   get isEmpty(): boolean {
     return !this.created && !this.edits && this.#removals.length === 0 && this.#puts.size === 0
+  }
+
+  get hasOpenTurn(): boolean {
+    return (this.#puts.get(TURNS)?.size ?? 0) > 0
   }
 
   /** Whether the parent in the stored row is out of date until this is written. */
@@ -52,15 +70,15 @@ export class Changes {
 
   removeMessage(id: string): void {
     this.#remove(MESSAGES, checkName(id))
-    this.#remove(partsOf(id), null)
+    this.#remove(partsSection(id), null)
   }
 
   putPart(part: Part): void {
-    put(this.#puts, partsOf(checkName(part.messageID)), checkName(part.id), part)
+    put(this.#puts, partsSection(checkName(part.messageID)), checkName(part.id), part)
   }
 
   removePart(messageID: string, id: string): void {
-    this.#remove(partsOf(messageID), checkName(id))
+    this.#remove(partsSection(messageID), checkName(id))
   }
 
   setTodos(todos: Todo[]): void {
@@ -75,12 +93,12 @@ export class Changes {
     this.#remove(TURNS, id)
   }
 
-  /** What becomes of a stored session's `info`. */
-  over(stored: Session | undefined): Session | undefined {
+  /** Returns a stored session's `info` with these changes applied. */
+  applyToInfo(stored: Session | undefined): Session | undefined {
     const info = (this.isRemoval ? undefined : stored) ?? this.created
     return (
       info &&
-      edited(info, { ...this.edits, time: { ...this.edits?.time, updated: this.updated ?? info.time?.updated } })
+      withChanges(info, { ...this.edits, time: { ...this.edits?.time, updated: this.updated ?? info.time?.updated } })
     )
   }
 
@@ -90,19 +108,19 @@ export class Changes {
     for (const [section, values] of this.#puts) for (const [key, value] of values) put(sections, section, key, value)
   }
 
-  /** An entry that `toJson` gives nothing for is left out. */
+  /** Leaves out an entry for which `toJson` returns `undefined`. */
   encode(toJson: (value: unknown) => string | undefined) {
     const entries: SessionEntry[] = []
     for (const [section, values] of this.#puts) {
-      const name = toName(section)
+      const name = escapeName(section)
       for (const [key, value] of values) {
         const json = toJson(value)
-        if (json !== undefined) entries.push([name, toName(key), json])
+        if (json !== undefined) entries.push([name, escapeName(key), json])
       }
     }
     const removals = this.#removals.map(([section, key]): [string, string | null] => [
-      toName(section),
-      key && toName(key),
+      escapeName(section),
+      key && escapeName(key),
     ])
     return { removals, entries }
   }
@@ -113,13 +131,13 @@ export class Changes {
   }
 }
 
-export function infoOf({ info, updated }: SessionRow): Session {
-  return edited(JSON.parse(info), { time: { updated } })
+export function rowToSession({ info, updated }: SessionRow): Session {
+  return withChanges(JSON.parse(info), { time: { updated } })
 }
 
 export function decode(entries: SessionEntry[]): Sections {
   const sections: Sections = new Map()
-  for (const [section, key, json] of entries) put(sections, fromName(section), fromName(key), JSON.parse(json))
+  for (const [section, key, json] of entries) put(sections, unescapeName(section), unescapeName(key), JSON.parse(json))
   return sections
 }
 
@@ -128,7 +146,7 @@ export function assemble(info: Session, sections: Sections): Conversation {
   const conversation = new Conversation(info)
   for (const message of values<Message>(MESSAGES)) {
     conversation.putMessage(message)
-    for (const part of values<Part>(partsOf(message.id))) conversation.putPart(part)
+    for (const part of values<Part>(partsSection(message.id))) conversation.putPart(part)
   }
   conversation.todos = values<Todo[]>(TODOS)[0] ?? []
   conversation.openTurns = values<OpenTurn>(TURNS)
@@ -136,7 +154,9 @@ export function assemble(info: Session, sections: Sections): Conversation {
 }
 
 function put(sections: Sections, section: string, key: string, value: unknown): void {
-  sections.set(section, (sections.get(section) ?? new Map()).set(key, value))
+  const values = sections.get(section) ?? new Map<string, unknown>()
+  values.set(key, value)
+  sections.set(section, values)
 }
 
 function remove(sections: Sections, section: string, key: string | null): void {

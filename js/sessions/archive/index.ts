@@ -1,48 +1,48 @@
-// Sessions in a database, with memory as their cache. What is read is the stored session with this host's unsent
-// changes laid over it. It emits nothing.
+// Keeps sessions in a database, with a cache in memory. A read returns the stored session plus this host's unsent
+// changes. The archive emits no events.
 import type { Awaitable, Connection, Session, SessionReading, SessionRow } from "../../../index.js"
 import { hostClosed, type HostError, type Report } from "../../diagnostics/error.ts"
-import { attempt } from "../../storage/failures.ts"
-import { APPROVALS } from "../../storage/grants.ts"
-import { Lanes } from "../../storage/lanes.ts"
-import { checkName, fromName, toName } from "../../storage/names.ts"
+import { withDatabaseErrors } from "../../storage/failures.ts"
+import { APPROVALS } from "../../storage/approvals.ts"
+import { KeyedQueue } from "../../lib/keyed-queue.ts"
+import { checkName, unescapeName, escapeName } from "../../storage/names.ts"
 import type { Outbox } from "../../storage/outbox.ts"
 import { Cache, type Conversation, type OpenTurn } from "../memory.ts"
 import type { Ticket } from "../runner.ts"
-import { assemble, type Changes, decode, infoOf } from "./changes.ts"
-import { Hold } from "./hold.ts"
+import { assemble, type Changes, decode, rowToSession } from "./changes.ts"
+import { Lease, lockLost } from "./lease.ts"
 import { abortTurn } from "./recovery.ts"
 import { outboxKey, Writer } from "./writer.ts"
 
-export interface ArchiveParts {
+export interface ArchiveDeps {
   connection: Connection
-  /** Whether it answers at once, so that a synchronous read can load. */
+  /** Whether the database is synchronous, so that a synchronous read can load a session. */
   isFile: boolean
   outbox: Outbox
   report: Report
 }
 
 export class Archive {
-  readonly memory = new Cache((sessionID) => this.#holds.has(sessionID))
-  readonly #parts: ArchiveParts
-  readonly #lanes = new Lanes()
-  readonly #holds = new Map<string, Hold>()
+  readonly memory = new Cache((sessionID) => this.#leases.has(sessionID))
+  readonly #deps: ArchiveDeps
+  readonly #queue = new KeyedQueue()
+  readonly #leases = new Map<string, Lease>()
   readonly #writer: Writer
   #isClosed = false
 
-  constructor(parts: ArchiveParts) {
-    this.#parts = parts
-    const beforeWrite = (sessionID: string, changes: Changes) => this.#noteTurns(sessionID, changes)
-    this.#writer = new Writer({ ...parts, memory: this.memory, lanes: this.#lanes, beforeWrite })
+  constructor(deps: ArchiveDeps) {
+    this.#deps = deps
+    const onDrained = (sessionID: string) => this.#releaseIfUnused(sessionID)
+    this.#writer = new Writer({ ...deps, memory: this.memory, queue: this.#queue, leases: this.#leases, onDrained })
   }
 
   /** Whether a remote database may have a session, or some of it, that was never loaded. */
-  mayHaveMore(sessionID: unknown): sessionID is string {
-    if (this.#parts.isFile || typeof sessionID !== "string") return false
-    return this.#mayBeBehind(sessionID) && this.memory.get(sessionID)?.revision === undefined
+  needsLoading(sessionID: unknown): sessionID is string {
+    if (this.#deps.isFile || typeof sessionID !== "string") return false
+    return this.#mayBeStale(sessionID) && this.memory.get(sessionID)?.revision === undefined
   }
 
-  /** Where to note a change. */
+  /** Returns the batch in which to record the session's next change. */
   changes(sessionID: string): Changes {
     return this.#writer.changes(sessionID)
   }
@@ -51,42 +51,46 @@ export class Archive {
     this.#writer.remove(sessionID)
   }
 
-  /** What can be had at once. From a file, that is the session as it is now. */
+  /** Reads without waiting: the current session from a file, and the cached one from a remote database. */
   find(sessionID: string): Conversation | undefined {
     if (typeof sessionID !== "string") return undefined
-    if (this.#parts.isFile && this.#mayBeBehind(sessionID)) void this.#read(sessionID)
-    else if (!this.memory.get(sessionID)) this.#install(sessionID, undefined)
+    if (this.#deps.isFile && this.#mayBeStale(sessionID)) void this.#read(sessionID)
+    else if (!this.memory.get(sessionID)) this.#updateCache(sessionID, undefined)
     return this.memory.get(sessionID)
   }
 
   async load(sessionID: string): Promise<void> {
-    if (!this.#mayBeBehind(sessionID)) return
-    await attempt(() => this.#lanes.run(sessionID, () => this.#mayBeBehind(sessionID) && this.#read(sessionID)))
+    if (!this.#mayBeStale(sessionID)) return
+    await withDatabaseErrors(() =>
+      this.#queue.run(sessionID, () => (this.#mayBeStale(sessionID) ? this.#read(sessionID) : undefined)),
+    )
   }
 
-  /** `undefined` if only the cache can answer at once. */
+  /** Returns `undefined` if the database cannot be listed synchronously. */
   list(parentID?: string): Session[] | undefined {
-    return this.#parts.isFile && !this.#isClosed ? (this.#list(parentID) as Session[]) : undefined
+    return this.#deps.isFile && !this.#isClosed ? (this.#list(parentID) as Session[]) : undefined
   }
 
   async loadList(parentID?: string): Promise<Session[] | undefined> {
-    return this.#isClosed ? undefined : attempt(() => this.#list(parentID))
+    return this.#isClosed ? undefined : withDatabaseErrors(() => this.#list(parentID))
   }
 
-  /** With a session, only its changes and the approvals. */
-  flush(sessionID?: string): Promise<void> {
-    return this.#parts.outbox.flush(sessionID === undefined ? undefined : [outboxKey(sessionID), APPROVALS])
+  /** Writes all unsent changes, or only those of one session and the approvals. */
+  async flush(sessionID?: string): Promise<void> {
+    const refusedID = await this.#flush(sessionID)
+    if (refusedID !== undefined) throw lockLost(refusedID, "its last changes are not stored")
   }
 
   /** Runs `work` under the session's lock, on the session as it is stored, and settles once its changes are stored. */
-  async hold<Result>(
+  async withLock<Result>(
     sessionID: string,
     ticket: Ticket,
     work: () => Promise<Result>,
     stop: () => void,
   ): Promise<Result> {
     if (this.#isClosed) throw hostClosed()
-    const hold = this.#holds.get(checkName(sessionID)) ?? this.#newHold(sessionID, stop)
+    const lease = this.#leases.get(checkName(sessionID)) ?? this.#newLease(sessionID)
+    if (lease.isLost) throw lockLost(sessionID, "no turn starts until the aborted one has ended")
     const turn: OpenTurn = {
       id: crypto.randomUUID(),
       since: Date.now(),
@@ -94,87 +98,118 @@ export class Archive {
         return ticket.promptID
       },
     }
-    hold.turns.set(turn, false)
-    const store = (): Promise<void> => {
-      if (hold.turns.get(turn)) this.changes(sessionID).closeTurn(turn.id)
-      hold.turns.delete(turn)
-      return this.flush(sessionID)
+    const store = async (): Promise<void> => {
+      const wasAborted = ticket.abort.aborted
+      if (lease.turns.get(turn)) this.changes(sessionID).closeTurn(turn.id)
+      lease.turns.delete(turn)
+      await this.#flush(sessionID)
+      // An aborted turn already reports a failure. Any other turn must not look as if it had been stored.
+      if (lease.isSuperseded && !wasAborted) throw lockLost(sessionID, "its turn is not stored")
     }
-    hold.users++
+    lease.turns.set(turn, false)
+    lease.users.set(turn, stop)
     try {
-      await hold.wait(ticket.abort)
+      await lease.wait(ticket.abort)
       return await work().finally(store)
     } finally {
-      hold.turns.delete(turn)
-      if (--hold.users === 0) await this.#release(sessionID, hold)
+      lease.turns.delete(turn)
+      lease.users.delete(turn)
+      await this.#releaseIfUnused(sessionID)
     }
   }
 
-  /** From now on only the cache answers. */
+  /** Releases all locks. Later reads use only the cache. */
   async close(): Promise<void> {
     this.#isClosed = true
-    await Promise.all(Array.from(this.#holds, ([sessionID, hold]) => this.#release(sessionID, hold)))
+    await Promise.all(Array.from(this.#leases, ([sessionID, lease]) => this.#release(sessionID, lease)))
   }
 
-  #newHold(sessionID: string, stop: () => void): Hold {
-    const hold: Hold = new Hold(this.#parts.connection, sessionID, {
-      load: () => attempt(() => this.#lanes.run(sessionID, () => this.#read(sessionID, true))),
+  /** Returns the id of a session whose changes were refused, if there is one. */
+  async #flush(sessionID: string | undefined): Promise<string | undefined> {
+    const { unsent } = this.#writer
+    const ids = sessionID === undefined ? [...unsent.keys()] : [sessionID]
+    const awaitedChanges = ids.flatMap((id) => (unsent.get(id) ?? []).map((changes) => ({ id, changes })))
+    for (const { changes } of awaitedChanges) changes.isAwaited = true
+    await this.#deps.outbox.flush(sessionID === undefined ? undefined : [outboxKey(sessionID), APPROVALS])
+    return awaitedChanges.find(({ changes }) => changes.isRefused)?.id
+  }
+
+  #newLease(sessionID: string): Lease {
+    const load = async (): Promise<string | undefined> => {
+      // The rest of a turn that lost its lock is stored or refused first, so that the new turn does not build on it.
+      if (this.#writer.unsent.get(sessionID)?.some((changes) => changes.lease)) await this.#writer.send(sessionID)
+      await this.#queue.run(sessionID, () => this.#read(sessionID, { hasLock: true }))
+      return this.memory.get(sessionID)?.revision
+    }
+    const lease: Lease = new Lease(this.#deps.connection, sessionID, {
+      load: () => withDatabaseErrors(load),
       onLost: () => {
-        if (this.#holds.get(sessionID) === hold) this.#holds.delete(sessionID)
-        const message = `the lock on the session ${JSON.stringify(sessionID)} was lost, so its turn is aborted`
-        const help = "Send the prompt again once the database can be reached."
-        this.#parts.report({ severity: "error", code: "database-lock-lost", message, help })
-        stop()
+        this.#deps.report(lockLost(sessionID, "its turn is aborted").diagnostic)
+        for (const stop of lease.users.values()) stop()
+        void this.#releaseIfUnused(sessionID)
       },
     })
-    this.#holds.set(sessionID, hold)
-    return hold
+    this.#leases.set(sessionID, lease)
+    return lease
   }
 
-  /** What was stored stays acknowledged, even if the lock cannot be freed. */
-  async #release(sessionID: string, hold: Hold): Promise<void> {
-    if (this.#holds.get(sessionID) === hold) this.#holds.delete(sessionID)
-    await hold.release().catch((error: HostError) => this.#parts.report(error.diagnostic))
+  /** The lock is kept while a turn's changes are tried again, or another host would treat that turn as interrupted. */
+  async #releaseIfUnused(sessionID: string): Promise<void> {
+    const lease = this.#leases.get(sessionID)
+    if (!lease || lease.users.size > 0) return
+    const hasUnsent = this.#writer.unsent.get(sessionID)?.some((changes) => changes.lease === lease)
+    if (!hasUnsent || lease.isLost) await this.#release(sessionID, lease)
   }
 
-  /** A write in the middle of a turn says so. If that note outlives the lock, the turn was cut off. */
-  #noteTurns(sessionID: string, changes: Changes): void {
-    const hold = this.#holds.get(sessionID)
-    if (!hold?.isReady) return
-    for (const turn of hold.turns.keys()) {
-      changes.openTurn({ ...turn })
-      hold.turns.set(turn, true)
-    }
+  /** A failure to unlock is only reported, because the turn's changes are already stored. */
+  async #release(sessionID: string, lease: Lease): Promise<void> {
+    this.#leases.delete(sessionID)
+    if (lease.isSuperseded) this.memory.delete(sessionID)
+    await lease.release().catch((error: HostError) => this.#deps.report(error.diagnostic))
   }
 
-  #mayBeBehind(sessionID: string): boolean {
-    return !this.#isClosed && !this.#holds.get(sessionID)?.isReady
+  #mayBeStale(sessionID: string): boolean {
+    return !this.#isClosed && !this.#leases.get(sessionID)?.isReady
   }
 
-  #read(sessionID: string, hasLock = false): Awaitable<unknown> {
-    return andThen(this.#refresh(sessionID), (seen) => {
-      const open = seen?.openTurns.map(({ id }) => id) ?? []
-      if (open.length === 0) return undefined
-      if (hasLock) return this.#recover(seen, open)
-      // They may have ended well between the two questions, which only another look can tell.
-      const lookAgain = () => andThen(this.#refresh(sessionID), (now) => this.#recover(now, open))
-      return andThen(this.#parts.connection.isLocked(toName(sessionID)), (isLocked) => isLocked || lookAgain())
+  /** Whether this host has made the session and not stored it yet, so that only the cache has it. */
+  #isNew(sessionID: string): boolean {
+    const cached = this.memory.get(sessionID)
+    if (!cached || cached.revision !== undefined) return false
+    return this.#writer.unsent.get(sessionID)?.[0]?.created !== undefined
+  }
+
+  #read(sessionID: string, { hasLock = false } = {}): Awaitable<unknown> {
+    return andThen(this.#refresh(sessionID), (conversation) => {
+      const openTurnIDs = conversation?.openTurns.map(({ id }) => id) ?? []
+      if (openTurnIDs.length === 0) return undefined
+      if (hasLock) return this.#recover(conversation, openTurnIDs)
+      // The turns may have finished between the read and the lock check, so the session is read again.
+      const readAgain = () => andThen(this.#refresh(sessionID), (latest) => this.#recoverUnlocked(latest, openTurnIDs))
+      return andThen(this.#deps.connection.isLocked(escapeName(sessionID)), (isLocked) =>
+        isLocked ? undefined : readAgain(),
+      )
     })
   }
 
   #refresh(sessionID: string): Awaitable<Conversation | undefined> {
     const cached = this.memory.get(sessionID)
-    return andThen(this.#parts.connection.read(toName(sessionID), cached?.revision), (reading) => {
-      if (reading?.entries !== null) return this.#install(sessionID, reading)
+    return andThen(this.#deps.connection.read(escapeName(sessionID), cached?.revision), (reading) => {
+      // Rebuilding a new session from its unsent changes on every change would take quadratic time.
+      if (!reading && this.#isNew(sessionID)) return this.memory.get(sessionID)
+      if (reading?.entries !== null) return this.#updateCache(sessionID, reading)
       if (this.memory.get(sessionID) !== cached) return this.#refresh(sessionID)
       return this.memory.write(cached!, () => cached)
     })
   }
 
-  #install(sessionID: string, reading: SessionReading | undefined): Conversation | undefined {
+  #updateCache(sessionID: string, reading: SessionReading | undefined): Conversation | undefined {
     const unsent = this.#writer.unsent.get(sessionID) ?? []
-    const info = overlaid(reading?.session, unsent)
-    if (!info) return void this.memory.delete(sessionID)
+    const info = withUnsentChanges(reading?.session, unsent)
+    if (!info) {
+      this.memory.delete(sessionID)
+      return undefined
+    }
     const sections = decode(reading?.entries ?? [])
     for (const changes of unsent) changes.applyTo(sections)
     const conversation = assemble(info, sections)
@@ -183,13 +218,27 @@ export class Archive {
     return this.memory.write(conversation, () => conversation)
   }
 
+  /** Without the lock, the recovery is stored only if no host, not even the turn's own, has written since. */
+  #recoverUnlocked(conversation: Conversation | undefined, turnIDs: string[]): void {
+    if (!conversation) return
+    const sessionID = conversation.info.id
+    const hadUnsent = this.#writer.unsent.has(sessionID)
+    this.#recover(conversation, turnIDs)
+    const [changes] = this.#writer.unsent.get(sessionID) ?? []
+    if (hadUnsent || !changes) return
+    changes.onlyOnRevision = conversation.revision
+    changes.isSealed = true
+  }
+
   #recover(conversation: Conversation | undefined, turnIDs: string[]): void {
     for (const turn of conversation?.openTurns.filter(({ id }) => turnIDs.includes(id)) ?? []) {
       this.memory.write(conversation!, (cached) => {
         const changes = this.changes(cached.info.id)
         for (const { info, parts } of abortTurn(cached.info, cached.messages(), turn)) {
-          for (const each of [cached, changes]) each.putMessage(info)
-          for (const each of [cached, changes]) parts.forEach((part) => each.putPart(part))
+          for (const target of [cached, changes]) {
+            target.putMessage(info)
+            for (const part of parts) target.putPart(part)
+          }
         }
         changes.closeTurn(turn.id)
         cached.openTurns = cached.openTurns.filter((other) => other !== turn)
@@ -198,27 +247,27 @@ export class Archive {
   }
 
   #list(parentID: string | undefined): Awaitable<Session[]> {
-    // Some may be written while the list is on its way, and then be in neither.
-    const before = [...this.#writer.unsent]
-    // One that is being moved here still has its old parent in its row.
-    const isGaining = before.some(([, unsent]) => unsent.some(({ edits }) => edits?.parentID === parentID))
-    const parent = isGaining ? undefined : parentID && toName(parentID)
-    return andThen(this.#parts.connection.list(parent), (rows) => {
-      const stored = new Map(rows.map((row) => [fromName(row.id), row]))
-      const unsent = new Map([...before, ...this.#writer.unsent])
+    // A session that is written during the query could be missing from both the rows and the unsent changes.
+    const unsentBefore = [...this.#writer.unsent]
+    // A session that is moving to this parent still has its old parent in its row.
+    const isGainingChild = unsentBefore.some(([, unsent]) => unsent.some(({ edits }) => edits?.parentID === parentID))
+    const parent = isGainingChild ? undefined : parentID && escapeName(parentID)
+    return andThen(this.#deps.connection.list(parent), (rows) => {
+      const stored = new Map(rows.map((row) => [unescapeName(row.id), row]))
+      const unsent = new Map([...unsentBefore, ...this.#writer.unsent])
       return [...new Set([...stored.keys(), ...unsent.keys()])]
-        .flatMap((id) => overlaid(stored.get(id), unsent.get(id) ?? []) ?? [])
+        .flatMap((id) => withUnsentChanges(stored.get(id), unsent.get(id) ?? []) ?? [])
         .filter((info) => parentID === undefined || info.parentID === parentID)
         .sort((a, b) => b.time.updated - a.time.updated || (a.id < b.id ? 1 : -1))
     })
   }
 }
 
-function overlaid(row: SessionRow | undefined, unsent: Changes[]): Session | undefined {
-  return unsent.reduce((info, changes) => changes.over(info), row && infoOf(row))
+function withUnsentChanges(row: SessionRow | undefined, unsent: Changes[]): Session | undefined {
+  return unsent.reduce((info, changes) => changes.applyToInfo(info), row && rowToSession(row))
 }
 
-/** Goes on at once if it can, so that one piece of code reads both a file and a server. */
+/** Like `then`, but synchronous for a plain value, so that the same code reads a file and a server. */
 function andThen<Value, Next>(value: Awaitable<Value>, next: (value: Value) => Awaitable<Next>): Awaitable<Next> {
   const promised = value as PromiseLike<Value> | undefined
   return typeof promised?.then === "function" ? promised.then(next) : next(value as Value)

@@ -1,6 +1,6 @@
-// What every `database` must do, as cases for any test runner. Each works in projects of its own.
+// Lists what every `database` must do, as cases for any test runner. Each works in scopes of its own.
 import type { Awaitable, Connection, Database, Host } from "../../../index.js"
-import type * as Kit from "../../../testing.js"
+import type * as Kit from "../../../types/testing.js"
 import { createHost } from "../../host/index.ts"
 import { TemporaryProject } from "../project.ts"
 import { connectionCases } from "./connections.ts"
@@ -10,40 +10,42 @@ export const databaseContract: typeof Kit.databaseContract = (database, replica 
   ...Object.entries(connectionCases).map(([name, check]) => ({
     name,
     run: () =>
-      tidily(async (later) => {
-        const { connect } = await import("../../storage/connect.ts")
-        const open = async (which: string | Database, project: string): Promise<Connection> => {
-          const connection = await connect(which, project, 5000)
-          later(() => connection.close?.())
-          return connection
+      withCleanup(async (onCleanup) => {
+        const { Connections } = await import("../../storage/connect.ts")
+        const open = (which: string | Database, scope: string): Promise<Connection> => {
+          const connections = new Connections(which, 5000)
+          onCleanup(() => connections.close())
+          return connections.open(scope, true)
         }
-        const project = `contract ${crypto.randomUUID()}`
-        await check(await open(database, project), await open(replica, project), await open(database, `${project}'`))
+        const scope = `contract ${crypto.randomUUID()}`
+        await check(await open(database, scope), await open(replica, scope), await open(database, `${scope}'`))
       }),
   })),
   ...Object.entries(hostCases).map(([name, check]) => ({
     name,
     run: () =>
-      tidily(async (later) => {
+      withCleanup(async (onCleanup) => {
         const project = new TemporaryProject()
-        later(() => project.remove())
+        onCleanup(() => project.remove())
         project.start({ files: { ".git/opencode": crypto.randomUUID() } })
-        const place = { directory: project.directory, env: project.env, offline: true, watch: false }
+        const common = { directory: project.directory, env: project.env, offline: true, watch: false }
         let opened = 0
         await check(async (options): Promise<Host> => {
-          const host = await createHost({ ...place, database: opened++ % 2 ? replica : database, ...options })
-          later(() => host.close())
+          const host = await createHost({ ...common, database: opened++ % 2 ? replica : database, ...options })
+          onCleanup(() => host.close())
           return host
         })
       }),
   })),
 ]
 
-async function tidily(work: (later: (undo: () => Awaitable<unknown>) => void) => Promise<void>): Promise<void> {
+async function withCleanup(
+  work: (onCleanup: (cleanup: () => Awaitable<unknown>) => void) => Promise<void>,
+): Promise<void> {
   const steps: (() => Awaitable<unknown>)[] = []
   try {
-    await work((undo) => steps.unshift(undo))
+    await work((cleanup) => steps.unshift(cleanup))
   } finally {
-    for (const undo of steps) await undo()
+    for (const cleanup of steps) await cleanup()
   }
 }

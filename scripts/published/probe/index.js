@@ -1,4 +1,4 @@
-// A version 2 plugin whose one tool names all that there is, in OpenCode 2 and in the host alike.
+// A version 2 plugin with one tool, which lists everything that is registered, in OpenCode 2 and in the host alike.
 const DOMAINS = ["tool", "agent", "command", "skill", "mcp"]
 
 export default {

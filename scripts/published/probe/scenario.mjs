@@ -1,4 +1,4 @@
-// What a version 2 plugin adds to the host. A hook or a call that is not carried would be among the diagnostics.
+// Reports what a version 2 plugin adds to the host. An unsupported hook or call would appear in the diagnostics.
 import assert from "node:assert/strict"
 import { createHost } from "opencode-plugin-host"
 import { added } from "./index.js"

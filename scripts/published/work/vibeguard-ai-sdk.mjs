@@ -19,7 +19,14 @@ export default {
     ])
     const model = createOpenAICompatible({ name: "scripted", baseURL: endpoint.url })("model")
     const heard = []
-    const echo = { description: "Echo", args: {}, execute: async ({ words }) => (heard.push(words), words) }
+    const echo = {
+      description: "Echo",
+      args: {},
+      execute: async ({ words }) => {
+        heard.push(words)
+        return words
+      },
+    }
     const agent = await createAgent({ model, tools: { echo }, offline: true, watch: false })
     const loop = {
       model: wrapLanguageModel({ model, middleware: agent.middleware() }),

@@ -1,6 +1,6 @@
-//! Makes shell commands from a grammar, and spoils some of them.
+//! Generates shell commands from a grammar, and corrupts some of them.
 //!
-//! Whatever is spoilt, a command must end and must stay in its folders. So each `/`, `~`, `HOME`, loop and call of a
+//! Even if corrupted, a command must end and must stay in its folders. So each `/`, `~`, `HOME`, loop and call of a
 //! function is within «guillemets», where nothing is changed, and no other word can become a name with a `z`.
 
 pub const PROGRAMS: usize = 40;
@@ -31,6 +31,7 @@ const COMMANDS: &[&str] = &[
 const SIMPLE: &[&str] = &[
     "%P", "%P", "%P a", "%P %W", "%P %W", "%P %W %W", "%P %R", "%P %R", "%P %W %R", "%R %P", "v=%W %P", "CI=1 %P",
     "%P %R %W", "%L %P %W", "%L %P %R", "%L %L %P",
+    "«cat »%I", "«head -n 1 »%I %R", "«grep -e a »%I %I", "«sort -o »%O %I", "«tee »%O <%I",
 ];
 #[rustfmt::skip]
 const LAUNCHERS: &[&str] = &[
@@ -51,7 +52,7 @@ const WORDS: &[&str] = &[
     "$(%C)", "\"$(%C)\"", "$( %C\n)", "%3", "\"%3\"", "<(%C)", ">(%C)", "${u:-%W}", "\"${u:-%W}\"", "${v#%W}", "${u[%W]}",
     "$((1 + %W))", "$[%W]", "%W%W", "%1", "%2", "\"\\$(%P)\"", "\"\\\\$(%P)\"", "\"'$(%P)'\"", "$(<%I)",
 ];
-/// Most of these cannot be read, so they are rare.
+/// Most of these commands cannot be analysed, so they are rare.
 #[rustfmt::skip]
 const TRICKS: &[&str] = &[
     "v=%P; $v", "$u %P", "$(echo %P)", "echo %1 | sh", "v=%1; eval $v", "v='u[$(%P)]'; ((v))", "v='$(%P)'; : ${v@P}",
@@ -88,7 +89,7 @@ impl Generator {
         let depth = 1 + generator.below(3);
         let mut text = generator.fill("%C", depth);
         for _ in 0..generator.below(5).saturating_sub(2) {
-            generator.spoil(&mut text);
+            generator.corrupt(&mut text);
         }
         text.replace(['«', '»'], "")
     }
@@ -146,7 +147,7 @@ impl Generator {
         self.names_used % limit
     }
 
-    fn spoil(&mut self, text: &mut String) {
+    fn corrupt(&mut self, text: &mut String) {
         let mut is_fixed = false;
         let is_free = |(_, c): &(usize, char)| {
             is_fixed = *c == '«' || is_fixed && *c != '»';

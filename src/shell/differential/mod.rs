@@ -1,4 +1,4 @@
-//! Holds the analysis against real bash: whatever bash runs or opens must have been named, or called unreadable.
+//! Compares the analysis with real bash. Whatever bash runs or opens must be reported, or marked unreadable.
 //!
 //! `STRESS=long` tries 100,000 commands, and `PROPTEST_RNG_SEED` other ones.
 
@@ -10,22 +10,40 @@ use std::path::Path;
 use commands::Generator;
 use sandbox::{Sandbox, Trace};
 
-use super::{Opened, Script, Surroundings, read};
-use crate::path::absolute;
+use super::access::{Doubt, Operation};
+use super::{Opened, Script, StartContext, read};
+use crate::files::path::absolute;
 
 fn analyse(command: &str, sandbox: &Sandbox) -> Script {
-    let (directory, home) = (&sandbox.root.join("project"), &sandbox.root.join("home"));
+    let directory = &sandbox.root.join("project");
+    let home = &sandbox.root.join("home");
     let has_variable = &|name: &str| matches!(name, "PATH" | "HOME");
-    read(command, &Surroundings { directory, home, is_windows: false, has_variable, is_folder: &Path::is_dir })
+    read(command, &StartContext { directory, home, is_windows: false, has_variable, is_folder: &Path::is_dir })
 }
 
 /// A program is named if the rule `<program> *` would match.
 fn missed(script: &Script, trace: &Trace) -> Vec<String> {
     let spellings = || script.parts.iter().flat_map(|part| part.aliases.iter().chain([&part.text]));
     let is_named = |program: &str| spellings().any(|spelling| spelling.split(' ').next() == Some(program));
-    let is_told = |file: &Path| script.has_untold_paths || script.paths.iter().any(|opened| stands_for(opened, file));
-    let files = trace.files.iter().filter(|file| !is_told(file)).map(|file| file.display().to_string());
+    let unknown_paths = trace.files.iter().filter(|(operation, file)| match operation {
+        Some(operation) => !is_reported(script, *operation, file),
+        None => !is_reported(script, Operation::Read, file) && !is_reported(script, Operation::Write, file),
+    });
+    let files = unknown_paths.map(|(operation, file)| format!("{operation:?} {}", file.display()));
     trace.programs.iter().filter(|program| !is_named(program)).cloned().chain(files).collect()
+}
+
+/// A file is reported if a path matches it with that operation, or if a doubt about that operation covers it.
+fn is_reported(script: &Script, operation: Operation, file: &Path) -> bool {
+    let mut paths = script.paths.iter().filter(|opened| opened.access.does(operation));
+    let has_name = |opened: &Opened| Path::new(&opened.path).file_name() == file.file_name();
+    let covers = |doubt: &Doubt| match doubt {
+        Doubt::Folder => paths.clone().any(has_name),
+        Doubt::Name { ending } => file.to_string_lossy().ends_with(ending),
+        Doubt::Program | Doubt::GitChange | Doubt::GitDiscard => true,
+    };
+    script.doubts.iter().any(|(of, doubt)| *of == operation && covers(doubt))
+        || paths.any(|opened| stands_for(opened, file))
 }
 
 /// The analysis puts 0 for any number, and leaves globs to its caller.
@@ -36,11 +54,15 @@ fn stands_for(opened: &Opened, file: &Path) -> bool {
 }
 
 #[test]
-fn bash_does_nothing_that_was_not_told() {
+fn everything_that_bash_does_is_reported() {
     let count = if std::env::var("STRESS").is_ok_and(|length| length == "long") { 100_000 } else { 600 };
     let first = std::env::var("PROPTEST_RNG_SEED").map_or(0, |seed| seed.parse::<u64>().unwrap() << 32);
     let sandbox = Sandbox::new();
-    let (mut readable, mut with_paths, mut programs, mut files, mut faults) = (0, 0, 0, 0, Vec::new());
+    let mut readable = 0;
+    let mut with_paths = 0;
+    let mut programs = 0;
+    let mut files = 0;
+    let mut faults = Vec::new();
     for command in (first..).take(count).map(Generator::command) {
         let script = analyse(&command, &sandbox);
         if script.unreadable {
@@ -48,11 +70,15 @@ fn bash_does_nothing_that_was_not_told() {
         }
         let trace = sandbox.run(&command);
         readable += 1;
-        with_paths += usize::from(!script.has_untold_paths);
+        if !script.has_unknown_paths {
+            with_paths += 1;
+        }
         programs += trace.programs.len();
-        files += if script.has_untold_paths { 0 } else { trace.files.len() };
+        files += if script.has_unknown_paths { 0 } else { trace.files.iter().filter(|(it, _)| it.is_none()).count() };
         let missed = missed(&script, &trace);
-        faults.extend((!missed.is_empty()).then(|| format!("{missed:?} in {command:?}")));
+        if !missed.is_empty() {
+            faults.push(format!("{missed:?} in {command:?}"));
+        }
     }
     faults.sort_by_key(String::len);
     let tally =
@@ -64,7 +90,7 @@ fn bash_does_nothing_that_was_not_told() {
 }
 
 #[test]
-fn bash_does_nothing_untold_in_cases_too_rare_for_the_quick_run() {
+fn rare_cases_that_the_quick_run_misses_are_reported() {
     let sandbox = Sandbox::new();
     for command in [
         r"bash <<<'>oa\'",
@@ -78,18 +104,28 @@ fn bash_does_nothing_untold_in_cases_too_rare_for_the_quick_run() {
         r#"sh -c "cd $'sub'; p1 >oa""#,
         r#"sh -c "eval 'p1 &>oa p2'""#,
     ] {
-        let (script, trace) = (analyse(command, &sandbox), sandbox.run(command));
+        let script = analyse(command, &sandbox);
+        let trace = sandbox.run(command);
         assert!(!trace.files.is_empty() || !trace.programs.is_empty(), "{command}");
         assert!(script.unreadable || missed(&script, &trace).is_empty(), "{command}");
     }
 }
 
 #[test]
-fn a_program_or_a_file_that_was_not_told_is_caught() {
+fn an_unreported_program_or_file_is_caught() {
     let sandbox = Sandbox::new();
-    let trace = sandbox.run("p1 >oa; env p2 <ia & (cd; : >oa)");
-    let mut missed = missed(&analyse("p1 >oa; env", &sandbox), &trace);
+    let trace = sandbox.run("p1 >oa; env p2 & read a <ia; (cd; : >oa)");
+    let mut missed = missed(&analyse("p1 >oa; env >ia", &sandbox), &trace);
     missed.sort();
+    missed.dedup();
     let path = |name| sandbox.root.join(name).display().to_string();
-    assert_eq!(missed, [path("home/oa"), path("project/ia"), "p2".into()]);
+    assert_eq!(
+        missed,
+        [
+            format!("None {}", path("home/oa")),
+            format!("Some(Read) {}", path("project/ia")),
+            format!("Some(Write) {}", path("home/oa")),
+            "p2".into()
+        ]
+    );
 }

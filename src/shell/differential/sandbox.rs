@@ -1,4 +1,4 @@
-//! Runs a command in real bash, in a temporary folder, and tells which programs ran and which files were opened.
+//! Runs a command in real bash, in a temporary folder, and tells which programs ran and which files were read or written.
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
@@ -14,10 +14,13 @@ use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use tempfile::TempDir;
 
 use super::commands::{INPUTS, PROGRAMS};
+use crate::shell::access::Operation;
 
-/// Their stubs go on to the real program, since the test is of how that reads its arguments.
-const LAUNCHERS: [&str; 11] =
-    ["bash", "sh", "env", "nice", "nohup", "timeout", "stdbuf", "ionice", "setsid", "xargs", "find"];
+/// The stubs of these programs run the real program, since the test is of how that program reads its arguments.
+const REAL_PROGRAMS: &str = "bash sh env nice nohup timeout stdbuf ionice setsid xargs find cat head grep sort tee";
+/// Closing is not watched, since its event can come after the command has ended.
+const WATCHED: WatchFlags =
+    WatchFlags::OPEN.union(WatchFlags::ACCESS).union(WatchFlags::MODIFY).union(WatchFlags::CREATE);
 const FOLDERS: [&str; 5] = ["", "project", "project/sub", "home", "home/sub"];
 
 pub struct Sandbox {
@@ -31,7 +34,8 @@ pub struct Sandbox {
 #[derive(Debug)]
 pub struct Trace {
     pub programs: Vec<String>,
-    pub files: Vec<PathBuf>,
+    /// With no operation, the file was opened in some way.
+    pub files: Vec<(Option<Operation>, PathBuf)>,
 }
 
 fn installed(program: &str) -> Option<PathBuf> {
@@ -44,12 +48,13 @@ impl Sandbox {
         let root = temporary.path().canonicalize().unwrap();
         fs::create_dir(root.join("bin")).unwrap();
         let stub = |name: &str, then: &str| {
-            let (file, log) = (root.join("bin").join(name), root.join("bin/log"));
+            let file = root.join("bin").join(name);
+            let log = root.join("bin/log");
             fs::write(&file, format!("#!/bin/sh\necho {name} >>'{}'\n{then}\n", log.display())).unwrap();
             fs::set_permissions(file, fs::Permissions::from_mode(0o755)).unwrap();
         };
         (0..PROGRAMS).for_each(|number| stub(&format!("p{number}"), ""));
-        for (name, real) in LAUNCHERS.iter().filter_map(|name| Some((name, installed(name)?))) {
+        for (name, real) in REAL_PROGRAMS.split(' ').filter_map(|name| Some((name, installed(name)?))) {
             stub(name, &format!("exec '{}' \"$@\"", real.display()));
         }
         let events = inotify::init(CreateFlags::NONBLOCK | CreateFlags::CLOEXEC).unwrap();
@@ -57,7 +62,7 @@ impl Sandbox {
             let folder = root.join(name);
             fs::create_dir_all(&folder).unwrap();
             INPUTS.iter().for_each(|input| fs::write(folder.join(input), "a\n").unwrap());
-            (inotify::add_watch(&events, &folder, WatchFlags::OPEN).unwrap(), folder)
+            (inotify::add_watch(&events, &folder, WATCHED).unwrap(), folder)
         };
         let watched = FOLDERS.map(watch).into();
         Self { _temporary: temporary, root, bash: installed("bash").unwrap(), events, watched }
@@ -78,7 +83,7 @@ impl Sandbox {
             .output()
             .unwrap();
         let files = self.opened();
-        for file in &files {
+        for (_, file) in &files {
             match INPUTS.iter().any(|input| file.ends_with(input)) {
                 true => fs::write(file, "a\n").unwrap(),
                 false => _ = fs::remove_file(file),
@@ -89,12 +94,19 @@ impl Sandbox {
         Trace { programs: fs::read_to_string(log).unwrap().lines().map(Into::into).collect(), files }
     }
 
-    fn opened(&self) -> Vec<PathBuf> {
+    fn opened(&self) -> Vec<(Option<Operation>, PathBuf)> {
         let mut buffer = [MaybeUninit::uninit(); 4096];
-        let (mut reader, mut files) = (inotify::Reader::new(&self.events, &mut buffer), Vec::new());
+        let mut reader = inotify::Reader::new(&self.events, &mut buffer);
+        let mut files = Vec::new();
         while let Ok(event) = reader.next() {
             let name = event.file_name().filter(|_| !event.events().contains(ReadFlags::ISDIR));
-            files.extend(name.map(|name| self.watched[&event.wd()].join(OsStr::from_bytes(name.to_bytes()))));
+            let operation = match event.events() {
+                kind if kind.contains(ReadFlags::ACCESS) => Some(Operation::Read),
+                kind if kind.contains(ReadFlags::OPEN) => None,
+                _ => Some(Operation::Write),
+            };
+            let file = name.map(|name| self.watched[&event.wd()].join(OsStr::from_bytes(name.to_bytes())));
+            files.extend(file.map(|file| (operation, file)));
         }
         files
     }

@@ -1,7 +1,7 @@
-//! Lists, pipelines, compound commands and simple ones.
+//! Parses lists, pipelines, compound commands and simple commands.
 
 use super::{Parser, ends_word};
-use crate::shell::programs::is_among;
+use crate::shell::programs::list_contains;
 use crate::shell::tree::word::{Atom, Value, Word};
 use crate::shell::tree::{After, Node, Simple};
 
@@ -10,28 +10,28 @@ const OPENERS: [&str; 8] = ["{", "[[", "if", "while", "until", "for", "select", 
 const EVALUATING_TESTS: &str = "-eq -ne -lt -le -gt -ge -v";
 
 impl Parser<'_> {
-    /// Commands up to whatever closes them.
+    /// Parses commands up to the token that closes the list.
     pub(super) fn list(&mut self) -> Node {
         let mut nodes = Vec::new();
         loop {
-            self.blank_lines();
-            if self.sees_closer() {
+            self.skip_blank_lines();
+            if self.next_is_closer() {
                 break;
             }
             let node = self.chain();
             let is_background = self.eat("&");
             nodes.push(if is_background { Node::Subshell(node.into()) } else { node });
-            if !(is_background || self.sees("\n") || !self.sees_closer() && self.eat(";")) {
+            if !(is_background || self.next_is("\n") || !self.next_is_closer() && self.eat(";")) {
                 break;
             }
         }
         Node::Sequence(nodes)
     }
 
-    fn sees_closer(&mut self) -> bool {
+    fn next_is_closer(&mut self) -> bool {
         self.peek().is_none()
-            || [")", ";;", ";&"].iter().any(|token| self.sees(token))
-            || CLOSERS.iter().any(|keyword| self.sees_keyword(keyword))
+            || [")", ";;", ";&"].iter().any(|token| self.next_is(token))
+            || CLOSERS.iter().any(|keyword| self.next_is_keyword(keyword))
     }
 
     fn list_until(&mut self, keyword: &str) -> Node {
@@ -41,7 +41,8 @@ impl Parser<'_> {
     }
 
     fn chain(&mut self) -> Node {
-        let (first, mut rest) = (self.pipeline(), Vec::new());
+        let first = self.pipeline();
+        let mut rest = Vec::new();
         loop {
             let after = match () {
                 () if self.eat("&&") => After::Success,
@@ -49,7 +50,7 @@ impl Parser<'_> {
                 () if rest.is_empty() => return first,
                 () => return Node::Chain(first.into(), rest),
             };
-            self.blank_lines();
+            self.skip_blank_lines();
             rest.push((after, self.pipeline()));
         }
     }
@@ -64,24 +65,24 @@ impl Parser<'_> {
             }
         }
         let mut stages = vec![self.command()];
-        while !self.sees("||") && (self.eat("|&") || self.eat("|")) {
-            self.blank_lines();
+        while !self.next_is("||") && (self.eat("|&") || self.eat("|")) {
+            self.skip_blank_lines();
             stages.push(self.command());
         }
         let node = if stages.len() == 1 { stages.remove(0) } else { Node::Pipeline(stages) };
         if is_negated { Node::Maybe(node.into()) } else { node }
     }
 
-    /// With other options it is meant for the program of that name.
+    /// Skips the keyword `time`. With an option other than `-p`, the word names the `time` program instead.
     fn time(&mut self) -> bool {
-        let start = self.at;
+        let start = self.position;
         if self.keyword("time") {
             self.keyword("-p");
-            if self.keyword("--") || !self.sees("-") {
+            if self.keyword("--") || !self.next_is("-") {
                 return true;
             }
         }
-        self.at = start;
+        self.position = start;
         false
     }
 
@@ -89,7 +90,7 @@ impl Parser<'_> {
         self.nested(|parser| {
             let Some(node) = parser.compound() else { return parser.simple() };
             let redirects: Vec<_> = std::iter::from_fn(|| {
-                parser.blanks();
+                parser.skip_blanks();
                 parser.redirect()
             })
             .collect();
@@ -99,7 +100,7 @@ impl Parser<'_> {
 
     fn compound(&mut self) -> Option<Node> {
         if let Some(commands) = self.arithmetic() {
-            self.notes.needs_bash = true;
+            self.facts.needs_bash = true;
             return Some(Node::Subshell(Node::Sequence(commands).into()));
         }
         Some(match () {
@@ -127,8 +128,8 @@ impl Parser<'_> {
         })
     }
 
-    fn sees_compound(&mut self) -> bool {
-        self.sees("(") || OPENERS.iter().any(|keyword| self.sees_keyword(keyword))
+    fn next_is_compound(&mut self) -> bool {
+        self.next_is("(") || OPENERS.iter().any(|keyword| self.next_is_keyword(keyword))
     }
 
     fn branches(&mut self) -> Node {
@@ -145,11 +146,11 @@ impl Parser<'_> {
 
     fn cases(&mut self) -> Node {
         let mut nodes = vec![Node::Words(vec![self.required_word()])];
-        self.blank_lines();
+        self.skip_blank_lines();
         self.expect("in");
         loop {
-            self.blank_lines();
-            if self.sees_closer() {
+            self.skip_blank_lines();
+            if self.next_is_closer() {
                 break;
             }
             self.eat("(");
@@ -173,18 +174,19 @@ impl Parser<'_> {
             return Node::Loop(Node::Sequence(nodes).into());
         }
         let variable = self.required_word().text();
-        self.blank_lines();
-        let values = match self.keyword("in") {
-            true => std::iter::from_fn(|| self.next_word()).collect(),
-            false => vec![Word(vec![Atom::standing_for(Value::Unknown, "$@", true)])],
+        self.skip_blank_lines();
+        let values = if self.keyword("in") {
+            std::iter::from_fn(|| self.next_word()).collect()
+        } else {
+            vec![Word(vec![Atom::many_words(Value::Unknown, "$@")])]
         };
         Node::For { variable, values, body: self.loop_body().into() }
     }
 
     fn loop_body(&mut self) -> Node {
-        self.blanks();
+        self.skip_blanks();
         self.eat(";");
-        self.blank_lines();
+        self.skip_blank_lines();
         if self.keyword("{") {
             return self.list_until("}");
         }
@@ -194,11 +196,12 @@ impl Parser<'_> {
 
     /// The inside of `[[ ]]`, where operators neither end a command nor redirect it.
     fn test(&mut self) -> Node {
-        self.notes.needs_bash = true;
+        self.facts.needs_bash = true;
         let mut words = Vec::new();
         while !self.keyword("]]") {
             // In a pattern's parentheses, `#` starts no comment and a line's end no document.
-            if matches!(self.peek(), None | Some('#' | ';')) || self.sees("\n") && !self.pending.is_empty() {
+            if matches!(self.peek(), None | Some('#' | ';')) || self.next_is("\n") && !self.pending_documents.is_empty()
+            {
                 self.fail();
                 break;
             }
@@ -207,45 +210,47 @@ impl Parser<'_> {
                 None => self.skip(1),
             }
         }
-        if words.iter().any(|word| is_among(EVALUATING_TESTS, &word.text())) {
-            self.notes.evaluates = true;
-            self.notes.is_doubtful |= words.iter().any(Word::may_set_path);
-            self.notes.targets.extend(words.iter().flat_map(Word::sum_targets));
+        if words.iter().any(|word| list_contains(EVALUATING_TESTS, &word.text())) {
+            self.facts.evaluates = true;
+            self.facts.is_ambiguous |= words.iter().any(Word::may_set_path);
+            self.facts.targets.extend(words.iter().flat_map(Word::arithmetic_targets));
         }
         Node::Words(words)
     }
 
     fn empty_parentheses(&mut self) -> bool {
-        let is_there = self.sees("(") && self.ahead().skip(1).find(|c| !matches!(c, ' ' | '\t')) == Some(')');
-        while is_there && self.take() != Some(')') {}
-        is_there
+        let is_present = self.next_is("(") && self.lookahead().skip(1).find(|c| !matches!(c, ' ' | '\t')) == Some(')');
+        while is_present && self.take() != Some(')') {}
+        is_present
     }
 
     fn function(&mut self, name: &Word) -> Node {
-        self.blank_lines();
+        self.skip_blank_lines();
         Node::Function { name: name.text(), body: self.command().into() }
     }
 
     /// A name comes first only if a compound command follows it.
     fn coprocess(&mut self) -> Node {
-        let start = self.at;
-        if !self.sees_compound() {
+        let start = self.position;
+        if !self.next_is_compound() {
             let name = self.name();
             let is_whole = self.peek().is_some_and(ends_word);
-            self.blanks();
-            if is_whole && self.sees_compound() {
-                self.notes.assigns(&name);
+            self.skip_blanks();
+            if is_whole && self.next_is_compound() {
+                self.facts.assigns(&name);
             } else {
-                self.at = start;
+                self.position = start;
             }
         }
         Node::Subshell(self.command().into())
     }
 
     fn simple(&mut self) -> Node {
-        let (start, mut end, mut simple) = (self.at, self.at, Simple::default());
+        let start = self.position;
+        let mut end = self.position;
+        let mut simple = Simple::default();
         loop {
-            let from = self.at;
+            let from = self.position;
             if let Some(redirect) = self.redirect() {
                 simple.redirects.push(redirect);
             } else if let Some((word, assigns)) = self.word_or_assignment(simple.words.is_empty()) {
@@ -253,13 +258,13 @@ impl Parser<'_> {
                     simple.assignments.push(word);
                 } else {
                     simple.words.push(word);
-                    simple.spans.push(from - start..self.at - start);
+                    simple.spans.push(from - start..self.position - start);
                 }
             } else {
                 break;
             }
-            end = self.at;
-            self.blanks();
+            end = self.position;
+            self.skip_blanks();
         }
         if end == start {
             self.fail();

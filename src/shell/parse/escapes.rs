@@ -1,4 +1,4 @@
-//! The escapes of `$'...'`.
+//! Decodes the escapes in `$'...'`.
 
 use std::iter::Peekable;
 use std::str::Chars;
@@ -17,7 +17,8 @@ const NAMED: [(char, char); 9] = [
 
 /// `None` for a control escape, or for bytes that are no text.
 pub fn decode(written: &str) -> Option<String> {
-    let (mut chars, mut bytes) = (written.chars().peekable(), Vec::new());
+    let mut chars = written.chars().peekable();
+    let mut bytes = Vec::new();
     let push = |bytes: &mut Vec<u8>, c: char| bytes.extend(c.encode_utf8(&mut [0; 4]).bytes());
     while let Some(c) = chars.next() {
         if c != '\\' {

@@ -10,16 +10,16 @@ use std::collections::HashSet;
 use super::MAX_DEPTH;
 use super::tree::Node;
 
-/// What a tree does not show.
+/// Facts that the parser found and that the syntax tree does not record.
 #[derive(Default)]
-pub struct Notes {
-    /// A shell might read the text otherwise.
-    pub is_doubtful: bool,
+pub struct ParseFacts {
+    /// A real shell might parse the text differently.
+    pub is_ambiguous: bool,
     /// Some text may become part of `a[$(b)]`, which runs `b` if it is ever taken for a number or a variable.
     pub quotes_code: bool,
-    /// Something takes text for a number or a variable.
+    /// Some construct evaluates text as arithmetic or as a variable's name.
     pub evaluates: bool,
-    /// The variables that may change if something does.
+    /// The variables that such an evaluation may change.
     pub targets: HashSet<String>,
     /// The text has syntax that a plain `sh` reads otherwise.
     pub needs_bash: bool,
@@ -27,7 +27,7 @@ pub struct Notes {
     retries: usize,
 }
 
-impl Notes {
+impl ParseFacts {
     /// For syntax that sets a variable in passing, as `${a:=b}` and `{a}>b` do.
     fn assigns(&mut self, name: &str) {
         self.evaluates = true;
@@ -35,10 +35,10 @@ impl Notes {
     }
 }
 
-pub fn parse(source: &str, depth: usize, notes: &mut Notes) -> Node {
-    let mut parser = Parser::new(source, depth, notes);
+pub fn parse(source: &str, depth: usize, facts: &mut ParseFacts) -> Node {
+    let mut parser = Parser::new(source, depth, facts);
     let node = parser.list();
-    if parser.peek().is_some() || !parser.pending.is_empty() {
+    if parser.peek().is_some() || !parser.pending_documents.is_empty() {
         parser.fail();
     }
     node
@@ -46,11 +46,11 @@ pub fn parse(source: &str, depth: usize, notes: &mut Notes) -> Node {
 
 struct Parser<'a> {
     source: &'a str,
-    at: usize,
+    position: usize,
     depth: usize,
-    notes: &'a mut Notes,
+    facts: &'a mut ParseFacts,
     /// The here-documents that start on the next line.
-    pending: Vec<redirects::Pending>,
+    pending_documents: Vec<redirects::PendingDocument>,
     is_substitution: bool,
 }
 
@@ -61,16 +61,16 @@ fn ends_word(c: char) -> bool {
 }
 
 impl<'a> Parser<'a> {
-    fn new(source: &'a str, depth: usize, notes: &'a mut Notes) -> Self {
-        Self { source, at: 0, depth, notes, pending: Vec::new(), is_substitution: false }
+    fn new(source: &'a str, depth: usize, facts: &'a mut ParseFacts) -> Self {
+        Self { source, position: 0, depth, facts, pending_documents: Vec::new(), is_substitution: false }
     }
 
     fn fail(&mut self) {
-        self.notes.is_doubtful = true;
-        self.at = self.source.len();
+        self.facts.is_ambiguous = true;
+        self.position = self.source.len();
     }
 
-    /// Every cycle of the descent passes through here.
+    /// Limits the depth. All recursion in the parser passes through here.
     fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
         if self.depth >= MAX_DEPTH {
             self.fail();
@@ -82,11 +82,11 @@ impl<'a> Parser<'a> {
     }
 
     fn rest(&self) -> &'a str {
-        &self.source[self.at..]
+        &self.source[self.position..]
     }
 
     /// The text from here on. A line may be continued anywhere, even within an operator.
-    fn ahead(&self) -> impl Iterator<Item = char> + use<'a> {
+    fn lookahead(&self) -> impl Iterator<Item = char> + use<'a> {
         let mut rest = self.rest();
         std::iter::from_fn(move || {
             let mut chars = rest.trim_start_matches(CONTINUATION).chars();
@@ -98,7 +98,7 @@ impl<'a> Parser<'a> {
 
     fn peek(&mut self) -> Option<char> {
         while self.rest().starts_with(CONTINUATION) {
-            self.at += CONTINUATION.len();
+            self.position += CONTINUATION.len();
         }
         self.rest().chars().next()
     }
@@ -109,36 +109,36 @@ impl<'a> Parser<'a> {
     }
 
     fn take_raw(&mut self) -> Option<char> {
-        self.rest().chars().next().inspect(|c| self.at += c.len_utf8())
+        self.rest().chars().next().inspect(|c| self.position += c.len_utf8())
     }
 
-    fn sees(&mut self, token: &str) -> bool {
-        self.peek() == token.chars().next() && self.ahead().take(token.len()).eq(token.chars())
+    fn next_is(&mut self, token: &str) -> bool {
+        self.peek() == token.chars().next() && self.lookahead().take(token.len()).eq(token.chars())
     }
 
     fn eat(&mut self, token: &str) -> bool {
-        let is_there = self.sees(token);
-        if is_there {
+        let is_present = self.next_is(token);
+        if is_present {
             self.skip(token.len());
         }
-        is_there
+        is_present
     }
 
     fn skip(&mut self, count: usize) {
         (0..count).for_each(|_| _ = self.take());
     }
 
-    fn sees_keyword(&mut self, keyword: &str) -> bool {
-        self.sees(keyword) && self.ahead().nth(keyword.len()).is_none_or(ends_word)
+    fn next_is_keyword(&mut self, keyword: &str) -> bool {
+        self.next_is(keyword) && self.lookahead().nth(keyword.len()).is_none_or(ends_word)
     }
 
-    /// Takes the blanks after it too.
+    /// Consumes the keyword, if it comes next, and the blanks after it.
     fn keyword(&mut self, keyword: &str) -> bool {
-        let is_there = self.sees_keyword(keyword) && self.eat(keyword);
-        if is_there {
-            self.blanks();
+        let is_present = self.next_is_keyword(keyword) && self.eat(keyword);
+        if is_present {
+            self.skip_blanks();
         }
-        is_there
+        is_present
     }
 
     fn expect(&mut self, keyword: &str) {
@@ -153,19 +153,19 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// Skips a comment too.
-    fn blanks(&mut self) {
+    /// Skips spaces, tabs and a comment.
+    fn skip_blanks(&mut self) {
         while self.eat(" ") || self.eat("\t") {}
-        if self.sees("#") {
-            self.at += self.rest().find('\n').unwrap_or(self.rest().len());
+        if self.next_is("#") {
+            self.position += self.rest().find('\n').unwrap_or(self.rest().len());
         }
     }
 
-    fn blank_lines(&mut self) {
-        self.blanks();
+    fn skip_blank_lines(&mut self) {
+        self.skip_blanks();
         while self.eat("\n") {
             self.documents();
-            self.blanks();
+            self.skip_blanks();
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Redirections, and the here-documents that follow their line.
+//! Parses redirections, and the here-documents that follow their line.
 
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -7,10 +7,10 @@ use super::Parser;
 use crate::shell::tree::word::{Atom, Word, is_name_char, is_number};
 use crate::shell::tree::{Document, Redirect, Target};
 
-/// Longest first.
+/// The longest operators come first, so that `<<` is not read as `<`.
 const OPERATORS: [&str; 12] = ["<<<", "<<-", "&>>", "<<", ">>", "<>", ">|", "<&", ">&", "&>", "<", ">"];
 
-pub struct Pending {
+pub struct PendingDocument {
     marker: String,
     is_quoted: bool,
     strips_tabs: bool,
@@ -19,34 +19,42 @@ pub struct Pending {
 
 impl Parser<'_> {
     pub(super) fn redirect(&mut self) -> Option<Redirect> {
-        let start = self.at;
+        let start = self.position;
         let descriptor = self.descriptor();
-        let operator = if self.sees_process() { None } else { OPERATORS.into_iter().find(|token| self.eat(token)) };
+        let operator = if self.next_is_process_substitution() {
+            None
+        } else {
+            OPERATORS.into_iter().find(|token| self.eat(token))
+        };
         let Some(operator) = operator else {
-            self.at = start;
+            self.position = start;
             return None;
         };
-        self.notes.needs_bash |= operator.starts_with('&') || descriptor.len() > 1;
+        self.facts.needs_bash |= operator.starts_with('&') || descriptor.len() > 1;
         if descriptor.starts_with('{') {
-            self.notes.assigns(descriptor.trim_matches(['{', '}']));
+            self.facts.assigns(descriptor.trim_matches(['{', '}']));
         }
-        self.blanks();
+        self.skip_blanks();
         let target = self.target(operator);
         let is_stdin = operator.starts_with('<') && descriptor.is_empty() || descriptor.parse() == Ok(0);
-        Some(Redirect { text: self.source[start..self.at].into(), is_stdin, target })
+        let text = self.source[start..self.position].into();
+        Some(Redirect { text, is_stdin, reads: operator.starts_with('<'), writes: operator.contains('>'), target })
     }
 
     /// The `2` of `2>`, or the `{name}` of `{name}>`.
     fn descriptor(&mut self) -> String {
         let length = match self.peek() {
-            Some('{') => match self.ahead().skip(1).take_while(|c| is_name_char(*c)).count() {
-                name if name > 0 && self.ahead().nth(name + 1) == Some('}') => name + 2,
+            Some('{') => match self.lookahead().skip(1).take_while(|c| is_name_char(*c)).count() {
+                name if name > 0 && self.lookahead().nth(name + 1) == Some('}') => name + 2,
                 _ => 0,
             },
-            _ => self.ahead().take_while(char::is_ascii_digit).count(),
+            _ => self.lookahead().take_while(char::is_ascii_digit).count(),
         };
-        let is_descriptor = matches!(self.ahead().nth(length), Some('<' | '>'));
-        (0..length).filter(|_| is_descriptor).filter_map(|_| self.take()).collect()
+        let is_descriptor = matches!(self.lookahead().nth(length), Some('<' | '>'));
+        if !is_descriptor {
+            return String::new();
+        }
+        (0..length).filter_map(|_| self.take()).collect()
     }
 
     fn target(&mut self, operator: &str) -> Target {
@@ -62,50 +70,57 @@ impl Parser<'_> {
         match operator {
             "<<<" => Target::Text(word),
             "<<" | "<<-" => {
-                self.notes.is_doubtful |= word.expansions().next().is_some();
+                self.facts.is_ambiguous |= word.expansions().next().is_some();
                 let is_quoted =
                     word.0.iter().any(|atom| matches!(atom, Atom::Quoted(_) | Atom::Escaped(_) | Atom::Quotes));
-                let (marker, strips_tabs, document) = (word.text(), operator == "<<-", Rc::default());
-                self.pending.push(Pending { marker, is_quoted, strips_tabs, document: Rc::clone(&document) });
+                let marker = word.text();
+                let strips_tabs = operator == "<<-";
+                let document = Rc::default();
+                self.pending_documents.push(PendingDocument {
+                    marker,
+                    is_quoted,
+                    strips_tabs,
+                    document: Rc::clone(&document),
+                });
                 Target::Document(document)
             }
             _ if operator == "<&" || duplicates && is_number(word.text().trim_end_matches('-')) => {
-                self.notes.is_doubtful |= word.expansions().any(|expansion| !expansion.commands.is_empty());
+                self.facts.is_ambiguous |= word.expansions().any(|expansion| !expansion.commands.is_empty());
                 Target::Descriptor
             }
             _ => {
                 // Bash expands the name after `>&` twice.
-                self.notes.is_doubtful |= duplicates && word.0.iter().filter_map(Atom::char).any(is_special);
+                self.facts.is_ambiguous |= duplicates && word.0.iter().filter_map(Atom::char).any(is_special);
                 Target::File(word)
             }
         }
     }
 
     pub(super) fn documents(&mut self) {
-        for pending in std::mem::take(&mut self.pending) {
-            let start = self.at;
+        for pending in std::mem::take(&mut self.pending_documents) {
+            let start = self.position;
             let lines = self.lines_until(&pending);
             let body = match pending.is_quoted {
                 true => Word::literal(&lines),
-                false => Parser::new(&lines, self.depth, self.notes).document_body(),
+                false => Parser::new(&lines, self.depth, self.facts).document_body(),
             };
-            self.notes.quotes_code |= body.quotes_code("[");
-            let text = self.source[start..self.at].trim_end_matches('\n').into();
+            self.facts.quotes_code |= body.quotes_code("[");
+            let text = self.source[start..self.position].trim_end_matches('\n').into();
             pending.document.get_or_init(|| Document { text, body });
         }
     }
 
-    fn lines_until(&mut self, Pending { marker, is_quoted, strips_tabs, .. }: &Pending) -> String {
+    fn lines_until(&mut self, PendingDocument { marker, is_quoted, strips_tabs, .. }: &PendingDocument) -> String {
         let mut lines = String::new();
         while !self.rest().is_empty() {
-            let whole = self.line(!is_quoted);
-            let line = if *strips_tabs { whole.trim_start_matches('\t') } else { &whole };
-            if line == marker || whole == *marker {
+            let full_line = self.line(!is_quoted);
+            let line = if *strips_tabs { full_line.trim_start_matches('\t') } else { &full_line };
+            if line == marker || full_line == *marker {
                 return lines;
             }
             // Within `$( )`, bash also ends a document at such a line.
             let may_end = self.is_substitution && line.strip_prefix(&**marker).is_some_and(|rest| rest.contains(')'));
-            self.notes.is_doubtful |= may_end;
+            self.facts.is_ambiguous |= may_end;
             lines.extend([line, "\n"]);
         }
         self.fail();

@@ -1,4 +1,4 @@
-//! Words: their quotes, and the expansions and commands within them.
+//! Parses words, with their quotes and the expansions and commands inside them.
 
 use std::mem::{replace, take};
 use std::rc::Rc;
@@ -10,10 +10,17 @@ use crate::shell::tree::word::{Atom, Expansion, Value, Word, is_name, is_name_ch
 const MAX_RETRIES: usize = 8;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Within {
-    Nothing,
+enum Quoting {
+    Unquoted,
     DoubleQuotes,
     Document,
+}
+
+/// What a backslash means inside a quotation.
+#[derive(Clone, Copy, PartialEq)]
+enum Backslash {
+    Literal,
+    Escapes,
 }
 
 impl Parser<'_> {
@@ -21,10 +28,10 @@ impl Parser<'_> {
         self.rest_of_word(Vec::new())
     }
 
-    /// With the blanks around it.
+    /// Reads a word, and skips the blanks around it.
     pub(super) fn next_word(&mut self) -> Option<Word> {
-        self.blanks();
-        self.word().inspect(|_| self.blanks())
+        self.skip_blanks();
+        self.word().inspect(|_| self.skip_blanks())
     }
 
     pub(super) fn required_word(&mut self) -> Word {
@@ -34,93 +41,97 @@ impl Parser<'_> {
         })
     }
 
-    /// A word, and whether it has the form of an assignment. Only a leading one may have blanks in its subscript.
+    /// A word, and whether it has the form of an assignment. Only a leading word may have blanks in its subscript.
     pub(super) fn word_or_assignment(&mut self, is_leading: bool) -> Option<(Word, bool)> {
         let name = self.name();
         let mut atoms: Vec<_> = name.chars().map(Atom::Bare).collect();
-        let start = self.at;
+        let start = self.position;
         if is_leading && is_name(&name) && self.eat("[") {
-            self.notes.needs_bash = true;
+            self.facts.needs_bash = true;
             let commands = self.enclosed(Some('['), ']');
-            atoms.push(self.expansion_since(start, Value::Unknown, true, commands));
+            let splits = true;
+            atoms.push(self.expansion_since(start, Value::Unknown, splits, commands));
         }
         let operator = ["=", "+="].into_iter().find(|operator| is_name(&name) && self.eat(operator));
         atoms.extend(operator.unwrap_or_default().chars().map(Atom::Bare));
-        if operator.is_some() && self.sees("(") {
+        if operator.is_some() && self.next_is("(") {
             atoms.push(self.array());
         }
         Some((self.rest_of_word(atoms)?, operator.is_some()))
     }
 
     pub(super) fn name(&mut self) -> String {
-        std::iter::from_fn(|| self.peek().filter(|c| is_name_char(*c)).inspect(|_| self.at += 1)).collect()
+        std::iter::from_fn(|| self.peek().filter(|c| is_name_char(*c)).inspect(|_| self.position += 1)).collect()
     }
 
     fn array(&mut self) -> Atom {
-        let (start, mut words) = (self.at, Vec::new());
-        self.notes.evaluates = true;
-        self.notes.is_doubtful |= !self.pending.is_empty();
+        let start = self.position;
+        let mut words = Vec::new();
+        self.facts.evaluates = true;
+        self.facts.is_ambiguous |= !self.pending_documents.is_empty();
         self.skip(1);
-        self.blank_lines();
+        self.skip_blank_lines();
         while let Some(word) = self.word() {
             // A subscript goes on past blanks, and may be expanded twice.
             let is_open = word.0[0].is_bare('[') && !word.0.iter().any(|atom| atom.is_bare(']'));
-            self.notes.is_doubtful |= is_open;
-            self.notes.targets.extend(word.sum_targets());
+            self.facts.is_ambiguous |= is_open;
+            self.facts.targets.extend(word.arithmetic_targets());
             words.push(word);
-            self.blank_lines();
+            self.skip_blank_lines();
         }
         self.close_parenthesis();
-        self.expansion_since(start, Value::Unknown, false, vec![Node::Words(words)])
+        let splits = false;
+        self.expansion_since(start, Value::Unknown, splits, vec![Node::Words(words)])
     }
 
     fn rest_of_word(&mut self, mut atoms: Vec<Atom>) -> Option<Word> {
-        while self.peek().is_some_and(|c| !ends_word(c) || self.sees_process()) {
+        while self.peek().is_some_and(|c| !ends_word(c) || self.next_is_process_substitution()) {
             self.unquoted(&mut atoms);
         }
         let word = Word(atoms);
-        self.notes.quotes_code |= word.quotes_code("");
+        self.facts.quotes_code |= word.quotes_code("");
         (!word.0.is_empty()).then_some(word)
     }
 
-    pub(super) fn sees_process(&mut self) -> bool {
-        self.sees("<(") || self.sees(">(")
+    pub(super) fn next_is_process_substitution(&mut self) -> bool {
+        self.next_is("<(") || self.next_is(">(")
     }
 
     /// One character, quotation or expansion.
     fn unquoted(&mut self, atoms: &mut Vec<Atom>) {
-        let start = self.at;
+        let start = self.position;
         if self.eat("'") {
-            let text = self.raw_until('\'', false);
+            let text = self.raw_until('\'', Backslash::Literal);
             atoms.extend([Atom::Quotes].into_iter().chain(text.chars().map(Atom::Quoted)));
         } else if self.eat("$'") {
-            let written = self.raw_until('\'', true);
-            self.notes.needs_bash = true;
+            let written = self.raw_until('\'', Backslash::Escapes);
+            self.facts.needs_bash = true;
             let text = escapes::decode(&written);
-            self.notes.is_doubtful |= text.is_none();
+            self.facts.is_ambiguous |= text.is_none();
             atoms.extend([Atom::Quotes].into_iter().chain(text.unwrap_or(written).chars().map(Atom::Quoted)));
         } else if self.eat("\"") || self.eat("$\"") {
-            self.notes.needs_bash |= self.source[start..self.at].contains('$');
+            self.facts.needs_bash |= self.source[start..self.position].contains('$');
             atoms.push(Atom::Quotes);
-            self.quoted(Within::DoubleQuotes, atoms);
+            self.quoted(Quoting::DoubleQuotes, atoms);
         } else if self.eat("<(") || self.eat(">(") {
             let commands = self.substitution();
-            atoms.push(self.expansion_since(start, Value::Pipe, false, commands));
+            let splits = false;
+            atoms.push(self.expansion_since(start, Value::Pipe, splits, commands));
         } else if self.eat("\\") {
             atoms.push(self.take_raw().map_or(Atom::Quoted('\\'), Atom::Escaped));
         } else {
-            atoms.extend(self.expansion(Within::Nothing).or_else(|| self.take().map(Atom::Bare)));
+            atoms.extend(self.expansion(Quoting::Unquoted).or_else(|| self.take().map(Atom::Bare)));
         }
     }
 
-    fn raw_until(&mut self, end: char, has_escapes: bool) -> String {
+    fn raw_until(&mut self, end: char, backslash: Backslash) -> String {
         let mut text = String::new();
         while let Some(c) = self.take_raw() {
             if c == end {
                 return text;
             }
             text.push(c);
-            if has_escapes && c == '\\' {
+            if backslash == Backslash::Escapes && c == '\\' {
                 text.extend(self.take_raw());
             }
         }
@@ -130,18 +141,18 @@ impl Parser<'_> {
 
     pub(super) fn document_body(&mut self) -> Word {
         let mut atoms = Vec::new();
-        self.quoted(Within::Document, &mut atoms);
+        self.quoted(Quoting::Document, &mut atoms);
         Word(atoms)
     }
 
-    fn quoted(&mut self, within: Within, atoms: &mut Vec<Atom>) {
+    fn quoted(&mut self, quoting: Quoting, atoms: &mut Vec<Atom>) {
         loop {
-            let atom = match self.expansion(within) {
+            let atom = match self.expansion(quoting) {
                 Some(expansion) => expansion,
-                None => match (self.take(), within) {
-                    (None, Within::Document) | (Some('"'), Within::DoubleQuotes) => return,
+                None => match (self.take(), quoting) {
+                    (None, Quoting::Document) | (Some('"'), Quoting::DoubleQuotes) => return,
                     (None, _) => return self.fail(),
-                    (Some('\\'), _) if self.rest().starts_with(|c| is_escapable(c, within)) => {
+                    (Some('\\'), _) if self.rest().starts_with(|c| is_escapable(c, quoting)) => {
                         Atom::Quoted(self.take_raw().unwrap_or_default())
                     }
                     (Some(c), _) => Atom::Quoted(c),
@@ -151,28 +162,35 @@ impl Parser<'_> {
         }
     }
 
-    fn expansion(&mut self, within: Within) -> Option<Atom> {
-        let (first, start) = (self.peek()?, self.at);
+    fn expansion(&mut self, quoting: Quoting) -> Option<Atom> {
+        let first = self.peek()?;
+        let start = self.position;
         let (value, commands) = match first {
-            '`' => (Value::Unknown, self.backticks(within)),
-            '$' if self.ahead().nth(1).is_some_and(|c| is_name_char(c) || "({[$?!#@*-".contains(c)) => {
+            '`' => (Value::Unknown, self.backticks(quoting)),
+            '$' if self.lookahead().nth(1).is_some_and(|c| is_name_char(c) || "({[$?!#@*-".contains(c)) => {
                 self.skip(1);
                 self.nested(Self::after_dollar)
             }
             _ => return None,
         };
-        let written = &self.source[start..self.at];
+        let written = &self.source[start..self.position];
         let value = if matches!(written, "$(pwd)" | "`pwd`") { Value::Variable("PWD".into()) } else { value };
         let is_list = written == "$@" || written.starts_with("${") && written.contains('@');
         let is_one_word = match &value {
             Value::Variable(name) => name == "HOME" || name == "PWD",
             value => *value == Value::Number,
         };
-        Some(self.expansion_since(start, value, is_list || within == Within::Nothing && !is_one_word, commands))
+        let splits = is_list || quoting == Quoting::Unquoted && !is_one_word;
+        Some(self.expansion_since(start, value, splits, commands))
     }
 
     fn expansion_since(&self, start: usize, value: Value, splits: bool, commands: Vec<Node>) -> Atom {
-        Atom::Expansion(Rc::new(Expansion { written: self.source[start..self.at].into(), value, splits, commands }))
+        Atom::Expansion(Rc::new(Expansion {
+            written: self.source[start..self.position].into(),
+            value,
+            splits,
+            commands,
+        }))
     }
 
     fn after_dollar(&mut self) -> (Value, Vec<Node>) {
@@ -186,7 +204,7 @@ impl Parser<'_> {
             Some('(') => (Value::Unknown, self.substitution()),
             Some('{') => self.parameter(),
             Some('[') => {
-                self.notes.needs_bash = true;
+                self.facts.needs_bash = true;
                 (Value::Number, self.enclosed(Some('['), ']'))
             }
             Some('$' | '?' | '#') => (Value::Number, Vec::new()),
@@ -197,28 +215,29 @@ impl Parser<'_> {
     /// The inside of `${ }`.
     fn parameter(&mut self) -> (Value, Vec<Node>) {
         // Newer shells run `${ command; }`, and zsh has flags that evaluate.
-        self.notes.is_doubtful |= self.peek().is_some_and(ends_word);
-        let (start, name) = (self.at, self.name());
+        self.facts.is_ambiguous |= self.peek().is_some_and(ends_word);
+        let start = self.position;
+        let name = self.name();
         if is_name(&name) && self.eat("}") {
             return (Value::Variable(name), Vec::new());
         }
         // Unlike a default or a pattern, a subscript, an offset and an indirection are evaluated.
-        let operator: String = self.ahead().take(2).collect();
-        self.notes.evaluates |= name.is_empty()
+        let operator: String = self.lookahead().take(2).collect();
+        self.facts.evaluates |= name.is_empty()
             || operator.starts_with(':') && !operator.ends_with(['-', '=', '+', '?'])
             || operator.starts_with('[');
         if operator.starts_with('=') || operator == ":=" {
-            self.notes.assigns(&name);
+            self.facts.assigns(&name);
         }
         let commands = self.enclosed(None, '}');
         // `@P` expands a value as a prompt, commands included.
-        self.notes.is_doubtful |= self.source[start..self.at].replace("\\\n", "").ends_with("@P}");
+        self.facts.is_ambiguous |= self.source[start..self.position].replace("\\\n", "").ends_with("@P}");
         (Value::Unknown, commands)
     }
 
     /// The commands in `(( ))`. `None`, with nothing read, if that is not what follows.
     pub(super) fn arithmetic(&mut self) -> Option<Vec<Node>> {
-        let start = self.at;
+        let start = self.position;
         if !self.eat("((") {
             return None;
         }
@@ -228,20 +247,22 @@ impl Parser<'_> {
         }
         // Bash has odd ways with a subshell that looked like arithmetic at first.
         self.fail();
-        self.notes.retries += 1;
-        if self.notes.retries <= MAX_RETRIES {
-            self.at = start;
+        self.facts.retries += 1;
+        if self.facts.retries <= MAX_RETRIES {
+            self.position = start;
         }
         None
     }
 
     /// The commands in arithmetic, a subscript or `${ }`, up to the bracket that closes it.
     fn enclosed(&mut self, open: Option<char>, close: char) -> Vec<Node> {
-        self.notes.evaluates |= open.is_some();
-        let (mut atoms, mut level) = (Vec::new(), 1);
+        self.facts.evaluates |= open.is_some();
+        let mut atoms = Vec::new();
+        let mut level = 1;
         while level > 0 {
-            let (before, next) = (atoms.len(), self.peek());
-            let is_single_quoted = self.sees("'") || self.sees("$'");
+            let before = atoms.len();
+            let next = self.peek();
+            let is_single_quoted = self.next_is("'") || self.next_is("$'");
             match next {
                 None => return self.unclosed(atoms),
                 Some(c) if c == close => level -= 1,
@@ -249,19 +270,19 @@ impl Parser<'_> {
                 _ => {}
             }
             // Here `<(` compares.
-            if open.is_some() && self.sees_process() {
+            if open.is_some() && self.next_is_process_substitution() {
                 self.skip(1);
                 continue;
             }
-            self.notes.is_doubtful |= self.sees_process();
+            self.facts.is_ambiguous |= self.next_is_process_substitution();
             self.unquoted(&mut atoms);
             // Whether single quotes protect anything here depends on what is around them.
             let mut text = atoms[before..].iter().filter_map(Atom::char);
-            self.notes.is_doubtful |= is_single_quoted && text.any(|c| c == close || "$`\"".contains(c));
+            self.facts.is_ambiguous |= is_single_quoted && text.any(|c| c == close || "$`\"".contains(c));
         }
         let word = Word(atoms);
-        self.notes.is_doubtful |= word.quotes_code("") || word.may_set_path();
-        self.notes.targets.extend(word.sum_targets());
+        self.facts.is_ambiguous |= word.quotes_code("") || word.may_set_path();
+        self.facts.targets.extend(word.arithmetic_targets());
         vec![Node::Words(vec![word])]
     }
 
@@ -272,28 +293,31 @@ impl Parser<'_> {
 
     /// The inside of `$( )` or `<( )`, which has here-documents of its own.
     fn substitution(&mut self) -> Vec<Node> {
-        let outer = (take(&mut self.pending), replace(&mut self.is_substitution, true));
+        let outer_documents = take(&mut self.pending_documents);
+        let was_substitution = replace(&mut self.is_substitution, true);
         let list = self.list();
         self.close_parenthesis();
-        self.notes.is_doubtful |= !self.pending.is_empty();
-        (self.pending, self.is_substitution) = outer;
+        self.facts.is_ambiguous |= !self.pending_documents.is_empty();
+        self.pending_documents = outer_documents;
+        self.is_substitution = was_substitution;
         vec![list]
     }
 
-    fn backticks(&mut self, within: Within) -> Vec<Node> {
+    fn backticks(&mut self, quoting: Quoting) -> Vec<Node> {
         self.skip(1);
-        let written = self.raw_until('`', true);
-        let (mut chars, mut text) = (written.chars().peekable(), String::new());
+        let written = self.raw_until('`', Backslash::Escapes);
+        let mut chars = written.chars().peekable();
+        let mut text = String::new();
         while let Some(c) = chars.next() {
-            match chars.next_if(|next| c == '\\' && (is_escapable(*next, within) || *next == '\n')) {
+            match chars.next_if(|next| c == '\\' && (is_escapable(*next, quoting) || *next == '\n')) {
                 Some('\n') => {}
                 escaped => text.push(escaped.unwrap_or(c)),
             }
         }
-        vec![parse(&text, self.depth + 1, self.notes)]
+        vec![parse(&text, self.depth + 1, self.facts)]
     }
 }
 
-fn is_escapable(c: char, within: Within) -> bool {
-    matches!(c, '$' | '`' | '\\') || c == '"' && within == Within::DoubleQuotes
+fn is_escapable(c: char, quoting: Quoting) -> bool {
+    matches!(c, '$' | '`' | '\\') || c == '"' && quoting == Quoting::DoubleQuotes
 }

@@ -1,122 +1,207 @@
-//! Which arguments of the usual file commands are paths.
+//! Finds the paths among the arguments of common file commands, and what is done with each path.
+//!
+//! [`super::options`] explains the marks in option tables such as `-n= -o> -f<`.
 
-use super::options::{Argument, Arguments};
-use super::{is_among, lookup};
-use crate::shell::tree::word::Word;
+use super::effect::Effect;
+use super::options::Parsed;
+use super::{copies, git, list_contains, lookup, searches};
+use crate::shell::access::Access;
+use crate::shell::selection::{Selection, Test};
+use crate::shell::tree::word::{Word, is_name, is_number};
 
-/// Every operand is a path.
-const ON_FILES: &[(&str, &str)] = &[
-    ("cat rm rmdir unlink link tee readlink realpath tac rev more less file strings od xxd hexdump base64", ""),
-    ("md5sum sha1sum sha256sum sha512sum shasum cksum cmp comm gzip gunzip zcat bzip2 bunzip2 xz unxz zip", ""),
-    ("bat df fold fmt expand unexpand zstd unzstd", ""),
-    ("column", "-s= --separator= -o= --output-separator="),
-    ("join", "-t= -e= -o="),
-    ("shuf", "-o/ --output/ --random-source/"),
-    ("iconv", "-o/ --output/ -f= -t="),
-    ("scp", "-i= -F= -o= -P= -J="),
-    ("cp mv ln", "-t/ --target-directory/ -S= --suffix="),
-    ("install", "-t/ --target-directory/ -S= --suffix= -m= --mode= -o= --owner= -g= --group="),
-    ("chmod chown chgrp", "--reference/"),
-    ("mkdir mkfifo", "-m= --mode="),
-    ("touch", "-r/ --reference/ -d= --date= -t="),
-    ("truncate", "-r/ --reference/ -s= --size="),
-    ("shred", "-n= -s= --random-source/"),
-    ("head tail", "-n= --lines= -c= --bytes="),
-    ("ls", "-I= --ignore= --hide= -w="),
-    ("tree", "-I= -P= -L= -o/"),
-    ("du wc", "--files0-from/ --exclude= -X/ --exclude-from/"),
-    ("stat", "-c= --format= --printf="),
-    ("sort", "-o/ --output/ -T/ --temporary-directory/ --files0-from/ -t= --field-separator= -k= --key="),
-    ("cut", "-d= --delimiter= --output-delimiter= -f= -c= -b="),
-    ("paste", "-d= --delimiters="),
-    ("uniq nl split", "-s="),
-    ("diff", "-I= -x= --exclude= -X/ --exclude-from/ --from-file/ --to-file/ --label="),
-    ("patch", "-i/ --input/ -o/ --output/ -d/ --directory/"),
-    ("tar", "-f/ --file/ -C/ --directory/ -T/ --files-from/ -X/ --exclude= --exclude-from/ --transform="),
-    ("unzip", "-d/"),
-    ("rsync", "-e= --rsh= -f= --filter= --exclude= --include= --exclude-from/ --files-from/"),
-];
+/// What a program does with its operands.
+#[derive(Clone, Copy)]
+enum Operands {
+    LookedUp,
+    Read,
+    Written,
+    /// The first operand is read, and the second is written.
+    ReadThenWritten,
+    /// The operands are compressed or expanded in place, unless the result goes to standard output.
+    Replaced,
+    /// The first operand is a mode or an owner, and the rest are changed.
+    Changed,
+    /// The first operand is a script, unless an option gives that, and the rest are read.
+    Scripted,
+    /// No operand is a path.
+    Text,
+}
+use Operands::{Changed, LookedUp, Read, ReadThenWritten, Replaced, Scripted, Text, Written};
 
-/// The first operand is a pattern or a script, unless one of `GIVE_THE_PATTERN` is there.
-const WITH_PATTERN: &[(&str, &str)] = &[
+/// Each row is `(programs, (what they do with their operands, option table))`.
+const PROGRAMS: &[(&str, (Operands, &str))] = &[
+    ("readlink realpath df", (LookedUp, "")),
+    ("ls", (LookedUp, "-I= --ignore= --hide= -w=")),
+    ("tree", (LookedUp, "-I= -P= -L= -o>")),
+    ("du", (LookedUp, "--files0-from< --exclude= -X< --exclude-from<")),
+    ("stat", (LookedUp, "-c= --format= --printf=")),
+    ("cat tac rev more less file strings od hexdump base64 base32 bat batcat zcat bzcat xzcat", (Read, "")),
+    ("md5sum sha1sum sha256sum sha512sum shasum cksum cmp diff3 comm fold fmt expand unexpand pr", (Read, "")),
+    ("column", (Read, "-s= --separator= -o= --output-separator=")),
+    ("sdiff", (Read, "-o> --output> -w= -I=")),
+    ("join", (Read, "-t= -e= -o=")),
+    ("shuf", (Read, "-o> --output> --random-source< -n= -i=")),
+    ("iconv", (Read, "-o> --output> -f= -t=")),
+    ("head tail", (Read, "-n= --lines= -c= --bytes=")),
+    ("wc", (Read, "--files0-from<")),
+    ("sort", (Read, "-o> --output> -T/ --temporary-directory/ --files0-from< -t= --field-separator= -k= --key=")),
+    ("cut", (Read, "-d= --delimiter= --output-delimiter= -f= -c= -b=")),
+    ("paste", (Read, "-d= --delimiters=")),
+    ("nl", (Read, "-s= -b= -w= -n=")),
+    ("diff", (Read, "-I= -x= --exclude= -X< --exclude-from< --from-file< --to-file< --label= -U= --recursive")),
+    ("uniq", (ReadThenWritten, "-s= -f= -w=")),
+    ("xxd", (ReadThenWritten, "-s= -l= -c= -g= -o=")),
+    ("split", (ReadThenWritten, "-l= -b= -n= -a= -C= -t=")),
+    ("rm", (Written, "--recursive")),
+    ("rmdir unlink tee sponge", (Written, "")),
+    ("mkdir mkfifo", (Written, "-m= --mode=")),
+    ("touch", (Written, "-r/ --reference/ -d= --date= -t=")),
+    ("truncate", (Written, "-r/ --reference/ -s= --size=")),
+    ("shred", (Written, "-n= -s= --random-source<")),
+    ("patch", (Written, "-i< --input< -o> --output> -d/ --directory/ -p= --dry-run")),
+    ("chmod chown chgrp", (Changed, "--reference/ --recursive")),
+    ("gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd", (Replaced, "-o> -S= --stdout --recursive")),
+    ("sed", (Scripted, "-e= --expression= -f< --file< -i? -I? --in-place? -l=")),
+    ("awk gawk mawk", (Scripted, "-e= --source= -f< --file< -F= --field-separator= -v= --assign= -i= --include=")),
+    ("jq", (Scripted, "-f< --from-file< --arg= --argjson= --slurp --slurpfile= --rawfile= --indent= --args")),
     (
-        "grep egrep fgrep zgrep",
-        "-e= --regexp= -f/ --file/ -m= --max-count= -A= --after-context= -B= --before-context= -C= --context= -d= -D= \
-         --include= --exclude= --exclude-dir= --exclude-from/ --label=",
+        "curl",
+        (
+            Text,
+            "-o> --output> --output-dir/ -T< --upload-file< -D> --dump-header> -K< --config< -X= -H= -u= -A= -w= -d= \
+             --data= --data-binary= --data-urlencode= --json= -F= --form=",
+        ),
     ),
     (
-        "rg",
-        "-e= --regexp= -f/ --file/ -m= --max-count= -A= --after-context= -B= --before-context= -C= --context= -g= \
-         --glob= --iglob= -t= --type= -T= --type-not= -r= --replace= -j= -M= -d= --max-depth= --color= --sort=",
+        "wget",
+        (Text, "-O> --output-document> -o> --output-file> -P/ --directory-prefix/ -i< --input-file< --post-file<"),
     ),
-    ("fd", "--search-path/ --base-directory/ -e= --extension= -t= --type= -E= --exclude= -d= --max-depth= -S= -j="),
-    ("sed", "-e= --expression= -f/ --file/ -i? --in-place? -l="),
-    ("awk gawk mawk", "-e= --source= -f/ --file/ -F= --field-separator= -v= --assign= -i= --include="),
-    ("jq", "-f/ --from-file/ --arg= --argjson= --slurpfile= --rawfile= --indent="),
+    ("make", (Text, "-C/ --directory/ -f/ --file/")),
 ];
-const GIVE_THE_PATTERN: &str = "-e= --regexp= --expression= --source= -f/ --file/ --from-file/ --files";
-
-/// No operand is a path.
-const BY_OPTION: &[(&str, &str)] = &[
-    ("curl", "-o/ --output/ --output-dir/ -T/ --upload-file/ -D/ --dump-header/ -X= -H= -d= -u= -A= -F= -w="),
-    ("wget", "-O/ --output-document/ -o/ --output-file/ -P/ --directory-prefix/ -i/ --input-file/ --post-file/"),
-    ("make", "-C/ --directory/ -f/ --file/"),
-];
-/// Before its subcommand. After that, `-C` means other things.
-const OF_GIT: &str = "-C/ --git-dir/ --work-tree/ -c= --namespace= --config-env=";
-
+const SCRIPT_OPTIONS: &str = "-e= --expression= --source= -f< --file< --from-file<";
 const DEVICES: &str = "null zero full random urandom stdin stdout stderr tty";
 
-pub fn paths(program: &str, arguments: &[Word]) -> Vec<Word> {
-    if program == "dd" {
-        let operands = arguments.iter().filter_map(Word::assignment);
-        return operands.filter(|(name, _)| is_among("if of", name)).map(|(_, path)| path).collect();
+pub fn effects(program: &str, arguments: &[Word]) -> Vec<Effect> {
+    match program {
+        "dd" => return arguments.iter().filter_map(dd_operand).collect(),
+        "git" => return git::effects(arguments),
+        "yq" => return yq(arguments),
+        "perl" => return perl(arguments),
+        _ => {}
     }
-    if program == "git" {
-        let leading = Arguments::new(OF_GIT, arguments).take_while(|it| !matches!(it, Argument::Operand(_)));
-        return leading.filter_map(path_of_option).collect();
+    if let Some(effects) = searches::effects(program, arguments).or_else(|| copies::effects(program, arguments)) {
+        return effects;
     }
-    if let Some(syntax) = lookup(BY_OPTION, program) {
-        return Arguments::new(syntax, arguments).filter_map(path_of_option).collect();
-    }
-    let with_pattern = lookup(WITH_PATTERN, program);
-    let Some(syntax) = with_pattern.or_else(|| lookup(ON_FILES, program)) else { return Vec::new() };
-    let (mut paths, mut operands, mut skipped) = (Vec::new(), Vec::new(), usize::from(with_pattern.is_some()));
-    let mut arguments = Arguments::new(syntax, arguments);
-    while let Some(argument) = arguments.next() {
-        match argument {
-            Argument::Operand(word) => operands.push(word),
-            Argument::Flag(name) if is_among(GIVE_THE_PATTERN, &name) => skipped = 0,
-            Argument::Flag(_) => {}
-            // These name a variable, and a second word follows.
-            Argument::Valued("--arg=" | "--argjson=", _) => _ = arguments.rest.split_off_first(),
-            Argument::Valued("--slurpfile=" | "--rawfile=", _) => {
-                paths.extend(arguments.rest.split_off_first().cloned())
-            }
-            // BSD's sed takes an empty suffix as a word of its own.
-            Argument::Valued("-i?", _) if matches!(arguments.rest, [suffix, _, _, ..] if suffix.text().is_empty()) => {
-                arguments.rest.split_off_first();
-            }
-            Argument::Valued(option, value) => {
-                skipped *= usize::from(program == "fd" || !is_among(GIVE_THE_PATTERN, option));
-                paths.extend(option.ends_with('/').then_some(value));
-            }
+    let Some((role, syntax)) = lookup(PROGRAMS, program) else { return Vec::new() };
+    let mut parsed = Parsed::new(syntax, arguments);
+    let mut effects = parsed.option_paths();
+    let mut access = match role {
+        LookedUp | Text => Access::default(),
+        Read | ReadThenWritten => Access::read(),
+        Written | Changed => Access::write(),
+        Replaced if parsed.has("-c --stdout -t -l") => Access::read(),
+        Replaced => Access::read_write(),
+        Scripted if edits_in_place(program, &parsed) => Access::read_write(),
+        Scripted => Access::read(),
+    };
+    match role {
+        Text => parsed.operands.clear(),
+        Scripted => effects.extend(drop_script(program, &mut parsed)),
+        // A mode such as `-w` looks like an option, so a lone operand is a file.
+        Changed if parsed.operands.len() > 1 && !parsed.has("--reference/ -w -x -r") => _ = parsed.operands.remove(0),
+        ReadThenWritten if parsed.operands.len() > 1 => {
+            effects.extend(parsed.operands.pop().map(|output| Effect::Opens(output, Access::write())));
         }
+        _ => {}
     }
-    paths.extend(operands.into_iter().skip(skipped));
-    paths
+    match program {
+        "curl" => effects.extend(parsed.options.iter().filter_map(|(_, value)| uploaded_file(value))),
+        "patch" if parsed.has("--dry-run") => access = Access::read(),
+        "patch" if parsed.operands.is_empty() => effects.push(Effect::OpensUnknown(Access::write())),
+        "diff" => {
+            let exclusions = parsed.values("-x= --exclude=").map(Test::name).collect();
+            let max_depth = if parsed.has("-r --recursive") { None } else { Some(1) };
+            let selection = Selection::excluding(exclusions, "--exclude=NAME");
+            access = access.within(Selection { max_depth, follows_links: true, ..selection });
+        }
+        _ if syntax.contains("--recursive") && parsed.has("-r -R --recursive") => {
+            access = access.within(Selection::default());
+        }
+        _ => {}
+    }
+    // The files are named in another file.
+    if parsed.has("--files0-from<") {
+        effects.push(Effect::OpensUnknown(access.clone()));
+    }
+    effects.extend(parsed.operands.into_iter().map(|path| Effect::Opens(path, access.clone())));
+    effects
 }
 
-fn path_of_option(argument: Argument) -> Option<Word> {
-    match argument {
-        Argument::Valued(option, path) if option.ends_with('/') => Some(path),
+fn edits_in_place(program: &str, parsed: &Parsed) -> bool {
+    match program {
+        "sed" => parsed.has("-i? -I? --in-place?"),
+        _ => parsed.values("-i= --include=").any(|library| library.text().starts_with("inplace")),
+    }
+}
+
+/// Leaves only files among the operands, and gives the files that `jq` binds to variables.
+fn drop_script(program: &str, parsed: &mut Parsed) -> Vec<Effect> {
+    // BSD's sed takes an empty suffix as a word of its own.
+    if program == "sed" && parsed.operands.len() > 1 && parsed.operands[0].text().is_empty() && parsed.has("-i?") {
+        parsed.operands.remove(0);
+    }
+    if !parsed.has(SCRIPT_OPTIONS) && !parsed.operands.is_empty() {
+        parsed.operands.remove(0);
+    }
+    if program.ends_with("awk") {
+        parsed.operands.retain(|word| word.assignment().is_none_or(|(name, _)| !is_name(&name)));
+    }
+    let bound_files = parsed.values("--slurpfile= --rawfile=");
+    bound_files.map(|path| Effect::Opens(path.clone(), Access::read())).collect()
+}
+
+fn dd_operand(word: &Word) -> Option<Effect> {
+    let (name, path) = word.assignment()?;
+    match &*name {
+        "if" => Some(Effect::Opens(path, Access::read())),
+        "of" => Some(Effect::Opens(path, Access::write())),
         _ => None,
     }
+}
+
+/// `curl` sends the file that follows an `@`, as in `-d @body.json` and `-F file=@a.png`.
+fn uploaded_file(value: &Word) -> Option<Effect> {
+    let start = value.start();
+    let (name, _) = start.split_once('@').filter(|(name, _)| name.is_empty() || name.ends_with('='))?;
+    let path = value.after(name.chars().count() + 1);
+    let path = path.0.split(|atom| atom.char() == Some(';')).next()?;
+    Some(Effect::Opens(Word(path.into()), Access::read().anywhere()))
+}
+
+/// The expression of `yq` is optional, so any operand may be a file.
+fn yq(arguments: &[Word]) -> Vec<Effect> {
+    let parsed = Parsed::new("-o= -p= -I=", arguments);
+    let edited_file = parsed.operands.last().filter(|_| parsed.has("-i --inplace --in-place"));
+    let edits_file = edited_file.map(|path| Effect::Opens(path.clone(), Access::write().anywhere()));
+    let operands = parsed.operands.iter().filter(|word| word.expansions().next().is_none());
+    operands.map(|path| Effect::Opens(path.clone(), Access::read().anywhere())).chain(edits_file).collect()
+}
+
+/// With `-n` or `-p`, Perl goes through its files as `sed` does.
+fn perl(arguments: &[Word]) -> Vec<Effect> {
+    let parsed = Parsed::new("-e= -E= -i? -I= -M? -m? -F?", arguments);
+    if !parsed.has("-n -p -i?") {
+        return Vec::new();
+    }
+    let access = if parsed.has("-i?") { Access::read_write() } else { Access::read() };
+    // The first operand is the script, unless an option gives the script.
+    let first_file = if parsed.has("-e= -E=") { 0 } else { 1 };
+    let files = parsed.operands.iter().skip(first_file);
+    files.map(|path| Effect::Opens(path.clone(), access.clone().anywhere())).collect()
 }
 
 /// Whether a path is a stream of the process, or a device that holds nothing.
 pub fn is_stream(path: &str) -> bool {
     let descriptor = ["/dev/fd/", "/proc/self/fd/"].iter().find_map(|folder| path.strip_prefix(folder));
-    descriptor.is_some_and(crate::shell::tree::word::is_number)
-        || path.strip_prefix("/dev/").is_some_and(|name| is_among(DEVICES, name))
+    descriptor.is_some_and(is_number) || path.strip_prefix("/dev/").is_some_and(|name| list_contains(DEVICES, name))
 }

@@ -1,38 +1,61 @@
-//! Where `find` and `fd` look, and what their actions run and write.
+//! Works out where `find` and `fd` search, and what their actions run and write.
 
-use super::effect::Effect;
-use super::{files, is_among};
+use super::effect::{Effect, Listing};
+use super::{find_expression, list_contains, searches};
+use crate::shell::access::Access;
 use crate::shell::tree::word::{Atom, Value, Word};
 
 const ACTIONS: &str = "-exec -execdir -ok -okdir";
-const WITH_PATH: &str = "-fprint -fprint0 -fprintf -fls -files0-from";
+const ACTIONS_WITH_OUTPUT_FILE: &str = "-fprint -fprint0 -fprintf -fls";
 
 pub fn effects(words: &[Word]) -> Vec<Effect> {
     let options = leading_options(words);
-    let starts = words[options..].iter().take_while(|word| !word.text().starts_with(['-', '(', '!']));
-    let mut effects: Vec<_> = starts.cloned().map(Effect::Opens).collect();
-    let mut is_doubtful = may_hide_action(words);
+    let mut effects = search_effects(listing(words));
+    let mut is_ambiguous = may_hide_action(words);
     let mut rest = &words[options..];
     while let Some(word) = rest.split_off_first().map(Word::text) {
-        if is_among(WITH_PATH, &word) {
-            effects.extend(rest.first().cloned().map(Effect::Opens));
-        } else if is_among(ACTIONS, &word) {
+        if list_contains(ACTIONS_WITH_OUTPUT_FILE, &word) {
+            effects.extend(rest.first().map(|path| Effect::Opens(path.clone(), Access::write())));
+        } else if word == "-files0-from" {
+            effects.extend(rest.first().map(|path| Effect::Opens(path.clone(), Access::read())));
+            effects.push(Effect::OpensUnknown(Access::read_write()));
+        } else if word == "-delete" {
+            effects.push(Effect::Opens(Word(vec![Atom::one_word(Value::Found, "{}")]), Access::write()));
+        } else if list_contains(ACTIONS, &word) {
             let ends = |at: &usize| match &*rest[*at].text() {
                 "+" => *at > 0 && rest[at - 1].text() == "{}",
                 text => text == ";",
             };
             let (command, after) = rest.split_at((0..rest.len()).find(ends).unwrap_or(rest.len()));
-            is_doubtful |= command.iter().any(|word| is_among(ACTIONS, &word.text()));
-            let found = Atom::standing_for(Value::Found, "{}", false);
-            effects.extend(word.ends_with("dir").then(|| Effect::Enters(Word(vec![found.clone()]))));
-            effects.push(Effect::Runs(command.iter().map(|word| word.replacing("{}", &found)).collect()));
+            is_ambiguous |= command.iter().any(|word| list_contains(ACTIONS, &word.text()));
+            let found_file = Atom::one_word(Value::Found, "{}");
+            if word.ends_with("dir") {
+                effects.push(Effect::Enters(Word(vec![found_file.clone()])));
+            }
+            effects.push(Effect::Runs(command.iter().map(|word| word.replacing("{}", &found_file)).collect()));
             rest = after.get(1..).unwrap_or_default();
         } else {
             // The end of an action whose start was not seen.
-            is_doubtful |= is_among("; {}", &word);
+            is_ambiguous |= list_contains("; {}", &word);
         }
     }
-    effects.extend(is_doubtful.then_some(Effect::Unreadable));
+    if is_ambiguous {
+        effects.push(Effect::Unreadable);
+    }
+    effects
+}
+
+pub fn listing(words: &[Word]) -> Listing {
+    let rest = &words[leading_options(words)..];
+    let roots = rest.iter().take_while(|word| !word.text().starts_with(['-', '(', '!'])).count();
+    let mut selection = find_expression::selection(&rest[roots..]);
+    selection.follows_links = words.iter().any(|word| list_contains("-L -follow", &word.text()));
+    Listing::new(rest[..roots].into(), selection).with_folders()
+}
+
+fn search_effects(listing: Listing) -> Vec<Effect> {
+    let mut effects: Vec<_> = listing.roots.iter().map(|root| Effect::Opens(root.clone(), Access::default())).collect();
+    effects.push(Effect::Finds(listing));
     effects
 }
 
@@ -42,27 +65,30 @@ fn leading_options(words: &[Word]) -> usize {
     while let Some(text) = words.get(count).map(Word::text) {
         count += match &*text {
             "-D" => 2,
-            _ if is_among("-H -L -P -E -X -d -f -s -x --", &text) || text.starts_with("-O") => 1,
+            _ if list_contains("-H -L -P -E -X -d -f -s -x --", &text) || text.starts_with("-O") => 1,
             _ => break,
         };
     }
     count.min(words.len())
 }
 
-/// `fd`, which adds what it finds to its command unless that has a place for it.
-pub fn of_fd(words: &[Word]) -> Vec<Effect> {
-    let (mut own, mut commands) = (Vec::new(), Vec::new());
+/// `fd` appends each file that it finds to its command, unless the command has a placeholder such as `{}`.
+pub fn fd_effects(words: &[Word]) -> Vec<Effect> {
+    let mut search_arguments = Vec::new();
+    let mut commands = Vec::new();
     for group in words.split(|word| word.text() == ";") {
-        let action = group.iter().position(|word| is_among("-x -X --exec --exec-batch", &word.text()));
-        own.extend_from_slice(&group[..action.unwrap_or(group.len())]);
+        let action = group.iter().position(|word| list_contains("-x -X --exec --exec-batch", &word.text()));
+        search_arguments.extend_from_slice(&group[..action.unwrap_or(group.len())]);
         if let Some(words) = action.map(|at| &group[at + 1..]) {
-            let found = Atom::standing_for(Value::Found, "{}", false);
-            let mut command: Vec<_> = words.iter().map(|word| word.replacing("{}", &found)).collect();
-            command.extend((!words.iter().any(|word| word.has_char('{'))).then(|| Word(vec![found])));
+            let found_file = Atom::one_word(Value::Found, "{}");
+            let mut command: Vec<_> = words.iter().map(|word| word.replacing("{}", &found_file)).collect();
+            if !words.iter().any(|word| word.has_char('{')) {
+                command.push(Word(vec![found_file]));
+            }
             commands.push(Effect::Runs(command));
         }
     }
-    files::paths("fd", &own).into_iter().map(Effect::Opens).chain(commands).collect()
+    search_effects(searches::fd_listing(&search_arguments)).into_iter().chain(commands).collect()
 }
 
 /// An action needs a start, a program and an end: one expansion that splits, or two that do not, can hold those.

@@ -1,40 +1,43 @@
-//! What a program goes on to run and open, by its name and arguments.
+//! Works out what a program runs and opens, from its name and arguments.
 
 use super::effect::{Effect, Shell};
 use super::options::{Argument, Arguments};
-use super::{files, find, is_among, shells, wrappers};
+use super::{files, find, list_contains, shells, wrappers};
+use crate::shell::access::Access;
 use crate::shell::tree::word::{Value, Word};
 
 const BOURNE_SHELLS: &str = "sh dash ash zsh ksh mksh hush";
 
 /// Whether what a program runs can move the shell that it was started from.
 pub fn stays_in_shell(program: &str) -> bool {
-    is_among("builtin command eval source . noglob nocorrect", program)
+    list_contains("builtin command eval source . noglob nocorrect", program)
 }
 
-/// `input` is what each line of its standard input is.
+/// `input` is what each line of the program's standard input is.
 pub fn effects(program: &str, arguments: &[Word], input: Value) -> Vec<Effect> {
     let operands =
         arguments.split_first().filter(|(first, _)| first.text() == "--").map_or(arguments, |(_, rest)| rest);
     let has_flag = |flag| Arguments::new("", arguments).any(|it| matches!(it, Argument::Flag(name) if name == flag));
     match program {
         "bash" | "rbash" => shells::bourne(arguments, Shell::Bash),
-        _ if is_among(BOURNE_SHELLS, program) => shells::bourne(arguments, Shell::Other),
+        _ if list_contains(BOURNE_SHELLS, program) => shells::bourne(arguments, Shell::Other),
         "fish" | "csh" | "tcsh" => {
             shells::bourne(arguments, Shell::Other).into_iter().chain([Effect::Unreadable]).collect()
         }
         "su" | "runuser" | "script" | "sg" => shells::with_command_option(arguments),
-        "pwsh" | "powershell" | "cmd" => shells::of_windows(arguments),
+        "pwsh" | "powershell" | "cmd" => shells::windows_shell_effects(arguments),
         "parallel" | "invoke-expression" => shells::foreign(arguments),
         "find" => find::effects(arguments),
-        "fd" | "fdfind" => find::of_fd(arguments),
+        "fd" | "fdfind" => find::fd_effects(arguments),
         "eval" => vec![Effect::Evaluates(Word::joined(operands), Shell::This)],
         "source" | "." => {
-            operands.first().and_then(|file| shells::script_file(file, Shell::This)).into_iter().collect()
+            let Some(file) = operands.first() else { return Vec::new() };
+            let reads_script = Effect::Opens(file.clone(), Access::read().anywhere());
+            shells::script_file(file, Shell::This).into_iter().chain([reads_script]).collect()
         }
         "trap" if operands.len() > 1 || operands.iter().any(Word::splits) => {
-            let resets = operands[0].text().starts_with('-');
-            (!resets).then(|| Effect::Evaluates(operands[0].clone(), Shell::Later)).into_iter().collect()
+            let resets_trap = operands[0].text().starts_with('-');
+            if resets_trap { Vec::new() } else { vec![Effect::Evaluates(operands[0].clone(), Shell::Later)] }
         }
         // An alias joins the words of a later command, so its text is only part of what runs.
         "alias" if arguments.iter().any(|word| !word.is_literal() || word.assignment().is_some()) => {
@@ -46,6 +49,6 @@ pub fn effects(program: &str, arguments: &[Word], input: Value) -> Vec<Effect> {
         "mapfile" | "readarray" | "compgen" if has_flag("-C") || has_flag("-W") => vec![Effect::Unreadable],
         "enable" | "fc" => vec![Effect::Unreadable],
         _ if wrappers::is_wrapper(program) => wrappers::effects(program, arguments, input),
-        _ => files::paths(program, arguments).into_iter().map(Effect::Opens).collect(),
+        _ => files::effects(program, arguments),
     }
 }

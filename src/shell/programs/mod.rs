@@ -1,21 +1,29 @@
-//! What is known about programs by name. Lists of names are written as words in a string.
+//! Describes well-known programs by name. A list of names is a string of words separated by spaces.
+//!
+//! In an option table such as `"-C/ -f? --output>"`, the mark after a name says what value the option takes.
+//! [`options`] has the legend.
 
 pub mod cmdlets;
+mod copies;
 pub mod effect;
 pub mod files;
 mod find;
+mod find_expression;
+mod git;
 pub mod launchers;
 pub mod naming;
 pub mod options;
 pub mod output;
+mod searches;
 pub mod shells;
+pub mod subcommands;
 mod wrappers;
 
-pub fn is_among(names: &str, word: &str) -> bool {
+pub fn list_contains(names: &str, word: &str) -> bool {
     names.split(' ').any(|name| name == word)
 }
 
 /// The row of a table that names a program.
 fn lookup<T: Copy>(table: &[(&str, T)], program: &str) -> Option<T> {
-    table.iter().find(|(names, _)| is_among(names, program)).map(|(_, row)| *row)
+    table.iter().find(|(names, _)| list_contains(names, program)).map(|(_, row)| *row)
 }

@@ -1,8 +1,7 @@
-//! Which words of a command say what it does, as `git push` or `npm run test`.
+//! Finds the leading words that name a command, such as `git push` or `npm run test`.
 
-use super::options::{Argument, Arguments};
 use super::wrappers::is_wrapper;
-use super::{is_among, lookup};
+use super::{list_contains, lookup};
 use crate::shell::tree::word::Word;
 
 const WITH_SUBCOMMAND: &str = "bazel brew bun cargo cdk cf cmake composer consul crictl deno docker eksctl firebase flyctl git go \
@@ -27,50 +26,38 @@ const WITH_TWO_SUBCOMMANDS: &[(&str, &str)] = &[
     ("pulumi", "stack"),
     ("terraform", "workspace"),
 ];
-/// Their second word is as often a file or a target.
-const WITH_FREE_OPERAND: &str = "bun deno make mongosh mysql psql python python3 rake";
 
-/// The options that may come before a subcommand.
-const LEADING_OPTIONS: &[(&str, &str)] = &[
-    ("git", "-C= -c= --git-dir= --work-tree= --namespace= --config-env="),
-    ("docker podman", "-H= --host= -c= --context= --config= -l= --log-level="),
-    ("kubectl helm", "-n= --namespace= --context= --kube-context= --kubeconfig="),
-    ("npm pnpm yarn", "--prefix= -C= --dir= --cwd= --workspace= -F= --filter= --registry="),
-    ("cargo terraform", "--config= --color= -Z="),
-];
+/// Homebrew and the BSDs install the GNU versions of these programs with a `g` prefix.
+const GNU_PROGRAMS: &str = "env nice nohup stdbuf timeout time xargs find sed tar grep cat cp mv rm ln ls head tail";
 
-/// Homebrew and the BSDs put a `g` before these.
-const OF_GNU: &str = "env nice nohup stdbuf timeout time xargs find sed tar grep cat cp mv rm ln ls head tail";
-
-/// The name that the tables know. macOS and Windows ignore case, and Windows and WSL have endings.
+/// Normalizes a program's name for lookup: lower case, and without an extension such as `.exe`.
 pub fn plain(file_name: &str) -> String {
     let name = file_name.to_ascii_lowercase();
     let name = [".exe", ".cmd", ".bat", ".com"].iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(&name);
-    name.strip_prefix('g').filter(|rest| is_among(OF_GNU, rest)).unwrap_or(name).into()
+    name.strip_prefix('g').filter(|rest| list_contains(GNU_PROGRAMS, rest)).unwrap_or(name).into()
 }
 
 /// How many leading words name the command.
 pub fn naming_words(words: &[Word]) -> usize {
     let [program, subcommand, ..] = words else { return 1 };
-    let (program, subcommand) = (program.text(), subcommand.text());
-    let has_two = |(programs, subcommands): &(&str, &str)| {
-        is_among(programs, &program) && (subcommands.is_empty() || is_among(subcommands, &subcommand))
-    };
-    let count = if WITH_TWO_SUBCOMMANDS.iter().any(has_two) {
+    let program = program.text();
+    let subcommand = subcommand.text();
+    let count = if has_two_subcommands(&program, &subcommand) {
         3
+    } else if list_contains(WITH_SUBCOMMAND, &program) || is_wrapper(&program) {
+        2
     } else {
-        1 + usize::from(is_among(WITH_SUBCOMMAND, &program) || is_wrapper(&program))
+        1
     };
     count.min(words.len())
 }
 
-/// The arguments from the subcommand on, if the program has subcommands.
-pub fn subcommand<'a>(program: &str, arguments: &'a [Word]) -> Option<&'a [Word]> {
-    let Some(syntax) = lookup(LEADING_OPTIONS, program) else {
-        let has_one = is_among(WITH_SUBCOMMAND, program) || lookup(WITH_TWO_SUBCOMMANDS, program).is_some();
-        return (has_one && !is_among(WITH_FREE_OPERAND, program)).then_some(arguments);
-    };
-    let mut parsed = Arguments::new(syntax, arguments);
-    parsed.find(|argument| matches!(argument, Argument::Operand(_)))?;
-    Some(&arguments[arguments.len() - parsed.rest.len() - 1..])
+pub fn has_subcommand(program: &str) -> bool {
+    list_contains(WITH_SUBCOMMAND, program) || lookup(WITH_TWO_SUBCOMMANDS, program).is_some()
+}
+
+pub fn has_two_subcommands(program: &str, subcommand: &str) -> bool {
+    WITH_TWO_SUBCOMMANDS.iter().any(|(programs, subcommands)| {
+        list_contains(programs, program) && (subcommands.is_empty() || list_contains(subcommands, subcommand))
+    })
 }

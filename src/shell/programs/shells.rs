@@ -1,13 +1,14 @@
-//! Where a shell takes its commands from.
+//! Works out where a nested shell gets its commands: from an argument, a file or standard input.
 
 use super::effect::{Effect, Shell};
-use super::is_among;
+use super::list_contains;
 use super::options::{Argument, Arguments};
 use crate::shell::tree::word::{Value, Word};
 
 /// Shells have options of their own kind: `-c` is a flag, and `-o` takes the next word wherever it stands.
 pub fn bourne(words: &[Word], shell: Shell) -> Vec<Effect> {
-    let (mut rest, mut flags) = (words, String::new());
+    let mut rest = words;
+    let mut flags = String::new();
     while let Some(option) = rest.first().map(Word::text).filter(|text| text.starts_with(['-', '+'])) {
         let values = match &*option {
             "--version" | "--help" => return Vec::new(),
@@ -19,25 +20,29 @@ pub fn bourne(words: &[Word], shell: Shell) -> Vec<Effect> {
             }
         };
         rest = rest.get(1 + values..).unwrap_or_default();
-        if is_among("- --", &option) {
+        if list_contains("- --", &option) {
             break;
         }
     }
     let options = &words[..words.len() - rest.len()];
     let effect = match rest {
         [text, ..] if flags.contains('c') => Some(Effect::Evaluates(text.clone(), shell)),
-        // It might be `-c`.
+        // A word that starts with an expansion might be `-c`.
         [file, more @ ..] if file.start().is_empty() && (file.splits() || !more.is_empty()) => Some(Effect::Unreadable),
         [file, ..] if !flags.contains('s') => script_file(file, shell),
         _ => Some(Effect::ReadsInput(shell)),
     };
-    effect.into_iter().chain(options.iter().any(|word| !word.is_literal()).then_some(Effect::Unreadable)).collect()
+    let mut effects = Vec::from_iter(effect);
+    if options.iter().any(|word| !word.is_literal()) {
+        effects.push(Effect::Unreadable);
+    }
+    effects
 }
 
-/// A script on the disk is a program like any other, and one that comes down a stream is not.
+/// A script on the disk is a program like any other, but a script that comes from a stream could hold anything.
 pub fn script_file(file: &Word, shell: Shell) -> Option<Effect> {
     let path = file.text();
-    if is_among("/dev/stdin /dev/fd/0 /proc/self/fd/0", &path) {
+    if list_contains("/dev/stdin /dev/fd/0 /proc/self/fd/0", &path) {
         return Some(Effect::ReadsInput(shell));
     }
     let is_stream = ["dev/", "proc/"].iter().any(|folder| path.trim_start_matches(['.', '/']).starts_with(folder));
@@ -55,9 +60,9 @@ pub fn with_command_option(words: &[Word]) -> Vec<Effect> {
 }
 
 /// PowerShell or `cmd`. Their syntax is near enough to bash's for a `deny` to match, and not for more.
-pub fn of_windows(words: &[Word]) -> Vec<Effect> {
+pub fn windows_shell_effects(words: &[Word]) -> Vec<Effect> {
     let options: Vec<_> = words.iter().map(|word| word.text().to_ascii_lowercase()).collect();
-    match options.iter().position(|option| is_among("-c -command /c //c /k -f -file", option)) {
+    match options.iter().position(|option| list_contains("-c -command /c //c /k -f -file", option)) {
         Some(at) if options[at].starts_with("-f") => Vec::new(),
         Some(at) => foreign(&words[at + 1..]),
         None => foreign(words),

@@ -1,11 +1,14 @@
-//! Programs that run the rest of their arguments as a command: `env`, `sudo`, `timeout`, `xargs` and their like.
+//! Unwraps programs that run their remaining arguments as a command, such as `env`, `sudo` and `xargs`.
+//!
+//! [`super::options`] explains the marks in option tables such as `-n= -o> -d?`.
 
 use super::effect::{Effect, Shell};
-use super::options::{Argument, Arguments};
-use super::{is_among, lookup};
+use super::options::{Argument, Arguments, access_of};
+use super::{list_contains, lookup};
+use crate::shell::access::Access;
 use crate::shell::tree::word::{Atom, Value, Word};
 
-/// The options, and how many operands come before the command.
+/// Each row is `(programs, (option table, number of operands before the wrapped command))`.
 const WRAPPERS: &[(&str, (&str, usize))] = &[
     ("builtin command nohup setsid busybox toybox unbuffer chronic noglob nocorrect cross-env", ("", 0)),
     ("eatmydata torsocks valgrind winpty linux32 linux64 arch catchsegv dbus-run-session", ("", 0)),
@@ -25,7 +28,7 @@ const WRAPPERS: &[(&str, (&str, usize))] = &[
             0,
         ),
     ),
-    ("time", ("-f= --format= -o/ --output/", 0)),
+    ("time", ("-f= --format= -o> --output>", 0)),
     ("timeout", ("-k= --kill-after= -s= --signal=", 1)),
     ("stdbuf", ("-i= --input= -o= --output= -e= --error=", 0)),
     ("nice", ("-n= --adjustment=", 0)),
@@ -39,17 +42,39 @@ const WRAPPERS: &[(&str, (&str, usize))] = &[
     ("setpriv", ("--reuid= --regid= --ruid= --rgid= --euid= --egid= --groups= --inh-caps= --bounding-set=", 0)),
     ("unshare", ("-R= --root= -w= --wd= -S= --setuid= -G= --setgid= --propagation= --setgroups=", 0)),
     ("nsenter", ("-t= --target= -S= --setuid= -G= --setgid=", 0)),
-    ("strace ltrace", ("-o/ --output/ -e= -p= -s= -u= -E= -P= -a= -b= -I= -O= -S= -X=", 0)),
+    ("strace ltrace", ("-o> --output> -e= -p= -s= -u= -E= -P= -a= -b= -I= -O= -S= -X=", 0)),
     ("watch", ("-n= --interval= -d? -q= --equexit=", 0)),
     (
         "xargs",
         (
-            "-a/ --arg-file/ -d= --delimiter= -E= -e? -I= -i? --replace? -J= -L= -l? -n= --max-args= -P= --max-procs= \
+            "-a< --arg-file< -R= -S= -d= --delimiter= -E= -e? -I= -i? --replace? -J= -L= -l? -n= --max-args= -P= --max-procs= \
              -s= --max-chars= --process-slot-var=",
             0,
         ),
     ),
 ];
+
+/// The options that are known to take no value. Any other option might take the next word.
+const FLAGS: &[(&str, &str)] = &[
+    ("command", "-p"),
+    ("exec", "-c -l"),
+    ("env", "-i -0 -v --ignore-environment --null"),
+    ("sudo doas", "-A -b -E -H -i -k -n -P -S -s --preserve-env --login --shell --non-interactive --set-home"),
+    ("time", "-p -v -l -a --verbose"),
+    ("timeout", "-v --verbose --foreground --preserve-status"),
+    ("nice", "-0 -1 -2 -3 -4 -5 -6 -7 -8 -9"),
+    ("ionice", "-t"),
+    ("unshare nsenter", "-c -f -i -m -n -p -r -u -U"),
+    ("setsid", "-c -f -w"),
+    ("flock", "-n -s -x -u -o"),
+    ("caffeinate", "-d -i -m -s -u"),
+    ("strace ltrace", "-c -f -t -T -v -y"),
+    ("xvfb-run", "-a --auto-servernum"),
+    ("watch", "-b -c -e -g -t -x --exec"),
+    ("xargs", "-0 -r -t -p -x -o --null --no-run-if-empty --verbose"),
+];
+/// Each unknown option multiplies the readings of a command.
+const MAX_UNKNOWN_OPTIONS: usize = 3;
 
 pub fn is_wrapper(program: &str) -> bool {
     lookup(WRAPPERS, program).is_some()
@@ -57,84 +82,139 @@ pub fn is_wrapper(program: &str) -> bool {
 
 /// `input` is what `xargs` would read.
 pub fn effects(program: &str, words: &[Word], mut input: Value) -> Vec<Effect> {
-    let (syntax, operands) = lookup(WRAPPERS, program).unwrap_or_default();
-    let (mut effects, mut arguments) = (Vec::new(), Arguments::new(syntax, words));
-    let (mut placeholder, mut is_shell, mut is_text) = (None, program == "chroot", program == "watch");
+    let (syntax, operand_count) = lookup(WRAPPERS, program).unwrap_or_default();
+    let mut effects = Vec::new();
+    let mut arguments = Arguments::new(syntax, words);
+    let mut placeholder = None;
+    let mut starts_shell = program == "chroot";
+    let mut joins_command_for_shell = program == "watch";
     let mut start = words.len();
-    while let Some(argument) = arguments.next() {
+    let mut unknown_options = Vec::new();
+    // The position of the word that the parser is in.
+    let mut position = 0;
+    loop {
+        if arguments.is_between_words() {
+            position = words.len() - arguments.rest.len();
+        }
+        let Some(argument) = arguments.next() else { break };
+        if let Argument::Flag(flag) = &argument
+            && !list_contains(lookup(FLAGS, program).unwrap_or_default(), flag)
+            && unknown_options.last() != Some(&position)
+            && !(flag.starts_with("--") && words[position].assignment().is_some())
+        {
+            unknown_options.push(position);
+        }
         match (program, argument) {
             (_, Argument::Operand(_)) => {
                 start -= arguments.rest.len() + 1;
                 break;
             }
-            ("command", Argument::Flag(flag)) if is_among("-v -V", &flag) => return Vec::new(),
-            ("sudo" | "doas", Argument::Flag(flag)) => is_shell |= is_among("-s -i --shell --login", &flag),
-            ("watch", Argument::Flag(flag)) => is_text &= !is_among("-x --exec", &flag),
+            ("command", Argument::Flag(flag)) if list_contains("-v -V", &flag) => return Vec::new(),
+            ("sudo" | "doas", Argument::Flag(flag)) => starts_shell |= list_contains("-s -i --shell --login", &flag),
+            ("watch", Argument::Flag(flag)) => joins_command_for_shell &= !list_contains("-x --exec", &flag),
             ("env", Argument::Valued("-S=" | "--split-string=", text)) => {
                 let split = split_string(&text);
-                effects.extend(
-                    (!text.is_literal() || text.text().contains(['\\', '$', '#'])).then_some(Effect::Unreadable),
-                );
+                if !text.is_literal() || text.text().contains(['\\', '$', '#']) {
+                    effects.push(Effect::Unreadable);
+                }
                 effects.push(Effect::Wraps([&[Word::literal("env")], &*split, arguments.rest].concat()));
+                effects.extend(other_readings(program, words, &unknown_options));
                 start -= arguments.rest.len();
-                effects.extend(words[..start].iter().any(Word::splits).then_some(Effect::Unreadable));
+                if words[..start].iter().any(Word::splits) {
+                    effects.push(Effect::Unreadable);
+                }
                 return effects;
             }
             ("env", Argument::Valued("-C=", folder))
             | ("sudo", Argument::Valued("-D=", folder))
             | (_, Argument::Valued("--chdir=" | "--wd=", folder)) => effects.push(Effect::Enters(folder)),
             ("xargs", Argument::Valued("-I=" | "-i?" | "--replace?" | "-J=", text)) => {
-                effects.extend((!text.is_literal()).then_some(Effect::Unreadable));
-                placeholder = Some(Some(text.text()).filter(|text| !text.is_empty()).unwrap_or("{}".into()));
+                if !text.is_literal() {
+                    effects.push(Effect::Unreadable);
+                }
+                placeholder = if text.text().is_empty() { Some("{}".into()) } else { Some(text.text()) };
             }
-            (_, Argument::Valued(option, path)) if option.ends_with('/') => {
+            (_, Argument::Valued(option, path)) if access_of(option).is_some() => {
                 input = Value::Unknown;
-                effects.push(Effect::Opens(path));
+                effects.extend(access_of(option).map(|access| Effect::Opens(path, access)));
             }
             ("xargs", Argument::Valued("-d=" | "--delimiter=", _)) => input = Value::Unknown,
             _ => {}
         }
     }
     let lacks_priority = program == "chrt" && words.get(start).is_some_and(|word| word.text().parse::<i32>().is_err());
-    if let Some(operand) = words.get(start).filter(|_| operands > 0 && !lacks_priority) {
-        effects.extend(is_among("flock chroot", program).then(|| Effect::Opens(operand.clone())));
-        // It might be an option.
-        effects.extend((operand.start().is_empty() && program != "flock").then_some(Effect::Unreadable));
+    if let Some(operand) = words.get(start).filter(|_| operand_count > 0 && !lacks_priority) {
+        if list_contains("flock chroot", program) {
+            effects.push(Effect::Opens(operand.clone(), Access::default()));
+        }
+        // An operand that starts with an expansion might be an option.
+        if operand.start().is_empty() && program != "flock" {
+            effects.push(Effect::Unreadable);
+        }
         start += 1;
     }
     let is_setting = |word: &&Word| word.assignment().is_some() || word.text() == "-";
-    let settings = words[start..].iter().take_while(|word| is_among("env sudo cross-env", program) && is_setting(word));
-    let (before, command) = words.split_at(start + settings.count());
-    effects.extend(before[start..].iter().cloned().map(Effect::Assigns));
-    effects.extend(before.iter().any(may_be_several).then_some(Effect::Unreadable));
+    let settings =
+        words[start..].iter().take_while(|word| list_contains("env sudo cross-env", program) && is_setting(word));
+    let (wrapper_words, command) = words.split_at(start + settings.count());
+    effects.extend(wrapper_words[start..].iter().cloned().map(Effect::Assigns));
+    if wrapper_words.iter().any(may_be_several_words) {
+        effects.push(Effect::Unreadable);
+    }
     effects.extend(match command {
-        [] => is_shell.then_some(Effect::ReadsInput(Shell::Other)),
-        [option, text] if program == "flock" && is_among("-c --command", &option.text()) => {
+        [] => starts_shell.then_some(Effect::ReadsInput(Shell::Other)),
+        [option, text] if program == "flock" && list_contains("-c --command", &option.text()) => {
             Some(Effect::Evaluates(text.clone(), Shell::Other))
         }
-        _ if is_text => Some(Effect::Evaluates(Word::joined(command), Shell::Other)),
+        _ if joins_command_for_shell => Some(Effect::Evaluates(Word::joined(command), Shell::Other)),
         _ if program == "xargs" => Some(Effect::Runs(with_input(command, placeholder, input))),
         _ => Some(Effect::Wraps(command.into())),
     });
+    effects.extend(other_readings(program, words, &unknown_options));
+    effects
+}
+
+/// The command as it is if an unknown option takes a value: the next word, or the rest of its own.
+fn other_readings(program: &str, words: &[Word], unknown_options: &[usize]) -> Vec<Effect> {
+    if unknown_options.len() > MAX_UNKNOWN_OPTIONS {
+        let last = &unknown_options[unknown_options.len() - 1..];
+        let rest = words.get(last[0] + 2..).unwrap_or_default();
+        return vec![Effect::Unreadable, Effect::Wraps([&[Word::literal(program)], rest].concat())];
+    }
+    let mut effects = Vec::new();
+    for &at in unknown_options {
+        let without_words = |count: usize| {
+            let rest = words.get(at + count..).filter(|rest| !rest.is_empty())?;
+            Some(Effect::Wraps([&[Word::literal(program)], &words[..at], rest].concat()))
+        };
+        effects.extend(without_words(2));
+        let option = words[at].text();
+        if option.len() > 2 && !option.starts_with("--") {
+            effects.extend(without_words(1));
+        }
+    }
     effects
 }
 
 /// What `xargs` makes of its command.
 fn with_input(command: &[Word], placeholder: Option<String>, input: Value) -> Vec<Word> {
-    let atom = Atom::standing_for(input, placeholder.as_deref().unwrap_or_default(), placeholder.is_none());
     match placeholder {
-        Some(text) => command.iter().map(|word| word.replacing(&text, &atom)).collect(),
-        None => [command, &[Word(vec![atom])]].concat(),
+        Some(text) => {
+            let atom = Atom::one_word(input, &text);
+            command.iter().map(|word| word.replacing(&text, &atom)).collect()
+        }
+        None => [command, &[Word(vec![Atom::many_words(input, "")])]].concat(),
     }
 }
 
-fn may_be_several(word: &Word) -> bool {
+fn may_be_several_words(word: &Word) -> bool {
     word.splits() || word.is_glob()
 }
 
 /// The words of `env -S`.
 fn split_string(text: &Word) -> Vec<Word> {
-    let (mut words, mut quote) = (vec![Word::default()], None);
+    let mut words = vec![Word::default()];
+    let mut quote = None;
     for c in text.text().replace("\\_", " ").chars() {
         let atom = match (c, quote) {
             (' ' | '\t'..='\r', None) => {
@@ -142,7 +222,7 @@ fn split_string(text: &Word) -> Vec<Word> {
                 continue;
             }
             ('\'' | '"', _) if quote.is_none_or(|open| open == c) => {
-                quote = quote.xor(Some(c));
+                quote = if quote.is_some() { None } else { Some(c) };
                 Atom::Quotes
             }
             _ => Atom::Quoted(c),

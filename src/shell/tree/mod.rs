@@ -1,4 +1,4 @@
-//! A command's syntax, reduced to what decides which programs run, and in which folder.
+//! Defines the syntax tree of a command, reduced to what decides which programs run and where.
 
 pub mod word;
 
@@ -15,7 +15,7 @@ pub enum Node {
     Chain(Box<Node>, Vec<(After, Node)>),
     Pipeline(Vec<Node>),
     Subshell(Box<Node>),
-    /// It may not run, and its status says nothing about how it went: a branch, or what follows `!`.
+    /// A node that may not run, or whose exit status is not meaningful: a branch, or what follows `!`.
     Maybe(Box<Node>),
     Loop(Box<Node>),
     For {
@@ -50,6 +50,9 @@ pub struct Simple {
 pub struct Redirect {
     pub text: String,
     pub is_stdin: bool,
+    /// What happens to the target, if that is a file.
+    pub reads: bool,
+    pub writes: bool,
     pub target: Target,
 }
 
@@ -62,7 +65,7 @@ pub enum Target {
 }
 
 pub struct Document {
-    /// As written, with the line that ends it.
+    /// The here-document as written, with the line that ends it.
     pub text: String,
     pub body: Word,
 }

@@ -1,4 +1,4 @@
-//! A shell word with its quotes resolved, and what can be told of it before it is expanded.
+//! Defines a shell word with its quotes resolved, and what is known about it before expansion.
 
 use std::rc::Rc;
 
@@ -9,10 +9,10 @@ pub struct Word(pub Vec<Atom>);
 
 #[derive(Clone)]
 pub enum Atom {
-    /// It may be part of a glob, of braces or of a tilde.
+    /// An unquoted character, which may be part of a glob, of braces or of a tilde.
     Bare(char),
     Quoted(char),
-    /// After a backslash, which on Windows may be a separator.
+    /// A character after a backslash, which on Windows may be a separator.
     Escaped(char),
     /// Quotes open here. They make a word even if they are empty.
     Quotes,
@@ -22,7 +22,7 @@ pub enum Atom {
 pub struct Expansion {
     pub written: String,
     pub value: Value,
-    /// It may become any number of words.
+    /// The expansion may become any number of words.
     pub splits: bool,
     pub commands: Vec<Node>,
 }
@@ -33,14 +33,20 @@ pub enum Value {
     Number,
     /// The `/dev/fd/N` of a process substitution.
     Pipe,
-    /// A file that `find` or its like came upon.
+    /// A file that `find` or a similar program has listed.
     Found,
     Unknown,
 }
 
 impl Atom {
-    pub fn standing_for(value: Value, written: &str, splits: bool) -> Self {
-        Self::Expansion(Rc::new(Expansion { written: written.into(), value, splits, commands: Vec::new() }))
+    /// An expansion that stays one word, as `"$a"` does.
+    pub fn one_word(value: Value, written: &str) -> Self {
+        Self::Expansion(Rc::new(Expansion { written: written.into(), value, splits: false, commands: Vec::new() }))
+    }
+
+    /// An expansion that may become any number of words, as `$@` does.
+    pub fn many_words(value: Value, written: &str) -> Self {
+        Self::Expansion(Rc::new(Expansion { written: written.into(), value, splits: true, commands: Vec::new() }))
     }
 
     pub fn is_bare(&self, wanted: char) -> bool {
@@ -61,7 +67,7 @@ impl Word {
         Self(words.iter().map(|word| &*word.0).collect::<Vec<_>>().join(&Atom::Quoted(' ')))
     }
 
-    /// As the program gets it, but for expansions, which stay as written.
+    /// The text that the program receives, except that expansions stay as written.
     pub fn text(&self) -> String {
         let mut text = String::new();
         for atom in &self.0 {
@@ -78,7 +84,7 @@ impl Word {
         self.0.iter().take_while(|atom| !matches!(atom, Atom::Expansion(_))).filter_map(Atom::char).collect()
     }
 
-    /// What follows so many characters of the start.
+    /// The rest of the word after its first `count` characters.
     pub fn after(&self, count: usize) -> Self {
         let mut ends = self.0.iter().enumerate().filter(|(_, atom)| atom.char().is_some()).map(|(at, _)| at + 1);
         Self(self.0[count.checked_sub(1).and_then(|last| ends.nth(last)).unwrap_or(0)..].into())
@@ -95,7 +101,7 @@ impl Word {
         Self(self.0.rsplit(|atom| atom.char() == Some('/')).next().unwrap_or_default().into())
     }
 
-    /// With `atom` wherever the text has `placeholder`.
+    /// Returns a copy in which `atom` replaces each `placeholder`.
     pub fn replacing(&self, placeholder: &str, atom: &Atom) -> Self {
         if placeholder.is_empty() || !self.text().contains(placeholder) {
             return self.clone();
@@ -117,7 +123,7 @@ impl Word {
         self.0.iter().filter_map(|atom| if let Atom::Expansion(expansion) = atom { Some(&**expansion) } else { None })
     }
 
-    /// Whether the text is all that it can be.
+    /// Whether the word has no expansion and no glob.
     pub fn is_literal(&self) -> bool {
         self.expansions().next().is_none() && !self.is_glob()
     }
@@ -126,7 +132,7 @@ impl Word {
         matches!(&*self.0, [Atom::Expansion(only)] if only.value == *value)
     }
 
-    /// Apart from its expansions.
+    /// Whether the character occurs outside the word's expansions.
     pub fn has_char(&self, wanted: char) -> bool {
         self.0.iter().any(|atom| atom.char() == Some(wanted))
     }
@@ -140,14 +146,14 @@ impl Word {
             || self.0.iter().skip_while(|atom| !atom.is_bare('[')).any(|atom| atom.is_bare(']'))
     }
 
-    /// Whether, taken for a sum, it could give `PATH` a value, and so change what every later name runs.
+    /// Whether, evaluated as arithmetic, the word could set `PATH` and so change which programs later commands run.
     pub fn may_set_path(&self) -> bool {
         let text: String = self.0.iter().filter_map(Atom::char).collect();
         text.split(|c| !is_name_char(c)).any(|name| name == "PATH")
     }
 
-    /// The variables that it could change if it were taken for a sum.
-    pub fn sum_targets(&self) -> Vec<String> {
+    /// The variables that the word could change if it were evaluated as arithmetic.
+    pub fn arithmetic_targets(&self) -> Vec<String> {
         let text: String = self.0.iter().filter_map(Atom::char).collect();
         let without_comparisons = ["==", "!=", "<=", ">="].iter().fold(text.clone(), |rest, it| rest.replace(it, " "));
         let assigns =
@@ -155,10 +161,10 @@ impl Word {
         text.split(|c| !is_name_char(c)).filter(|name| assigns && is_name(name)).map(Into::into).collect()
     }
 
-    /// Whether quoted text from the first `opening` on would run a command if it were expanded again.
-    pub fn quotes_code(&self, opening: &str) -> bool {
+    /// Whether quoted text from the first `marker` on would run a command if it were expanded again.
+    pub fn quotes_code(&self, marker: &str) -> bool {
         let text: String = self.0.iter().filter_map(Atom::char).collect();
-        text.split_once(opening).is_some_and(|(_, rest)| rest.contains("$(") || rest.contains('`'))
+        text.split_once(marker).is_some_and(|(_, rest)| rest.contains("$(") || rest.contains('`'))
     }
 }
 

@@ -1,18 +1,20 @@
-//! A simple command: its other spellings, and what its program goes on to do.
+//! Analyses a simple command: its alternative spellings, and what its program runs and opens.
 
 use super::Walker;
-use super::part::part_of;
+use super::builtins::{Certainty, names_dotglob};
+use super::part::simple_to_part;
+use crate::shell::access::{Access, Doubt};
 use crate::shell::folders::Folders;
 use crate::shell::programs::effect::{Effect, Shell};
 use crate::shell::programs::output::Output;
-use crate::shell::programs::{cmdlets, is_among, launchers, naming, shells};
+use crate::shell::programs::{cmdlets, launchers, list_contains, naming, shells, subcommands};
 use crate::shell::tree::word::{Atom, Value, Word};
 use crate::shell::tree::{Redirect, Simple, Target};
 use crate::shell::{Part, windows};
 
-/// The builtins that may move a shell or end it.
-const OF_EVERY_SHELL: &str = "cd exit command eval .";
-const OF_BASH: &str = "pushd popd builtin source";
+/// The builtins that may change a shell's directory or end the shell.
+const POSIX_BUILTINS: &str = "cd exit command eval .";
+const BASH_BUILTINS: &str = "pushd popd builtin source";
 
 /// A command that is being followed through its wrappers.
 #[derive(Clone, Copy)]
@@ -20,36 +22,53 @@ struct Call<'a> {
     part: usize,
     stdin: Option<&'a Redirect>,
     piped: Option<&'a Output>,
+    /// Something is piped or redirected into the command.
+    has_input: bool,
 }
 
 impl Walker<'_> {
     pub(super) fn simple(&mut self, simple: &Simple) -> Folders {
-        let (piped, words) = (self.piped.take(), self.braces(&simple.words));
+        let piped = self.piped.take();
+        let words = self.braces(&simple.words);
+        let loop_input = self.loop_input.take();
+        let has_pipe = std::mem::take(&mut self.has_pipe);
         let mut opens_a_file = false;
-        simple.redirects.iter().for_each(|redirect| opens_a_file |= self.redirect(redirect));
-        let Some(part) = self.add(part_of(simple, opens_a_file)) else { return self.here.clone() };
+        for redirect in &simple.redirects {
+            if self.redirect(redirect) {
+                opens_a_file = true;
+            }
+        }
+        let Some(part) = self.add(simple_to_part(simple, opens_a_file)) else { return self.here.clone() };
         let targets = simple.redirects.iter().filter_map(Redirect::word);
         simple.assignments.iter().chain(&simple.words).chain(targets).for_each(|word| self.substitute(word));
         // `IFS= read` is too common to count as a change.
         let is_reading = words.first().is_some_and(|word| word.text() == "read");
         for assignment in simple.assignments.iter().filter(|word| !(is_reading && word.start().starts_with("IFS="))) {
-            self.assign(assignment, words.is_empty());
+            // An assignment in front of a program does not last beyond that program.
+            self.assign(assignment, if words.is_empty() { Certainty::Certain } else { Certainty::Uncertain });
         }
         let before = self.here.clone();
         let stdin = simple.redirects.iter().rfind(|redirect| redirect.is_stdin);
-        let mut failed = self.run(&words, Call { part, stdin, piped: piped.as_ref() });
+        let call = Call { part, stdin, piped: piped.as_ref(), has_input: has_pipe || stdin.is_some() };
+        self.alias_redirections(call, &words, &simple.redirects);
+        let mut failed = self.run(&words, call);
+        if let Some(variable) = words.last().filter(|_| is_reading && stdin.is_none()) {
+            self.set_listed(&variable.text(), loop_input);
+        }
         if !simple.redirects.is_empty() && (opens_a_file || self.here.known.is_empty()) {
             failed.add(&before);
         }
         failed
     }
 
-    /// Gives where the shell is if the command fails.
+    /// Returns the possible directories if the command fails.
     fn run(&mut self, words: &[Word], call: Call) -> Folders {
-        let (before, program) = (self.here.clone(), words.first().map(Word::text).unwrap_or_default());
+        let before = self.here.clone();
+        let program = words.first().map(Word::text).unwrap_or_default();
         let mut failed = self.follow(words, call);
         // A shell that lacks the builtin stays where it is.
-        if !(is_among(OF_EVERY_SHELL, &program) || !self.is_other_shell && is_among(OF_BASH, &program)) {
+        if !(list_contains(POSIX_BUILTINS, &program) || !self.is_other_shell && list_contains(BASH_BUILTINS, &program))
+        {
             failed.add(&before);
         }
         failed
@@ -57,42 +76,91 @@ impl Walker<'_> {
 
     fn follow(&mut self, words: &[Word], call: Call) -> Folders {
         let Some((path, arguments)) = words.split_first() else { return self.here.clone() };
+        // A wrapper can have several readings, so the same words may come here many times.
+        if self.budget.spend(words.iter().map(|word| word.0.len()).sum::<usize>() / 2).is_none() {
+            return self.here.clone();
+        }
+        let program = self.name_program(call, path, arguments);
+        self.may_have_removed_folder |= list_contains("rm rmdir mv chmod find git", &program);
+        let builtin = if self.context.is_windows { cmdlets::bash_equivalent(&program).into() } else { path.text() };
+        if let Some(failed) = self.builtin(&builtin, arguments) {
+            return failed;
+        }
+        let outer_found = self.found_files.clone();
+        let mut input = Value::Unknown;
+        if let (None, Some(Output::Names(listing))) = (call.stdin, call.piped) {
+            self.found_files = Some(listing.clone());
+            input = Value::Found;
+        }
+        let mut effects = launchers::effects(&program, arguments, input);
+        if self.context.is_windows {
+            effects.extend(cmdlets::effects(&program, arguments));
+        }
+        let failed = self.nested(|walker| {
+            if launchers::stays_in_shell(&path.text()) {
+                return walker.apply(effects, call);
+            }
+            walker.in_subprocess(|walker| _ = walker.apply(effects, call));
+            walker.here.clone()
+        });
+        self.found_files = outer_found;
+        failed
+    }
+
+    /// Adds the command's other spellings, and gives the name by which the tables know its program.
+    fn name_program(&mut self, call: Call, path: &Word, arguments: &[Word]) -> String {
         // To bash, `r\m` is `rm`. A path on Windows has a drive or a dot.
-        let is_windows_path = self.around.is_windows && path.text().contains([':', '.']);
+        let is_windows_path = self.context.is_windows && path.text().contains([':', '.']);
         let name = if is_windows_path { windows::reading(path).file_name() } else { path.file_name() };
         let program = naming::plain(&name.text());
         self.script.unreadable |= !name.is_literal() || path.splits() || path.is_glob();
         self.alias(call, &path.text(), arguments);
         self.alias(call, &name.text(), arguments);
         self.alias(call, &program, arguments);
-        if let Some(rest @ [subcommand, ..]) = naming::subcommand(&program, arguments) {
-            self.script.unreadable |= !subcommand.is_literal() && !subcommand.start().starts_with('-');
-            self.alias(call, &program, rest);
+        let readings = subcommands::readings(&program, arguments);
+        self.script.unreadable |= readings.is_unknown;
+        for arguments in &readings.arguments {
+            self.alias(call, &program, arguments);
         }
-        self.has_removed |= is_among("rm rmdir mv chmod find git", &program);
-        let builtin = if self.around.is_windows { cmdlets::mover(&program).into() } else { path.text() };
-        if let Some(failed) = self.builtin(&builtin, arguments) {
-            return failed;
-        }
-        let is_fed_names = call.stdin.is_none() && matches!(call.piped, Some(Output::Names));
-        let mut effects =
-            launchers::effects(&program, arguments, if is_fed_names { Value::Found } else { Value::Unknown });
-        if self.around.is_windows {
-            effects.extend(cmdlets::paths(&program, arguments).into_iter().map(Effect::Opens));
-        }
-        self.nested(|walker| {
-            if launchers::stays_in_shell(&path.text()) {
-                return walker.apply(effects, call);
+        if !name.is_literal() {
+            // The unknown program may read its arguments, as `cat` does.
+            for argument in arguments.iter().filter(|word| word.expansions().next().is_none()) {
+                self.open(argument, &Access::read().anywhere());
             }
-            walker.apart(|walker| _ = walker.apply(effects, call));
-            walker.here.clone()
-        })
+        }
+        if program == "bash" {
+            self.script.globs_match_hidden |=
+                arguments.windows(2).any(|it| it[0].text() == "-O" && names_dotglob(&it[1]));
+        }
+        program
     }
 
     fn alias(&mut self, call: Call, program: &str, arguments: &[Word]) {
-        let alias = spelling(program, arguments);
+        self.add_alias(call, spelling(program, arguments));
+        for arguments in self.known_values.spellings(arguments, &mut self.budget) {
+            self.add_alias(call, format!("{program} {arguments}"));
+        }
+    }
+
+    /// Spells out the variables in a command together with its redirections, as in `cat < "$file"`.
+    fn alias_redirections(&mut self, call: Call, words: &[Word], redirects: &[Redirect]) {
+        for redirect in redirects {
+            let Target::File(file) = &redirect.target else { continue };
+            if file.expansions().next().is_some() && self.budget.spend(words.len()).is_some() {
+                let operator = Word::literal(if redirect.writes { ">" } else { "<" });
+                let words = [words, &[operator, file.clone()]].concat();
+                for alias in self.known_values.spellings(&words, &mut self.budget) {
+                    self.add_alias(call, alias);
+                }
+            }
+        }
+    }
+
+    fn add_alias(&mut self, call: Call, alias: String) {
         let part = &mut self.script.parts[call.part];
-        if alias != part.text && !part.aliases.contains(&alias) && self.budget.spend(alias.len()).is_some() {
+        // Only recent aliases are compared, which keeps the work linear. A repeated alias does no harm.
+        let is_new = alias != part.text && !part.aliases.iter().rev().take(64).any(|other| *other == alias);
+        if is_new && self.budget.spend(alias.len()).is_some() {
             part.aliases.push(alias);
         }
     }
@@ -102,23 +170,45 @@ impl Walker<'_> {
         for effect in effects {
             match effect {
                 Effect::Wraps(words) => failed = Some(self.run(&words, call)),
-                Effect::Runs(words) => self.apart(|walker| walker.run_as_part(&words)),
+                Effect::Runs(words) => self.in_subprocess(|walker| walker.run_as_part(&words)),
                 Effect::Evaluates(text, shell) => failed = Some(self.evaluate_word(&text, shell)),
                 Effect::ReadsInput(shell) => failed = self.read_input(call, shell),
-                Effect::Assigns(word) => self.assign(&word, false),
-                Effect::Opens(path) => _ = self.open(&path),
-                Effect::Enters(folder) => self.enter(&folder),
-                Effect::Unreadable => self.script.unreadable = true,
+                other => self.note_effect(other, call),
             }
         }
         failed.unwrap_or_else(|| self.here.clone())
+    }
+
+    /// These effects run no command. They are kept apart from those that do, whose stack frames nest.
+    fn note_effect(&mut self, effect: Effect, call: Call) {
+        match effect {
+            Effect::Assigns(word) => self.assign(&word, Certainty::Uncertain),
+            // To a program, a dash is a standard stream.
+            Effect::Opens(path, _) if path.text() == "-" => {}
+            Effect::Opens(path, access) => _ = self.open(&path, &access),
+            Effect::MayWrite(doubt) => self.add_doubt(&Access::write(), &doubt),
+            Effect::OpensUnknown(access) => self.add_doubt(&access, &Doubt::any_name()),
+            Effect::CopiesTo { destination, sources, access } => self.copy_to(&destination, &sources, access),
+            Effect::WithoutInput(_) if call.has_input => {}
+            Effect::WithoutInput(effect) => self.note_effect(*effect, call),
+            Effect::Finds(listing) => self.found_files = Some(listing),
+            Effect::Enters(folder) => {
+                // The program moves, and the shell stays where it is.
+                let has_changed_folder = self.has_changed_folder;
+                self.enter(&folder);
+                self.has_changed_folder = has_changed_folder;
+            }
+            Effect::Unreadable | Effect::Wraps(_) | Effect::Runs(_) | Effect::Evaluates(..) | Effect::ReadsInput(_) => {
+                self.script.unreadable = true;
+            }
+        }
     }
 
     fn run_as_part(&mut self, words: &[Word]) {
         let Some((program, arguments)) = words.split_first() else { return };
         let name = Word::joined(&words[..naming::naming_words(words)]).text();
         if let Some(part) = self.add(Part::named(&spelling(&program.text(), arguments), name.trim_end())) {
-            self.run(words, Call { part, stdin: None, piped: None });
+            self.run(words, Call { part, stdin: None, piped: None, has_input: false });
         }
     }
 
@@ -134,7 +224,7 @@ impl Walker<'_> {
                 self.script.unreadable |= shells::script_file(file, shell).is_some();
                 return None;
             }
-            // A backslash at its end joins the line's end that the shell adds.
+            // A backslash at the end of a here-string joins the newline that the shell adds.
             Some((Target::Text(text), _)) => &Word([&*text.0, &[Atom::Quoted('\n')]].concat()),
             Some((_, Some(text))) => text,
             _ => {

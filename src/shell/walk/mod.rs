@@ -1,105 +1,140 @@
 //! Follows a tree as a shell would, along every branch at once, and notes what may be run and opened.
 
+mod access;
 mod builtins;
 mod command;
 mod part;
 mod paths;
 
+use std::collections::HashMap;
 use std::mem::{replace, take};
 
+use indexmap::IndexSet;
+
+use super::access::{Access, Doubt, Operation};
 use super::folders::Folders;
-use super::parse::{Notes, parse};
-use super::programs::effect::Shell;
-use super::programs::is_among;
+use super::known_values::KnownValues;
+use super::parse::{ParseFacts, parse};
+use super::programs::effect::{Listing, Shell};
+use super::programs::list_contains;
 use super::programs::output::{self, Output};
 use super::tree::word::Word;
 use super::tree::{After, Node};
 use super::variables::Variables;
-use super::{Budget, MAX_DEPTH, Part, Script, Surroundings, braces};
+use super::{Budget, MAX_DEPTH, Part, Script, StartContext, braces};
 
 /// A level of nesting in the text is several in the tree.
 const STEPS_PER_LEVEL: usize = 4;
-/// Paths are worked out from what these do, so a function of the same name voids them.
-const RELIED_ON: &str = "cd pushd popd exit pwd command builtin find git grep rg sort uniq head tail";
+/// The analysis of paths relies on these commands, so it is invalid if a function redefines one.
+const RELIED_ON: &str = "cd pushd popd exit pwd command builtin find git grep rg fd ls mktemp sort uniq head tail";
 
 struct Walker<'a> {
-    around: &'a Surroundings<'a>,
+    context: &'a StartContext<'a>,
     script: Script,
-    notes: Notes,
+    facts: ParseFacts,
     budget: Budget,
     depth: usize,
     variables: Variables,
-    /// Where the shell is if the last command succeeded.
+    /// The possible working directories if the last command succeeded.
     here: Folders,
-    /// Everywhere that it has been.
+    /// Every working directory so far.
     visited: Folders,
-    /// Where `break` and `continue` left it.
+    /// The working directories at each `break` and `continue`.
     jumps: Folders,
-    /// Within a function or a trap, which runs at a time that cannot be told.
-    is_late: bool,
-    /// Within a shell that may lack what bash adds to `sh`.
+    /// True inside a function or a trap, which may run at any later time.
+    is_deferred: bool,
+    /// True inside a shell that may lack bash's extensions to `sh`.
     is_other_shell: bool,
-    has_late_paths: bool,
-    has_moved: bool,
-    /// A folder that is on the disk now may be gone or shut.
-    has_removed: bool,
+    has_deferred_paths: bool,
+    has_changed_folder: bool,
+    /// An earlier command may have removed a folder that exists now, or made it inaccessible.
+    may_have_removed_folder: bool,
     /// What the last stage of a pipeline writes, if that can be told.
     piped: Option<Output>,
+    /// The next simple command reads from a pipe.
+    has_pipe: bool,
+    known_values: KnownValues,
+    /// The files that `{}` stands for.
+    found_files: Option<Listing>,
+    /// The files that are piped into a loop, whose first command may be `read`.
+    loop_input: Option<Listing>,
+    /// The variables that hold listed files.
+    listed_variables: HashMap<String, Listing>,
+    /// What is done to paths that were spelt with the values of variables.
+    operations_through_variables: IndexSet<Operation>,
+    /// Some path has an expansion whose value is unknown.
+    has_unresolved_path: bool,
 }
 
-pub fn walk(source: &str, around: &Surroundings) -> Script {
-    let here = Folders { known: vec![around.directory.into()], is_lost: false };
+pub fn walk(source: &str, context: &StartContext) -> Script {
+    let here = Folders { known: vec![context.directory.into()], may_be_elsewhere: false };
     let mut walker = Walker {
-        around,
+        context,
         script: Script::default(),
-        notes: Notes::default(),
+        facts: ParseFacts::default(),
         budget: Budget::default(),
         depth: 0,
         variables: Variables::default(),
         visited: here.clone(),
         here,
         jumps: Folders::default(),
-        is_late: false,
+        is_deferred: false,
         is_other_shell: false,
-        has_late_paths: false,
-        has_moved: false,
-        has_removed: false,
+        has_deferred_paths: false,
+        has_changed_folder: false,
+        may_have_removed_folder: false,
         piped: None,
+        has_pipe: false,
+        known_values: KnownValues::default(),
+        found_files: None,
+        loop_input: None,
+        listed_variables: HashMap::new(),
+        operations_through_variables: IndexSet::new(),
+        has_unresolved_path: false,
     };
     walker.evaluate(source, Shell::This);
-    let Walker { mut script, notes, budget, mut variables, has_late_paths, has_moved, .. } = walker;
-    if notes.evaluates {
-        script.unreadable |= notes.targets.contains("PATH");
-        notes.targets.iter().for_each(|name| variables.set(name, None, true));
-    }
-    script.unreadable |= notes.is_doubtful || notes.quotes_code && notes.evaluates || budget.is_spent();
-    script.has_untold_paths |= script.unreadable || has_late_paths && has_moved || !variables.were_reliable();
-    script
+    walker.finish()
 }
 
 impl Walker<'_> {
-    /// Leaves `here` as it is if the node succeeds, and gives where the shell is if it fails.
-    fn node(&mut self, node: &Node) -> Folders {
-        self.nested(|walker| walker.by_kind(node))
+    fn finish(mut self) -> Script {
+        let facts = &self.facts;
+        if facts.evaluates {
+            self.script.unreadable |= facts.targets.contains("PATH");
+            facts.targets.iter().for_each(|name| self.variables.distrust(name));
+        }
+        self.script.unreadable |=
+            facts.is_ambiguous || facts.quotes_code && facts.evaluates || self.budget.is_exhausted();
+        let is_folder_unknown = self.script.has_unknown_paths
+            || self.has_deferred_paths && self.has_changed_folder
+            || !self.variables.were_reliable();
+        self.add_final_doubts(is_folder_unknown);
+        self.script.has_unknown_paths = is_folder_unknown || self.has_unresolved_path || self.script.unreadable;
+        self.script
     }
 
-    fn by_kind(&mut self, node: &Node) -> Folders {
+    /// Walks a node. Sets `here` to the directories after success, and returns those after failure.
+    fn node(&mut self, node: &Node) -> Folders {
+        self.nested(|walker| walker.walk_node_kind(node))
+    }
+
+    fn walk_node_kind(&mut self, node: &Node) -> Folders {
         match node {
             Node::Simple(simple) => return self.simple(simple),
             Node::Sequence(nodes) => {
-                let Some((last, others)) = nodes.split_last() else { return self.here.clone() };
-                others.iter().for_each(|node| self.whatever_its_status(node));
+                let Some((last, earlier_nodes)) = nodes.split_last() else { return self.here.clone() };
+                earlier_nodes.iter().for_each(|node| self.walk_ignoring_status(node));
                 return self.node(last);
             }
             Node::Chain(first, rest) => return self.chain(first, rest),
             Node::Pipeline(stages) => self.pipeline(stages),
-            Node::Subshell(node) => self.apart(|walker| _ = walker.node(node)),
-            Node::Maybe(node) => self.maybe(|walker| walker.whatever_its_status(node)),
-            Node::Loop(body) => self.repeat(|walker| walker.whatever_its_status(body)),
+            Node::Subshell(node) => self.in_subprocess(|walker| _ = walker.node(node)),
+            Node::Maybe(node) => self.walk_optional(|walker| walker.walk_ignoring_status(node)),
+            Node::Loop(body) => self.repeat(|walker| walker.walk_ignoring_status(body)),
             Node::For { variable, values, body } => self.for_loop(variable, values, body),
             Node::Function { name, body } => {
-                self.script.has_untold_paths |= is_among(RELIED_ON, name);
-                self.later(|walker| _ = walker.node(body));
+                self.script.has_unknown_paths |= list_contains(RELIED_ON, name);
+                self.walk_deferred(|walker| _ = walker.node(body));
             }
             Node::Words(words) => words.iter().for_each(|word| self.substitute(word)),
             Node::Redirected(node, redirects) => {
@@ -110,125 +145,147 @@ impl Walker<'_> {
                     }
                 }
                 // If a redirection fails, the commands do not run.
-                let (mut failed, bound) = (self.here.clone(), self.variables.bound.len());
-                failed.add(&self.node(node));
-                self.variables.bound.truncate(bound);
+                let mut failed = self.here.clone();
+                let bound_count = self.variables.bound.len();
+                let failed_inside = self.node(node);
+                failed.add(&failed_inside);
+                self.variables.bound.truncate(bound_count);
                 return failed;
             }
         }
         self.here.clone()
     }
 
-    fn whatever_its_status(&mut self, node: &Node) {
+    fn walk_ignoring_status(&mut self, node: &Node) {
         let failed = self.node(node);
         self.here.add(&failed);
     }
 
     fn chain(&mut self, first: &Node, rest: &[(After, Node)]) -> Folders {
         let mut failed = self.node(first);
-        let bound = self.variables.bound.len();
+        let bound_count = self.variables.bound.len();
         for (after, node) in rest {
             match after {
-                After::Success => failed.add(&self.node(node)),
+                After::Success => {
+                    let failed_here = self.node(node);
+                    failed.add(&failed_here);
+                }
                 After::Failure => {
                     let succeeded = replace(&mut self.here, failed);
-                    self.variables.bound.truncate(bound);
+                    self.variables.bound.truncate(bound_count);
                     failed = self.node(node);
-                    self.variables.bound.truncate(bound);
+                    self.variables.bound.truncate(bound_count);
                     self.here.add(&succeeded);
                 }
             }
         }
-        self.variables.bound.truncate(bound);
+        self.variables.bound.truncate(bound_count);
         failed
     }
 
     fn pipeline(&mut self, stages: &[Node]) {
-        let Some((last, others)) = stages.split_last() else { return };
+        let Some((last, earlier_nodes)) = stages.split_last() else { return };
         self.piped = None;
-        for (stage, next) in others.iter().zip(&stages[1..]) {
-            let written = output::of(stage, matches!(self.piped, Some(Output::Names)));
-            self.apart(|walker| _ = walker.node(stage));
-            // Within a compound command, there is no telling who reads it.
-            self.piped = written.filter(|_| matches!(next, Node::Simple(_)));
+        for (stage, next) in earlier_nodes.iter().zip(&stages[1..]) {
+            let stage_output = output::of(stage, self.piped.as_ref());
+            self.in_subprocess(|walker| _ = walker.node(stage));
+            if let (Some(Output::Names(listing)), Node::Loop(_)) = (&stage_output, next) {
+                self.loop_input = Some(listing.clone());
+            }
+            // Within a compound command, there is no telling which command reads the pipe.
+            self.has_pipe = matches!(next, Node::Simple(_));
+            self.piped = stage_output.filter(|_| matches!(next, Node::Simple(_)));
         }
         // Some shells run the last stage themselves.
-        self.maybe(|walker| walker.whatever_its_status(last));
+        self.walk_optional(|walker| walker.walk_ignoring_status(last));
         self.piped = None;
     }
 
     fn for_loop(&mut self, variable: &str, values: &[Word], body: &Node) {
         values.iter().for_each(|word| self.substitute(word));
         let values = self.braces(values);
-        self.notes.targets.extend(values.iter().flat_map(Word::sum_targets));
-        let values: Option<Vec<_>> = values.iter().map(|word| self.whole_spellings(word)).collect();
+        self.facts.targets.extend(values.iter().flat_map(Word::arithmetic_targets));
+        for value in &values {
+            self.known_values.add(variable, value, &mut self.budget);
+        }
+        let listing = if let [only] = &*values { self.listing_in(only) } else { None };
+        let values: Option<Vec<_>> = values.iter().map(|word| self.complete_values(word)).collect();
         // Programs see a variable that is already in the environment.
-        if variable == "PATH" || (self.around.has_variable)(variable) {
+        if variable == "PATH" || (self.context.has_variable)(variable) {
             self.add(Part::plain(&format!("for {variable}")));
         }
         self.repeat(|walker| {
             walker.set(variable, values.map(|values| values.concat()));
-            walker.whatever_its_status(body);
+            walker.set_listed(variable, listing);
+            walker.walk_ignoring_status(body);
         });
     }
 
-    /// For what runs in another process.
-    fn apart(&mut self, run: impl FnOnce(&mut Self)) {
-        let (here, bound) = (self.here.clone(), self.variables.bound.len());
+    /// Walks code that runs in another process, and so cannot change this shell's directory or variables.
+    fn in_subprocess(&mut self, run: impl FnOnce(&mut Self)) {
+        let here = self.here.clone();
+        let bound_count = self.variables.bound.len();
         run(self);
         self.here = here;
-        self.variables.bound.truncate(bound);
+        self.variables.bound.truncate(bound_count);
     }
 
-    fn maybe(&mut self, run: impl FnOnce(&mut Self)) {
+    /// Walks code that may or may not run.
+    fn walk_optional(&mut self, run: impl FnOnce(&mut Self)) {
         let mut after = Folders::default();
-        self.apart(|walker| {
+        self.in_subprocess(|walker| {
             run(walker);
             after = take(&mut walker.here);
         });
         self.here.add(&after);
     }
 
-    /// One round tells all only if it ends where it began.
+    /// Walks a loop's body once. That covers every iteration only if the body ends in the directory where it began.
     fn repeat(&mut self, round: impl FnOnce(&mut Self)) {
-        let (before, outer_jumps) = (self.here.clone(), take(&mut self.jumps));
-        self.maybe(round);
+        let before = self.here.clone();
+        let outer_jumps = take(&mut self.jumps);
+        self.walk_optional(round);
         self.here.add(&self.jumps);
         self.jumps.add(&outer_jumps);
-        self.script.has_untold_paths |= self.here != before;
+        self.script.has_unknown_paths |= self.here != before;
     }
 
-    fn later(&mut self, run: impl FnOnce(&mut Self)) {
-        let outer = (replace(&mut self.is_late, true), take(&mut self.variables.bound));
-        self.apart(run);
-        (self.is_late, self.variables.bound) = outer;
+    /// Walks a function or a trap, which may run at any later time.
+    fn walk_deferred(&mut self, run: impl FnOnce(&mut Self)) {
+        let was_deferred = replace(&mut self.is_deferred, true);
+        let outer_variables = take(&mut self.variables.bound);
+        self.in_subprocess(run);
+        self.is_deferred = was_deferred;
+        self.variables.bound = outer_variables;
     }
 
-    /// Reads text as commands. Gives where the shell is if they fail.
+    /// Parses and walks `text`. Returns the possible directories if it fails.
     fn evaluate(&mut self, text: &str, shell: Shell) -> Folders {
         if self.budget.spend(text.len()).is_none() {
             return self.here.clone();
         }
-        self.notes.needs_bash = false;
-        let tree = parse(text, self.depth / STEPS_PER_LEVEL, &mut self.notes);
+        self.facts.needs_bash = false;
+        let tree = parse(text, self.depth / STEPS_PER_LEVEL, &mut self.facts);
         let is_other = shell == Shell::Other || shell != Shell::Bash && self.is_other_shell;
-        self.script.unreadable |= is_other && self.notes.needs_bash;
+        self.script.unreadable |= is_other && self.facts.needs_bash;
         match shell {
             Shell::This => return self.node(&tree),
-            Shell::Later => self.later(|walker| _ = walker.node(&tree)),
+            Shell::Later => self.walk_deferred(|walker| _ = walker.node(&tree)),
             Shell::Bash | Shell::Other => {
-                let outer = (take(&mut self.variables.bound), replace(&mut self.is_other_shell, is_other));
-                self.apart(|walker| _ = walker.node(&tree));
-                (self.variables.bound, self.is_other_shell) = outer;
+                let outer_variables = take(&mut self.variables.bound);
+                let was_other_shell = replace(&mut self.is_other_shell, is_other);
+                self.in_subprocess(|walker| _ = walker.node(&tree));
+                self.variables.bound = outer_variables;
+                self.is_other_shell = was_other_shell;
             }
         }
         self.here.clone()
     }
 
-    /// Runs the commands within a word.
+    /// Walks the command substitutions inside a word.
     fn substitute(&mut self, word: &Word) {
         for node in word.expansions().flat_map(|expansion| &expansion.commands) {
-            self.apart(|walker| _ = walker.node(node));
+            self.in_subprocess(|walker| _ = walker.node(node));
         }
     }
 
@@ -241,21 +298,23 @@ impl Walker<'_> {
         };
         let expanded: Vec<_> = words.iter().flat_map(expand).collect();
         // A plain `sh` leaves braces as they are.
-        self.script.has_untold_paths |=
-            self.is_other_shell && !expanded.iter().map(Word::text).eq(words.iter().map(Word::text));
+        if self.is_other_shell && !expanded.iter().map(Word::text).eq(words.iter().map(Word::text)) {
+            self.has_unresolved_path = true;
+            self.add_doubt(&Access::read_write(), &Doubt::Program);
+        }
         expanded
     }
 
-    /// Gives the part's index, unless the budget is spent.
+    /// Adds a part and returns its index, or `None` if the budget is used up.
     fn add(&mut self, part: Part) -> Option<usize> {
         self.budget.spend(part.text.len())?;
         self.script.parts.push(part);
         Some(self.script.parts.len() - 1)
     }
 
-    /// Every cycle of the walk passes through here.
+    /// Limits the depth. All recursion in the walk passes through here.
     fn nested(&mut self, run: impl FnOnce(&mut Self) -> Folders) -> Folders {
-        if self.depth >= MAX_DEPTH * STEPS_PER_LEVEL || self.budget.is_spent() {
+        if self.depth >= MAX_DEPTH * STEPS_PER_LEVEL || self.budget.is_exhausted() {
             self.script.unreadable = true;
             return self.here.clone();
         }

@@ -1,99 +1,126 @@
-//! The paths that a command opens, and the folders that it moves to.
+//! Records the paths that a command opens, and the folders that it changes to.
 
 use std::mem::replace;
 use std::path::Path;
 
 use super::Walker;
-use crate::path::absolute;
-use crate::permission::wildcard::Subject;
+use crate::config::wildcard::Subject;
+use crate::files::path::absolute;
+use crate::shell::access::Access;
 use crate::shell::folders::Folders;
-use crate::shell::globs::{GLOB, loosely};
+use crate::shell::globs::{GLOB, glob_to_wildcard};
 use crate::shell::programs::files::is_stream;
 use crate::shell::tree::word::{Atom, Value, Word};
 use crate::shell::tree::{Redirect, Target};
 use crate::shell::{Opened, windows};
 
 impl Walker<'_> {
-    /// Whether it opens a file. `2>&1` and `>/dev/null` do not.
+    /// Records a redirection, and returns whether it opens a file. `2>&1` and `>/dev/null` do not.
     pub(super) fn redirect(&mut self, redirect: &Redirect) -> bool {
         let Target::File(word) = &redirect.target else { return false };
+        let access = Access { reads: redirect.reads, writes: redirect.writes, ..Access::default() };
         let mut opens_a_file = false;
-        self.braces(std::slice::from_ref(word)).iter().for_each(|path| opens_a_file |= self.open(path));
+        for path in self.braces(std::slice::from_ref(word)) {
+            if self.open(&path, &access) {
+                opens_a_file = true;
+            }
+        }
         opens_a_file
     }
 
-    /// Whether the path may be more than a stream.
-    pub(super) fn open(&mut self, word: &Word) -> bool {
-        // It lies under a folder that `find` was given.
+    /// Records a path, and returns whether it may be a real file rather than a stream.
+    pub(super) fn open(&mut self, word: &Word, access: &Access) -> bool {
+        // The file lies under a folder that `find` was given.
         if word.is(&Value::Found) {
+            self.open_unresolved(word, access);
             return true;
         }
-        let (paths, are_whole) = self.spellings(word);
-        self.script.has_untold_paths |= !are_whole;
-        let mut files = paths.iter().filter(|path| !(are_whole && is_stream(path))).peekable();
+        let (paths, are_complete) = self.spellings(word);
+        self.has_unresolved_path |= !are_complete && !access.may_be_outside;
+        // In the text that `find` or `xargs` gives to a shell, `{}` has been replaced.
+        let has_found = word.expansions().any(|expansion| expansion.value == Value::Found)
+            || self.script.unreadable && word.text().contains("{}");
+        let mut access = access.clone();
+        if !are_complete || has_found {
+            self.open_unresolved(word, &access);
+            // What is known is only the start of the path.
+            access = Access { may_be_outside: access.may_be_outside, ..Access::default() };
+        } else if word.expansions().next().is_some() {
+            self.operations_through_variables.extend(access.operations());
+        }
+        let mut files = paths.iter().filter(|path| !(are_complete && is_stream(path))).peekable();
         let is_file = files.peek().is_some();
-        files.filter(|path| !path.is_empty()).for_each(|path| self.note(path, word.is_glob() || !word.is_literal()));
+        for path in files.filter(|path| !path.is_empty()) {
+            self.note(path, word.is_glob() || !word.is_literal(), &access);
+        }
         is_file
     }
 
-    fn note(&mut self, path: &str, may_be_glob: bool) {
+    pub(super) fn note(&mut self, path: &str, may_be_glob: bool, access: &Access) {
         let is_glob = may_be_glob && path.contains(GLOB);
         // In some shells a glob such as `.*` matches `..`.
-        let may_climb =
-            |name: &str| name.starts_with('.') && name.contains(GLOB) && loosely(name).matches(&Subject::new(".."));
-        self.script.has_untold_paths |= is_glob && path.rsplit('/').skip(1).any(may_climb);
+        let may_climb = |name: &str| {
+            name.starts_with('.') && name.contains(GLOB) && glob_to_wildcard(name).matches(&Subject::new(".."))
+        };
+        self.script.has_unknown_paths |= is_glob && path.rsplit('/').skip(1).any(may_climb);
         let is_absolute = Path::new(path).has_root();
         if !is_absolute {
-            self.script.has_untold_paths |= self.here.is_lost;
-            self.has_late_paths |= self.is_late;
+            self.script.has_unknown_paths |= self.here.may_be_elsewhere;
+            self.has_deferred_paths |= self.is_deferred;
         }
-        let start = [self.around.directory.into()];
+        let start = [self.context.directory.into()];
         for from in if is_absolute || self.here.known.is_empty() { &start } else { &self.here.known[..] } {
-            if self.budget.spend(path.len() + from.as_os_str().len() / 8).is_some() {
-                let opened = Opened { from: from.to_path_buf(), path: path.into(), is_glob };
+            let cost = path.len() + from.as_os_str().len() / 8 + access.sources.iter().map(String::len).sum::<usize>();
+            if self.budget.spend(cost).is_some() {
+                let opened = Opened { from: from.to_path_buf(), path: path.into(), is_glob, access: access.clone() };
                 self.script.paths.insert(opened);
             }
         }
     }
 
+    /// Returns the paths that a word may stand for, and whether they are complete or only prefixes.
     fn spellings(&mut self, word: &Word) -> (Vec<String>, bool) {
-        if !self.around.is_windows {
+        if !self.context.is_windows {
             return self.spell(word);
         }
-        let (mut paths, are_whole) = self.spell(&windows::reading(word));
+        let (mut paths, are_complete) = self.spell(&windows::reading(word));
         if windows::is_ambiguous(word) {
             paths.extend(self.spell(word).0);
         }
-        let are_whole = are_whole && !paths.iter().any(|path| windows::has_variable(path));
-        (paths.iter().map(|path| windows::with_drive(path)).collect(), are_whole)
+        let are_complete = are_complete && !paths.iter().any(|path| windows::has_variable(path));
+        (paths.iter().map(|path| windows::with_drive(path)).collect(), are_complete)
     }
 
     fn spell(&mut self, word: &Word) -> (Vec<String>, bool) {
-        self.variables.spell(word, self.around.home, &mut self.budget).unwrap_or_default()
+        self.variables.spell(word, self.context.home, &mut self.budget).unwrap_or_default()
     }
 
-    /// As values for a variable, which may be used from another folder.
-    pub(super) fn whole_spellings(&mut self, word: &Word) -> Option<Vec<String>> {
-        let (texts, are_whole) = self.spellings(word);
+    /// Returns a word's complete values, or `None` if they are unknown or depend on the current directory.
+    pub(super) fn complete_values(&mut self, word: &Word) -> Option<Vec<String>> {
+        let (texts, are_complete) = self.spellings(word);
         let is_here = |it: &Value| *it == Value::Variable("PWD".into());
         let depends_on_folder = word.expansions().any(|it| is_here(&it.value)) || word.start().starts_with("~+");
-        (are_whole && !depends_on_folder).then_some(texts)
+        (are_complete && !depends_on_folder).then_some(texts)
     }
 
-    /// `cd`, `pushd` or `popd`. Gives where the shell is if it fails.
+    /// Applies `cd`, `pushd` or `popd`. Returns the possible directories if it fails.
     pub(super) fn change_folder(&mut self, program: &str, arguments: &[Word]) -> Folders {
         let before = self.here.clone();
         let is_option = |word: &&Word| word.start().starts_with(['-', '+']) && word.text() != "-";
         let (options, operands) = arguments.split_at(arguments.iter().take_while(is_option).count());
         let home = Word(vec![Atom::Bare('~')]);
-        match operands.first().or((program == "cd" || program == "chdir").then_some(&home)) {
+        let destination = match operands.first() {
+            None if program == "cd" || program == "chdir" => Some(&home),
+            operand => operand,
+        };
+        match destination {
             Some(folder) if folder.text() != "-" && program != "popd" => self.enter(folder),
-            // Back to somewhere that it has been.
+            // `cd -` and `popd` return to some earlier directory.
             _ => {
                 self.variables.rely_on("OLDPWD");
                 self.variables.rely_on("DIRSTACK");
-                self.script.has_untold_paths |= !self.has_moved;
-                self.has_late_paths |= self.is_late;
+                self.script.has_unknown_paths |= !self.has_changed_folder;
+                self.has_deferred_paths |= self.is_deferred;
                 self.here.add(&self.visited);
             }
         }
@@ -101,21 +128,23 @@ impl Walker<'_> {
         if !is_plain {
             self.here.add(&before);
         }
-        let is_sure = is_plain && !self.has_removed && self.here.known.iter().all(|it| (self.around.is_folder)(it));
-        if is_sure && !operands.is_empty() && !self.here.is_lost { Folders::default() } else { before }
+        let is_sure =
+            is_plain && !self.may_have_removed_folder && self.here.known.iter().all(|it| (self.context.is_folder)(it));
+        if is_sure && !operands.is_empty() && !self.here.may_be_elsewhere { Folders::default() } else { before }
     }
 
     pub(super) fn enter(&mut self, folder: &Word) {
-        self.open(folder);
-        let (paths, are_whole) = self.spellings(folder);
+        self.open(folder, &Access::default());
+        let (paths, are_complete) = self.spellings(folder);
         let is_found = folder.is(&Value::Found);
-        let is_known = are_whole && !is_found && !paths.iter().any(|path| path.contains(GLOB));
+        let is_known = are_complete && !is_found && !paths.iter().any(|path| path.contains(GLOB));
         if paths.iter().any(|path| !path.starts_with(['/', '.'])) && !is_found {
             self.variables.rely_on("CDPATH");
-            self.script.has_untold_paths |= (self.around.has_variable)("CDPATH");
+            self.script.has_unknown_paths |= (self.context.has_variable)("CDPATH");
         }
-        let stays_lost = self.here.is_lost && !paths.iter().all(|path| Path::new(path).has_root());
-        let before = replace(&mut self.here, Folders { known: Vec::new(), is_lost: stays_lost || !is_known });
+        let stays_unknown = self.here.may_be_elsewhere && !paths.iter().all(|path| Path::new(path).has_root());
+        let before =
+            replace(&mut self.here, Folders { known: Vec::new(), may_be_elsewhere: stays_unknown || !is_known });
         for from in &before.known {
             for path in &paths {
                 if self.budget.spend(path.len() + from.as_os_str().len()).is_some() {
@@ -123,8 +152,8 @@ impl Walker<'_> {
                 }
             }
         }
-        self.has_moved = true;
-        self.has_late_paths |= self.is_late;
+        self.has_changed_folder = true;
+        self.has_deferred_paths |= self.is_deferred;
         self.visited.add(&self.here);
     }
 }

@@ -1,2 +1,0 @@
-// The example plugin's own suite, run as part of this one.
-import "../examples/plugin/careful.test.ts"

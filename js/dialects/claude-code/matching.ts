@@ -1,0 +1,39 @@
+// Decides which hooks an event selects, by their `matcher` and their `if`.
+import { addon } from "../../native/addon.ts"
+import type { Layout } from "../../native/generated/data.ts"
+import type { EventName, Hook } from "./definition.ts"
+import type { ClaudeCall } from "./tool-calls.ts"
+
+export interface HookEvent {
+  name: EventName
+  sessionID: string
+  /** What a `matcher` is compared with. An event without it ignores matchers. */
+  subject?: string
+  call?: ClaudeCall
+  /** The event's own part of standard input. */
+  fields: Record<string, unknown>
+  signal?: AbortSignal
+}
+
+/** The name that a tool had earlier. */
+const OTHER_NAMES: Record<string, string> = { Agent: "Task" }
+
+/** Throws if the matcher is an invalid regular expression. */
+export function compileMatcher(matcher: string): (subject: string) => boolean {
+  if (matcher === "" || matcher === "*") return () => true
+  if (/^[\w\s|,-]+$/.test(matcher)) {
+    const names = matcher.split(/[|,]/).map((name) => name.trim())
+    return (subject) => names.includes(subject) || names.includes(OTHER_NAMES[subject] ?? subject)
+  }
+  const pattern = new RegExp(matcher)
+  return (subject) => pattern.test(subject) || pattern.test(OTHER_NAMES[subject] ?? subject)
+}
+
+/** As in Claude Code, a hook with an `if` runs only for tool events. */
+export function meetsCondition({ handler }: Hook, { call }: HookEvent, { directory, home }: Layout): boolean {
+  if (typeof handler.if !== "string") return true
+  if (!call) return false
+  const { command, file_path, url, subagent_type, skill, path } = call.input
+  const subject = String(command ?? file_path ?? url ?? subagent_type ?? skill ?? path ?? "")
+  return addon().meetsCondition(handler.if, call.name.toWellFormed(), subject.toWellFormed(), directory, home)
+}

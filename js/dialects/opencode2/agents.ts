@@ -1,0 +1,61 @@
+// The agent transform. As in OpenCode it sees the built-in agents and other plugins', and the config has the last word.
+import type { ContributedAgent, Contributions } from "../../hooks/contributions.ts"
+import { deepCopy } from "../../lib/plain.ts"
+import type { AgentInfo, Rule } from "../../formats/opencode2/types.ts"
+import { type Config, edit } from "./edit.ts"
+import type { PluginHandle } from "./registry.ts"
+
+const DEFAULT_RULES: Rule[] = [
+  { action: "*", resource: "*", effect: "allow" },
+  { action: "read", resource: "*.env", effect: "ask" },
+  { action: "read", resource: "*.env.*", effect: "ask" },
+  { action: "read", resource: "*.env.example", effect: "allow" },
+]
+
+/** Where no rule of a list matches. */
+const OTHERWISE: Rule = { action: "*", resource: "*", effect: "ask" }
+
+export async function transformAgents(plugin: PluginHandle, contributions: Contributions): Promise<void> {
+  const builtIn: AgentInfo[] = await plugin.ask("host.builtInAgents")
+  const edits = contributions.agents
+  const base = (id: string): AgentInfo => deepCopy(builtIn.find((agent) => agent.id === id) ?? newAgent(id))
+  const ids = [...builtIn.map(({ id }) => id), ...Object.keys(edits)].filter((id) => !edits[id]?.settings.disable)
+  const agents = new Map(
+    ids.map((id): [string, AgentInfo] => [id, deepCopy(edits[id]?.dialectData as AgentInfo | undefined) ?? base(id)]),
+  )
+  for (const id of editAgents(plugin, agents, contributions, base))
+    edits[id] = agents.has(id) ? toContribution(plugin, agents.get(id)!, base(id)) : { settings: { disable: true } }
+}
+
+export function editAgents(
+  plugin: PluginHandle,
+  agents: Map<string, AgentInfo>,
+  contributions: Pick<Contributions, "defaultAgent"> = {},
+  base = newAgent,
+): Set<string> {
+  return edit(plugin, "agent", agents, {
+    update(id: string, update: (agent: AgentInfo) => void) {
+      if (!agents.has(id)) agents.set(id, base(id))
+      update(agents.get(id)!)
+    },
+    default: (id: string | undefined) => void (contributions.defaultAgent = id),
+  })
+}
+
+function newAgent(id: string): AgentInfo {
+  const request = { settings: {}, headers: {}, body: {} }
+  return { id, name: id, request, mode: "primary", hidden: false, permissions: deepCopy(DEFAULT_RULES) }
+}
+
+function toContribution(plugin: PluginHandle, agent: AgentInfo, base: AgentInfo): ContributedAgent {
+  const { id, system: prompt, description, mode, hidden, steps, model, request, permissions = [] } = agent
+  const { temperature, topP, top_p = topP, ...options } = { ...request?.settings, ...request?.body } as Config
+  if (Object.keys(request?.headers ?? {}).length > 0)
+    plugin.warn({ code: "unsupported", message: `gives the agent "${id}" headers, which are not sent` })
+  // The rules that it began with are the host's own defaults, which go further than OpenCode 2's.
+  const keepsBase = JSON.stringify(permissions.slice(0, base.permissions.length)) === JSON.stringify(base.permissions)
+  const rules = keepsBase ? permissions.slice(base.permissions.length) : [OTHERWISE, ...permissions]
+  const named = model && { model: `${model.providerID}/${model.id}`, variant: model.variant }
+  const settings = { prompt, description, mode, hidden, steps, temperature, top_p, options, ...named }
+  return { settings, rules, hiddenFromModels: hidden, dialectData: agent }
+}

@@ -1,0 +1,62 @@
+// The members of a plugin's context, by domain. A test compares them with the published types of `@opencode/plugin`.
+
+/** The calls that the host answers. */
+export const CALLS: Record<string, string> = {
+  agent: "get list",
+  command: "list",
+  credential: "activate",
+  generate: "text",
+  integration: "get list connect.key connection.active connection.resolve connection.status",
+  mcp: "list",
+  model: "default list",
+  permission: "assert get list reply",
+  plugin: "list",
+  provider: "get list",
+  reference: "list",
+  session:
+    "command compact context create generate get interrupt list prompt remove switchAgent switchModel synthetic update wait",
+  "session.instructions.entry": "list put remove",
+  skill: "list",
+  vcs: "base branch.list diff get status",
+  worktree: "list refresh",
+}
+
+export const HOOKS: Record<string, string> = {
+  aisdk: "",
+  permission: "evaluate",
+  session:
+    "compaction context experimental.idle fork generate http.request http.response model.request prompt retry title",
+  shell: "create.before",
+  tool: "execute.after execute.before",
+}
+
+/** The domains that have `transform` and `reload`. */
+export const TRANSFORMS: string[] = [
+  "agent",
+  "command",
+  "integration",
+  "mcp",
+  "model",
+  "provider",
+  "reference",
+  "skill",
+  "tool",
+]
+
+/** Each rejects, and warns. */
+export const UNSUPPORTED_CALLS: Record<string, string> = {
+  experimental: "generate.decisions generate.image terminal.read",
+  integration:
+    "command.cancel command.connect command.status connect.external oauth.cancel oauth.complete oauth.connect oauth.status",
+  session: "move",
+  websearch: "providers query",
+  worktree: "create remove",
+}
+
+/** Each is accepted with a warning, and never runs. */
+export const UNSUPPORTED_HOOKS: Record<string, string> = {
+  aisdk: "language sdk",
+  session: "experimental.model.resolve experimental.ws.handshake experimental.ws.receive experimental.ws.send",
+}
+
+export const UNSUPPORTED_TRANSFORMS: string[] = ["experimental.artifact", "vcs", "websearch", "worktree"]

@@ -1,0 +1,60 @@
+// The transforms of agents, commands, skills, MCP servers, providers and references, replayed as a `config` hook.
+import { mcpServerToV1, mcpServerToV2 } from "../../formats/opencode2/mcp.ts"
+import type { Contributions } from "../../hooks/contributions.ts"
+import { deepCopy } from "../../lib/plain.ts"
+import { transformAgents } from "./agents.ts"
+import type { Commands } from "./commands.ts"
+import { type Config, edit } from "./edit.ts"
+import type { Providers } from "./providers.ts"
+import type { PluginHandle } from "./registry.ts"
+
+type Item = Record<string, unknown>
+
+export const CONFIG_TRANSFORMS: string[] = ["agent", "command", "mcp", "model", "provider", "reference", "skill"].map(
+  (name) => `${name}.transform`,
+)
+
+export async function transformConfig(
+  plugin: PluginHandle,
+  { commands, providers }: { commands: Commands; providers: Providers },
+  config: Config,
+  contributions: Contributions,
+): Promise<void> {
+  const has = (domain: string): boolean => plugin.registry.has(`${domain}.transform`)
+  commands.transform((config.command ??= {}))
+  if (has("agent")) await transformAgents(plugin, contributions)
+  if (has("skill")) transformSkills(plugin, contributions)
+  if (has("mcp")) transformServers(plugin, config)
+  if (has("reference")) transformReferences(plugin, config)
+  await providers.transform(config)
+}
+
+/** As in OpenCode, it sees other plugins' skills, and those of files outrank it. */
+function transformSkills(plugin: PluginHandle, contributions: Contributions): void {
+  const skills = new Map<string, Item>(
+    Object.entries(contributions.skills).map(([name, skill]) => [name, { ...deepCopy(skill) }]),
+  )
+  editSkills(plugin, skills)
+  contributions.skills = Object.fromEntries(skills)
+}
+
+export function editSkills(plugin: PluginHandle, skills: Map<string, Item>): void {
+  edit(plugin, "skill", skills, { add: (skill: Item) => void skills.set(String(skill.id ?? skill.name), { ...skill }) })
+}
+
+function transformServers(plugin: PluginHandle, config: Config): void {
+  const servers = new Map(Object.entries<Item>(config.mcp ?? {}).map(([name, server]) => [name, mcpServerToV2(server)]))
+  const set = (name: string, server: Item): void => void servers.set(name, deepCopy({ ...server }))
+  for (const name of edit(plugin, "mcp", servers, { list: () => [...servers], set })) {
+    const server = servers.get(name)
+    if (server) (config.mcp ??= {})[name] = mcpServerToV1(server)
+    else delete config.mcp[name]
+  }
+}
+
+function transformReferences(plugin: PluginHandle, config: Config): void {
+  const references = new Map(Object.entries<Item>(config.references ?? {}))
+  const add = (name: string, source: Item): void => void references.set(name, deepCopy({ ...source }))
+  edit(plugin, "reference", references, { list: () => [...references], add })
+  config.references = Object.fromEntries(references)
+}

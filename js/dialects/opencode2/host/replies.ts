@@ -1,0 +1,12 @@
+// What the answers to a plugin's calls have in common.
+import { notFound } from "../../../diagnostics/refusal.ts"
+import type { HostServices } from "../../services.ts"
+
+export function located({ layout }: HostServices, data: unknown): object {
+  return { location: { directory: layout.directory }, data }
+}
+
+export function found<Item>(kind: string, id: unknown, item: Item | undefined | false): Item {
+  if (!item) throw notFound(`There is no ${kind} ${JSON.stringify(id)}.`)
+  return item
+}

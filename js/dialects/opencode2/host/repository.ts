@@ -1,0 +1,68 @@
+// The calls that read the project's Git repository and its references.
+import { resolve } from "node:path"
+import { checkShape } from "../../../diagnostics/refusal.ts"
+import type { HostServices } from "../../services.ts"
+import { Git } from "./git.ts"
+import type { Calls, RepositoryInputs } from "./inputs.ts"
+import { found, located } from "./replies.ts"
+
+type Reference = string | { path?: string; repository?: string; description?: string; hidden?: boolean }
+
+export const repositoryCalls: Calls<RepositoryInputs> = {
+  async "vcs.get"(host) {
+    const git = await openRepository(host)
+    if (!git) return located(host, { branch: {} })
+    const branch = { current: await git.currentBranch(), default: (await git.defaultBranch())?.name }
+    return located(host, { provider: "git", branch })
+  },
+  async "vcs.base"(host) {
+    const base = await (await openRepository(host))?.defaultBranch()
+    return located(host, base ? { ...base, source: "default" } : null)
+  },
+  async "vcs.branch.list"(host, { search = "", limit }) {
+    const branches = (await (await openRepository(host))?.branches()) ?? []
+    return located(host, branches.filter((name) => name.toLowerCase().includes(search.toLowerCase())).slice(0, limit))
+  },
+  async "vcs.status"(host) {
+    const git = await openRepository(host)
+    return located(host, git ? await git.changes({ from: await git.head() }) : [])
+  },
+  async "vcs.diff"(host, input) {
+    checkShape("A diff", input, { mode: "string", base: "string?", context: "number?" })
+    const git = await openRepository(host)
+    if (!git) return located(host, [])
+    const { mode, base, context = 3 } = input
+    const from = mode === "working" ? await git.head() : await findForkPoint(git, base)
+    return located(host, await git.changes({ from, to: mode === "committed" ? "HEAD" : undefined }, context))
+  },
+
+  async "worktree.list"(host) {
+    const directories = (await (await openRepository(host))?.worktrees()) ?? [host.layout.directory]
+    return directories.map((directory) => ({ directory }))
+  },
+  /** The list is read anew for each call. */
+  "worktree.refresh"() {},
+
+  "reference.list"(host) {
+    const configured: Record<string, Reference> = Reflect.get(host.view().config, "references") ?? {}
+    // The host clones nothing, so only a local reference has a path to give.
+    const references = Object.entries(configured).flatMap(([name, reference]) => {
+      const local =
+        typeof reference === "string" ? { path: /^[./]/.test(reference) ? reference : undefined } : reference
+      if (!local.path) return []
+      const path = resolve(host.layout.directory, local.path)
+      const { description, hidden } = local
+      return { name, path, description, hidden, source: { type: "local", path } }
+    })
+    return located(host, references)
+  },
+}
+
+function openRepository({ layout, env }: HostServices): Promise<Git | undefined> {
+  return Git.open(layout.directory, env)
+}
+
+async function findForkPoint(git: Git, base: string | undefined): Promise<string> {
+  const ref = found("branch", "default", base ?? (await git.defaultBranch())?.ref)
+  return found("common commit with", ref, await git.mergeBase(ref))
+}

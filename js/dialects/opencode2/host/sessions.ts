@@ -1,0 +1,191 @@
+// The session calls of a plugin's context.
+import type { PromptInput, Session } from "../../../../index.js"
+import { badRequest, checkShape, noBackend } from "../../../diagnostics/refusal.ts"
+import {
+  type InstructionEntry,
+  instructionEntries,
+  withInstructionEntries,
+} from "../../../formats/instruction-entries.ts"
+import { createId } from "../../../formats/id.ts"
+import { messageText } from "../../../formats/messages.ts"
+import { modelToV1 } from "../../../formats/opencode2/agents.ts"
+import { messageToV2, turnOutcome } from "../../../formats/opencode2/messages.ts"
+import { isSynthetic, promptToV1Parts } from "../../../formats/opencode2/prompts.ts"
+import { ruleToV1 } from "../../../formats/opencode2/rules.ts"
+import { sessionToV2, totalUsage } from "../../../formats/opencode2/sessions.ts"
+import { isRecord } from "../../../lib/plain.ts"
+import type { HostServices } from "../../services.ts"
+import type { Calls, PromptCall, SessionInputs } from "./inputs.ts"
+
+interface Receipt {
+  id: string
+  sessionID: string
+  time: { created: number }
+  type: "user" | "synthetic"
+  payload: { text: string }
+  delivery: string
+}
+
+const INSTRUCTION_KEY = /^[a-z0-9][a-z0-9._-]*$/
+const MAX_INSTRUCTION_BYTES = 256 * 1024
+
+/** For each host, by session and id, the prompts that may not be stored yet. */
+const underWay = new WeakMap<HostServices["sessions"], Map<string, Receipt>>()
+
+export const sessionCalls: Calls<SessionInputs> = {
+  async "session.get"(host, { sessionID }) {
+    const session = await host.sessionApi.get(sessionID)
+    const [last] = host.sessions.newestFirst(session.id)
+    const usage = !session.tokens && totalUsage(host.sessions.messages(session.id))
+    return { ...sessionToV2(session), ...usage, outcome: last && turnOutcome(last) }
+  },
+
+  async "session.list"(host, { parentID, search = "", order, limit }) {
+    const isWanted = (session: Session) =>
+      (parentID === undefined || (session.parentID ?? null) === parentID) &&
+      session.title.toLowerCase().includes(search.toLowerCase())
+    const found = (await host.sessionApi.list()).filter(isWanted)
+    return { data: (order === "asc" ? found.reverse() : found).slice(0, limit).map(sessionToV2), cursor: {} }
+  },
+
+  async "session.create"(host, { permissions, ...fields }) {
+    checkShape("A session", { permissions, ...fields }, { id: "string?", parentID: "string?", permissions: "array?" })
+    const parent = fields.parentID ? await host.sessionApi.get(fields.parentID) : undefined
+    const given = {
+      metadata: parent?.metadata,
+      ...fields,
+      permission: permissions?.map(ruleToV1) ?? parent?.permission,
+    }
+    if (!fields.id) return sessionToV2(await host.sessionApi.create(given))
+    if (await host.sessions.load(fields.id)) return sessionToV2(await host.sessionApi.get(fields.id))
+    const { id, parentID, agent, model } = fields
+    host.sessions.create({ id, parentID, agent, model })
+    return sessionToV2(await host.sessionApi.update(id, given))
+  },
+
+  async "session.update"(host, { sessionID, title, metadata, permissions }) {
+    await host.sessionApi.update(sessionID, { title, metadata, permission: permissions?.map(ruleToV1) })
+  },
+
+  "session.remove": async (host, { sessionID }) => host.sessionApi.remove(sessionID),
+  "session.switchAgent": async (host, { sessionID, agent }) =>
+    void host.sessions.update((await host.sessionApi.get(sessionID)).id, { agent }),
+  "session.switchModel": async (host, { sessionID, model }) =>
+    void host.sessions.update((await host.sessionApi.get(sessionID)).id, { model }),
+
+  async "session.context"(host, { sessionID }) {
+    const messages = await host.sessionApi.messages(sessionID)
+    const summary = messages.findLastIndex(
+      ({ info }) => info.role === "assistant" && info.summary && info.finish && !info.error,
+    )
+    return messages.slice(Math.max(summary, 0)).flatMap(messageToV2)
+  },
+
+  "session.prompt": (host, input) => admit(host, input, "user"),
+  "session.synthetic": (host, input) => admit(host, input, "synthetic"),
+
+  async "session.command"(host, { sessionID, name, command = name, text = "" }) {
+    await host.sessionApi.get(sessionID)
+    return inBackground(host, sessionID, host.sessions.command(sessionID, { command, arguments: text }))
+  },
+
+  async "session.generate"(host, input) {
+    checkShape("A request for text", input, { sessionID: "string", prompt: "string" })
+    const { id: sessionID, model } = await host.sessionApi.get(input.sessionID)
+    const generate = host.backends.get("generate")
+    if (!generate) throw noBackend("generate", "There is no model behind this host, so it cannot generate text.")
+    return { text: await generate({ sessionID, prompt: input.prompt, model: model && modelToV1(model) }) }
+  },
+
+  "session.instructions.entry.list": async (host, { sessionID }) =>
+    instructionEntries(await host.sessionApi.get(sessionID)),
+
+  async "session.instructions.entry.put"(host, { sessionID, key, value }) {
+    if (typeof key !== "string" || !INSTRUCTION_KEY.test(key))
+      throw badRequest(`The key ${JSON.stringify(key)} must consist of lower-case letters, digits, ".", "_" and "-".`)
+    if (value === undefined) throw badRequest("An instruction needs a `value`.")
+    if (Buffer.byteLength(JSON.stringify(value)) > MAX_INSTRUCTION_BYTES)
+      throw badRequest(`The instruction "${key}" is over the limit of 256 KiB.`)
+    await replaceInstruction(host, sessionID, key, [{ key, value }])
+  },
+
+  "session.instructions.entry.remove": (host, { sessionID, key }) => replaceInstruction(host, sessionID, key, []),
+
+  async "session.compact"(host, { sessionID }) {
+    await host.sessionApi.compact(sessionID)
+  },
+
+  async "session.interrupt"(host, { sessionID }) {
+    const interrupted = host.sessions.status(sessionID).type !== "idle"
+    await host.sessionApi.abort(sessionID)
+    return { interrupted }
+  },
+
+  async "session.wait"(host, { sessionID }) {
+    await host.sessionApi.get(sessionID)
+    await host.sessions.untilIdle(sessionID)
+  },
+}
+
+async function replaceInstruction(
+  host: HostServices,
+  sessionID: string,
+  key: string,
+  added: InstructionEntry[],
+): Promise<void> {
+  await host.sessionApi.get(sessionID)
+  // It is read again with no wait before the write, so that two calls at once keep both entries.
+  const others = instructionEntries(host.sessions.get(sessionID)).filter((entry) => entry.key !== key)
+  host.sessions.update(sessionID, withInstructionEntries([...others, ...added]))
+}
+
+/** Resolves once the message is stored. A running turn sees it at its next step. An id is admitted only once. */
+async function admit(host: HostServices, input: PromptCall, type: "user" | "synthetic"): Promise<object> {
+  checkShape("A prompt", input, { sessionID: "string", text: "string", files: "array?", id: "string?" })
+  const { sessionID, text, resume = true, delivery = "steer", id = createId("msg") } = input
+  const { sessions, backends } = host
+  const { model } = await host.sessionApi.get(sessionID)
+  const receipt: Receipt = { id, sessionID, time: { created: Date.now() }, type, payload: { text }, delivery }
+  const pending = underWay.get(sessions) ?? new Map<string, Receipt>()
+  const key = `${sessionID} ${id}`
+  const earlier = pending.get(key) ?? storedAs(host, receipt)
+  if (earlier && earlier.type !== type) throw badRequest(`The id ${id} is that of another kind of message.`)
+  if (earlier) return earlier
+  const note = { type: "text", text, synthetic: true, metadata: input.metadata } as const
+  const parts: PromptInput["parts"] = type === "user" ? promptToV1Parts(input) : [note]
+  // In an agent's own loop, the next request carries it.
+  const joinsNextRequest =
+    !backends.get("prompt") && (type === "synthetic" || sessions.status(sessionID).type !== "idle")
+  const chosen = model && { model: { providerID: model.providerID, modelID: model.id }, variant: model.variant }
+  const prompt = { messageID: id, parts, ...chosen, noReply: !resume || joinsNextRequest }
+  const queued = delivery === "queue" && sessions.isRunning(sessionID)
+  const turn = sessions.start(sessionID, prompt, undefined, { queued, precedesPrompt: true })
+  const forget = () => pending.delete(key)
+  underWay.set(sessions, pending.set(key, receipt))
+  turn.then(forget, forget)
+  if (queued) turn.catch((thrown: unknown) => host.sessionApi.announceFailure(sessionID, thrown))
+  else await inBackground(host, sessionID, turn)
+  return receipt
+}
+
+function storedAs({ sessions }: HostServices, receipt: Receipt): Receipt | undefined {
+  const message = sessions.message(receipt.sessionID, receipt.id)
+  if (!message) return undefined
+  if (message.info.role !== "user") throw badRequest(`The id ${receipt.id} is that of a reply.`)
+  const type = isSynthetic(message.parts) ? "synthetic" : "user"
+  return { ...receipt, time: message.info.time, type, payload: { text: messageText(message) } }
+}
+
+/** Waits until the turn has stored its prompt, or has ended without one. */
+async function inBackground(host: HostServices, sessionID: string, turn: Promise<unknown>): Promise<void> {
+  let stop = (): void => {}
+  const stored = new Promise<void>((resolve) => {
+    stop = host.on("*", (event) => {
+      const info = isRecord(event.properties) && event.properties.info
+      if (event.type === "message.updated" && isRecord(info) && info.sessionID === sessionID && info.role === "user")
+        resolve()
+    })
+  })
+  await Promise.race([stored, turn]).finally(stop)
+  turn.catch((thrown: unknown) => host.sessionApi.announceFailure(sessionID, thrown))
+}

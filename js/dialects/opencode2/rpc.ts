@@ -1,0 +1,124 @@
+// `rpc`: the methods and events that the version 2 plugins of one process offer to one another.
+import { describeThrown } from "../../diagnostics/error.ts"
+import type { Subscriptions } from "./events.ts"
+import type { PluginHandle } from "./registry.ts"
+
+export interface RpcDefinition {
+  id: string
+  methods: Record<string, { input?: object; output?: object }>
+}
+
+type Handlers = Record<string, (input: unknown, context: object) => unknown>
+type CallOptions = { signal?: AbortSignal }
+
+interface StandardSchema {
+  "~standard": { validate(value: unknown): Promise<{ value?: unknown; issues?: { message: string }[] }> }
+}
+
+interface Offer {
+  definition: RpcDefinition
+  handlers: Handlers
+  plugin: PluginHandle
+}
+
+/** The newest offer of an id answers, so that a reload leaves no gap. */
+interface Exchange {
+  offers: Set<Offer>
+  listeners: Set<Subscriptions>
+}
+
+class RpcError extends Error {
+  readonly type: string
+  readonly data: unknown
+
+  constructor(type: string, message: string, data?: unknown) {
+    super(message)
+    this.type = type
+    this.data = data
+  }
+}
+
+const exchanges = new WeakMap<object, Exchange>()
+
+export class Rpc {
+  readonly #plugin: PluginHandle
+  readonly #exchange: Exchange
+  readonly #subscriptions: Subscriptions
+
+  /** Plugins with the same `group` reach one another. */
+  constructor(plugin: PluginHandle, group: object, subscriptions: Subscriptions) {
+    this.#plugin = plugin
+    this.#subscriptions = subscriptions
+    this.#exchange = exchanges.get(group) ?? { offers: new Set(), listeners: new Set() }
+    exchanges.set(group, this.#exchange)
+    this.#exchange.listeners.add(subscriptions)
+  }
+
+  readonly register = async (definition: RpcDefinition, handlers: Handlers): Promise<object> => {
+    const { offers, listeners } = this.#exchange
+    const { lift } = this.#plugin.form
+    const offer = { definition, handlers, plugin: this.#plugin }
+    offers.add(offer)
+    async function emit(name: string, data: object): Promise<void> {
+      for (const listener of listeners) listener.publish([[`rpc.${definition.id}.${name}`, structuredClone(data)]])
+    }
+    return {
+      dispose: () => lift(async () => void offers.delete(offer)),
+      events: { emit: (name: string, data: object = {}) => lift(() => emit(name, data)) },
+    }
+  }
+
+  client({ id, methods }: RpcDefinition): object {
+    const subscribe = (name: string, options?: CallOptions) =>
+      this.#subscriptions.subscribe({ types: [`rpc.${id}.${name}`], signal: options?.signal })
+    const on = (name: string, listener: (event: object) => unknown, options?: CallOptions) => {
+      const stop = new AbortController()
+      const signal = AbortSignal.any([stop.signal, options?.signal ?? stop.signal])
+      void this.#listen(subscribe(name, { signal }), listener)
+      return () => stop.abort()
+    }
+    const calls = Object.keys(methods).map((name) => [
+      name,
+      (input: unknown, options?: CallOptions) => this.#call(id, name, input, options),
+    ])
+    return { ...Object.fromEntries(calls), events: { subscribe, on } }
+  }
+
+  leave(): void {
+    const { offers, listeners } = this.#exchange
+    listeners.delete(this.#subscriptions)
+    for (const offer of offers) if (offer.plugin === this.#plugin) offers.delete(offer)
+  }
+
+  async #listen(events: AsyncIterable<object>, listener: (event: object) => unknown): Promise<void> {
+    for await (const event of events) {
+      try {
+        await listener(event)
+      } catch (error) {
+        this.#plugin.warn({ code: "hook-failed", message: `failed in an rpc listener: ${describeThrown(error)}` })
+      }
+    }
+  }
+
+  async #call(id: string, name: string, input: unknown, options: CallOptions = {}): Promise<unknown> {
+    const offer = [...this.#exchange.offers].findLast(({ definition }) => definition.id === id)
+    if (!offer) throw new RpcError("rpc.unavailable", `No plugin offers "${id}".`)
+    const { definition, handlers, plugin } = offer
+    const method = definition.methods[name]
+    if (!method || !handlers[name]) throw new RpcError("rpc.method_not_found", `"${id}" has no method "${name}".`)
+    const { signal = new AbortController().signal } = options
+    const error = (type: string, message: string, data?: unknown) => new RpcError(type, message, data)
+    const valid = await validate(method.input, input, "rpc.invalid_input")
+    const result = await plugin.form.settle(handlers[name](valid, { signal, error }), signal)
+    if (result instanceof RpcError) throw result
+    return validate(method.output, result, "rpc.invalid_output")
+  }
+}
+
+/** Only a Standard Schema, such as Zod's, can check a value by itself. */
+async function validate(schema: object | undefined, value: unknown, errorType: string): Promise<unknown> {
+  if (!schema || !("~standard" in schema)) return value
+  const result = await (schema as StandardSchema)["~standard"].validate(value)
+  if (result.issues) throw new RpcError(errorType, result.issues.map(({ message }) => message).join("; "))
+  return result.value
+}

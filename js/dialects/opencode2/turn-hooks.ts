@@ -1,0 +1,82 @@
+// The session hooks around a request's way to the provider, and around the end of a turn.
+import { errorToV2 } from "../../formats/opencode2/errors.ts"
+import type { InputOf, InternalSubscribers, OutputOf } from "../../hooks/points.ts"
+import type { RequestOrigin } from "../../hooks/turn-points.ts"
+import type { Described } from "../../providers/describe.ts"
+import { configuredBaseURL } from "../../providers/redirect.ts"
+import type { Providers } from "./providers.ts"
+import { fire, type PluginHandle } from "./registry.ts"
+
+type RouteInput = Described & { sessionID: string; agent: string; kind?: "generate" }
+type Route = { headers: Record<string, string>; baseURL?: string }
+
+export function turnHooks(plugin: PluginHandle, providers: Providers): InternalSubscribers & Record<string, unknown> {
+  async function route(input: RouteInput, output: Route): Promise<void> {
+    const { sessionID, agent } = input
+    const { id, providerID } = input.model
+    const changed = providers.changesTo(providerID)
+    const kind = input.kind ?? (agent === "compaction" || agent === "title" ? agent : "primary")
+    const chosen = output.baseURL ?? changed.baseURL
+    const baseURL = chosen ?? configuredBaseURL(input)
+    const headers = { ...changed.headers, ...input.model.headers, ...output.headers }
+    const event = { sessionID, agent, model: { id, providerID }, kind, baseURL, headers }
+    await fire(plugin, "session.model.request", event)
+    output.headers = event.headers
+    if (chosen !== undefined || event.baseURL !== baseURL) output.baseURL = event.baseURL
+  }
+
+  function addBody({ model }: Described, output: { options: object }): void {
+    output.options = { ...providers.changesTo(model.providerID).body, ...output.options }
+  }
+
+  // An isolated plugin gets a copy of a request or a response, and may change its headers in place or tee its body.
+  // Only a new object carries that back to the host, so both hooks always return one.
+  async function httpRequest(origin: RequestOrigin, output: OutputOf<"http.request">): Promise<void> {
+    if (!origin.sessionID) return
+    const { request } = await fire(plugin, "session.http.request", { ...toScope(origin), request: output.request })
+    output.request = new Request(request)
+  }
+
+  async function httpResponse(input: InputOf<"http.response">, output: OutputOf<"http.response">): Promise<void> {
+    if (!input.sessionID) return
+    const event = { ...toScope(input), request: input.request, response: output.response }
+    const { response } = await fire(plugin, "session.http.response", event)
+    output.response = new Response(response.body, response)
+  }
+
+  async function retry(input: InputOf<"request.retry">, output: OutputOf<"request.retry">): Promise<void> {
+    const { sessionID, agent, model, attempt, error } = input
+    if (!sessionID) return
+    const preset: { retry: boolean; delay?: number } = output.retry
+      ? { retry: true, delay: output.delayMs }
+      : { retry: false }
+    const failure = errorToV2({ data: { message: error.message, statusCode: error.status } })
+    const event = { sessionID, agent, model, attempt, error: failure, decision: preset }
+    const { decision } = await fire(plugin, "session.retry", event)
+    output.retry = decision.retry
+    output.delayMs = decision.delay ?? output.delayMs
+  }
+
+  async function idle({ sessionID }: InputOf<"turn.ending">): Promise<void> {
+    await fire(plugin, "session.experimental.idle", { sessionID, background: [] })
+  }
+
+  async function fork({ sessionID }: InputOf<"session.fork">): Promise<void> {
+    await fire(plugin, "session.fork", { sessionID })
+  }
+
+  const { registry } = plugin
+  return {
+    "chat.headers": registry.has("session.model.request", "provider.transform") && route,
+    "chat.params": registry.has("provider.transform") && addBody,
+    "http.request": registry.has("session.http.request") && httpRequest,
+    "http.response": registry.has("session.http.response") && httpResponse,
+    "request.retry": registry.has("session.retry") && retry,
+    "session.fork": registry.has("session.fork") && fork,
+    "turn.ending": registry.has("session.experimental.idle") && idle,
+  }
+}
+
+function toScope({ sessionID, agent, model, kind }: RequestOrigin) {
+  return { sessionID, agent, model, kind: kind === "step" ? "primary" : kind }
+}

@@ -1,0 +1,44 @@
+// The hook points of a turn and of its HTTP requests. Dialects subscribe to them by these names.
+import type { TurnRequest } from "../../index.js"
+import type { ErrorKind } from "../formats/provider-errors.ts"
+import type { RequestContext, RequestScope } from "../formats/request-context.ts"
+
+export type RequestOrigin = Omit<RequestScope, "kind"> & { kind: TurnRequest["kind"] }
+
+export interface TurnHookPoints {
+  /** The model has given its answer. It is not fired after a failure, or while a call waits for a person. */
+  "turn.ending": {
+    input: RequestScope & {
+      /** Set for a subagent's session. */
+      parentID?: string
+      messageID: string
+      text: string
+      /** How often this hook has kept the turn going already. */
+      continuations: number
+      /** False at the step limit, where added messages are dropped. */
+      canContinue: boolean
+    }
+    /** Each becomes a text of one user message, which the model then answers. */
+    output: { messages: string[] }
+  }
+  /** A request has failed. `attempt` is the number of the next one, so it starts at 2. */
+  "request.retry": {
+    input: RequestOrigin & { attempt: number; error: { kind: ErrorKind; message: string; status?: number } }
+    output: { retry: boolean; delayMs: number }
+  }
+  /** A session is about to get its title. Setting `title` skips the request. */
+  "session.title": {
+    input: RequestScope
+    output: RequestContext
+  }
+  /** A fork has been made, with its messages. `sessionID` is that of the new session. */
+  "session.fork": { input: { sessionID: string }; output: object }
+  "http.request": { input: RequestOrigin; output: { request: Request } }
+  "http.response": { input: RequestOrigin & { request: Request }; output: { response: Response } }
+}
+
+export type TriggerTurnHook = <Name extends keyof TurnHookPoints>(
+  hook: Name,
+  input: TurnHookPoints[Name]["input"],
+  output: TurnHookPoints[Name]["output"],
+) => Promise<TurnHookPoints[Name]["output"]>

@@ -1,0 +1,48 @@
+// An extension cannot stop pi from starting. So if the host does not start, it refuses what a guard would have seen.
+import type { GuardedCalls, HostOptions } from "opencode-plugin-host"
+import type { Context, Pi } from "./api.ts"
+import { type Interface, messageOf } from "./interface.ts"
+import { withholdRequest } from "./requests.ts"
+
+/** Returns the notice for the user. */
+export async function failClosed(pi: Pi, context: Context, ui: Interface, error: unknown): Promise<string> {
+  const problem = `OpenCode's plugins did not start: ${messageOf(error)}`
+  const guarded = await guardedCalls(pi, context.cwd)
+  if (guarded.length === 0) return problem
+  const refusesRequests = guarded.includes("model requests")
+  const refused = refusesRequests ? "Tool calls and model requests" : "Tool calls"
+  const reason = `${problem}\n${refused} are refused until you fix that and run /reload.`
+  pi.on("tool_call", () => ({ block: true, reason }))
+  if (refusesRequests) refuseRequests(pi, ui)
+  return reason
+}
+
+function refuseRequests(pi: Pi, ui: Interface): void {
+  const cause = "a plugin that may redact or refuse prompts is not running. Type /opencode to see why."
+
+  function cancelSummary() {
+    ui.notify(`The summary was not written: ${cause}`, "error")
+    return { cancel: true }
+  }
+
+  pi.on("context_with_system", (_event, context) => {
+    ui.notify(`The request was not sent: ${cause}`, "error")
+    return withholdRequest(context)
+  })
+  pi.on("session_before_compact", cancelSummary)
+  pi.on("session_before_tree", ({ preparation }) => (preparation.userWantsSummary ? cancelSummary() : undefined))
+}
+
+async function guardedCalls(pi: Pi, directory: string): Promise<GuardedCalls[]> {
+  try {
+    const { findGuardedCalls } = await import("opencode-plugin-host")
+    const settings = pi.getSettings().opencodePluginHost as HostOptions | null | undefined
+    const { claudeCode, disable, required } = settings ?? {}
+    const guarded = await findGuardedCalls({ directory, claudeCode, disable, required })
+    // The fault may be a misspelt setting that was meant to switch guards on.
+    return guarded.length === 0 && settings !== undefined ? ["tool calls"] : guarded
+  } catch {
+    // Files that cannot be looked at may hold anything.
+    return ["tool calls", "model requests"]
+  }
+}

@@ -1,0 +1,97 @@
+// Puts the hooks and the rules around the tools that pi runs: its own, and other extensions'.
+import { resolve } from "node:path"
+import type { AuthorizedCall, ToolOutput } from "opencode-plugin-host"
+import type { Args, Content } from "./api.ts"
+import { FILE_TOOLS, plainPath, toOpenCodeMatches } from "./files.ts"
+import { messageOf } from "./interface.ts"
+import type { Link } from "./link.ts"
+import { outputToContent, textOf } from "./messages.ts"
+import { openCodeName, toOpenCodeArgs, toPiArgs } from "./tool-names.ts"
+import type { Tools } from "./tools.ts"
+
+export function connectGuards({ pi, host, sessionID }: Link, tools: Tools): void {
+  /** By pi's id of a call. An `edit` is one call for each replacement. */
+  const running = new Map<string, AuthorizedCall[]>()
+
+  async function failAll(id: string, error: unknown): Promise<void> {
+    const calls = running.get(id) ?? []
+    running.delete(id)
+    for (const call of calls) await call.fail(error)
+  }
+
+  pi.on("tool_call", async ({ toolCallId, toolName, input }, { cwd, signal }) => {
+    if (tools.isHostTool(toolName)) return undefined
+    const calls: AuthorizedCall[] = []
+    running.set(toolCallId, calls)
+    try {
+      const path =
+        FILE_TOOLS.includes(toolName) && typeof input.path === "string" && plainPath(toolName, input.path, cwd)
+      const args = toOpenCodeArgs(toolName, { ...input, ...(path && { path }) })
+      for (const [index, each] of splitEdits(toolName, args).entries()) {
+        const callID = index === 0 ? toolCallId : `${toolCallId}-${index}`
+        calls.push(await host.authorize(openCodeName(toolName), each, { sessionID, callID, abort: signal }))
+      }
+      const approved = approvedInput(toolName, calls)
+      for (const key of Object.keys(input)) delete input[key]
+      Object.assign(input, approved)
+      return undefined
+    } catch (error) {
+      await failAll(toolCallId, error)
+      return { block: true, reason: messageOf(error) }
+    }
+  })
+
+  pi.on("tool_result", async ({ toolCallId, toolName, input, content, isError }, { cwd }) => {
+    const calls = running.get(toolCallId)
+    if (!calls) return undefined
+    // To OpenCode, a command that fails has still given a result.
+    if (isError && openCodeName(toolName) !== "bash") return failAll(toolCallId, new Error(textOf(content)))
+    try {
+      const given = contentToOutput(content)
+      let result = given
+      if (toolName === "grep")
+        result = { ...given, output: toOpenCodeMatches(given.output, resolve(cwd, String(input.path ?? "."))) }
+      for (const call of calls.toReversed()) result = await call.finish(result, { truncate: false })
+      running.delete(toolCallId)
+      const changed = outputToContent(result)
+      return JSON.stringify(changed) === JSON.stringify(outputToContent(contentToOutput(content)))
+        ? undefined
+        : { content: changed }
+    } catch (error) {
+      // pi would ignore a throw, and send the result that the hook refused.
+      return { content: [{ type: "text", text: messageOf(error) }], details: {}, isError: true }
+    }
+  })
+
+  pi.on("tool_execution_end", ({ toolCallId }) => failAll(toolCallId, new Error("The call did not run.")))
+}
+
+function splitEdits(tool: string, args: Args): Args[] {
+  const { filePath, edits } = args
+  if (tool !== "edit" || !Array.isArray(edits) || edits.length === 0) return [args]
+  return edits.map((edit: Args) => ({ ...edit, filePath }))
+}
+
+function approvedInput(tool: string, calls: AuthorizedCall[]): Args {
+  const inputs = calls.map(({ args }) => toPiArgs(tool, args as Args))
+  const [first = {}] = inputs
+  if (openCodeName(tool) === "bash") return withWorkdir(tool, first)
+  if (inputs.length === 1) return first
+  if (inputs.some(({ path }) => path !== first.path))
+    throw new Error("A plugin sent these edits to different files. Make each edit in a call of its own.")
+  return { path: first.path, edits: inputs.flatMap(({ edits }) => edits) }
+}
+
+/** pi's shell tools have no argument for the directory. */
+function withWorkdir(tool: string, { workdir, ...input }: Args): Args {
+  if (typeof workdir !== "string") return input
+  if (tool !== "bash") throw new Error(`The tool "${tool}" cannot run in another directory.`)
+  return { ...input, command: `cd -- '${workdir.replaceAll("'", "'\\''")}' || exit\n${input.command}` }
+}
+
+function contentToOutput(content: Content[]): ToolOutput {
+  const attachments = content
+    .filter((item) => item.type === "image")
+    .map(({ mimeType, data }) => ({ type: "file" as const, mime: mimeType, url: `data:${mimeType};base64,${data}` }))
+  return { title: "", output: textOf(content), metadata: {}, ...(attachments.length > 0 && { attachments }) }
+}

@@ -1,0 +1,57 @@
+// Writes a request's settings into the body that pi has built for the provider.
+import type { ModelSettings } from "opencode-plugin-host"
+import type { Args, Model } from "./api.ts"
+
+interface Format {
+  /** The field of the body that holds the settings, if it is not the body itself. */
+  inside?: string
+  names: Record<string, string>
+}
+
+const SAMPLING = { temperature: "temperature", topP: "top_p" }
+const CAMEL_CASE = { temperature: "temperature", topP: "topP" }
+const RESPONSES = { names: { ...SAMPLING, maxOutputTokens: "max_output_tokens" } }
+const GOOGLE = {
+  inside: "config",
+  names: { ...CAMEL_CASE, topK: "topK", maxOutputTokens: "maxOutputTokens", stopSequences: "stopSequences" },
+}
+
+const FORMATS: Record<string, Format> = {
+  "openai-completions": {
+    names: {
+      ...SAMPLING,
+      maxOutputTokens: "max_tokens",
+      seed: "seed",
+      stopSequences: "stop",
+      frequencyPenalty: "frequency_penalty",
+      presencePenalty: "presence_penalty",
+      reasoningEffort: "reasoning_effort",
+      textVerbosity: "verbosity",
+    },
+  },
+  "openai-responses": RESPONSES,
+  "azure-openai-responses": RESPONSES,
+  "anthropic-messages": {
+    names: { ...SAMPLING, topK: "top_k", maxOutputTokens: "max_tokens", stopSequences: "stop_sequences" },
+  },
+  "google-generative-ai": GOOGLE,
+  "google-vertex": GOOGLE,
+  "bedrock-converse-stream": { inside: "inferenceConfig", names: { ...CAMEL_CASE, maxOutputTokens: "maxTokens" } },
+}
+
+/** Returns the names of the settings that this API has no place for. */
+export function applySettings(payload: Args, model: Model, { options = {}, ...settings }: ModelSettings): string[] {
+  const { inside, names = {} } = FORMATS[model.api] ?? {}
+  const target = (inside ? (payload[inside] ??= {}) : payload) as Args
+  const unsupported: string[] = []
+  for (const [name, value] of Object.entries({ ...options, ...settings })) {
+    // pi fits its own limit to the room that is left, so that stays unless a hook has chosen another.
+    if (value === undefined || (name === "maxOutputTokens" && value === model.maxTokens)) continue
+    // As in OpenCode, an OpenAI-compatible provider gets unknown options as they are.
+    const field = names[name] ?? (model.api === "openai-completions" && name in options ? name : undefined)
+    if (field === undefined) unsupported.push(name)
+    else if (field === "max_tokens" && "max_completion_tokens" in target) target.max_completion_tokens = value
+    else target[field] = value
+  }
+  return unsupported
+}

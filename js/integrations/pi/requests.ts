@@ -1,0 +1,145 @@
+// Runs each of pi's model requests through `prepareRequest`, and hands the host the reply.
+import type { ModelRequest, PreparedRequest } from "opencode-plugin-host"
+import type { AssistantMessage, Context, Message, Model, SystemMessage, ToolDeclaration } from "./api.ts"
+import { messageOf } from "./interface.ts"
+import type { Link } from "./link.ts"
+import { Converter, isFailed, textOf } from "./messages.ts"
+import { applySettings } from "./payload.ts"
+import { recordRefusal, withoutRefused } from "./session.ts"
+import type { Tools } from "./tools.ts"
+
+const FINISH_REASONS: Record<string, string> = { toolUse: "tool-calls" }
+
+export function describeModel({ provider, id, contextWindow, maxTokens }: Model): ModelRequest["model"] {
+  return { providerID: provider, modelID: id, limit: { context: contextWindow, output: maxTokens } }
+}
+
+export function connectRequests(link: Link, tools: Tools): void {
+  const { pi, sdk, host, ui, sessionID } = link
+  let open: PreparedRequest | undefined
+  /** pi may try a failed request again, so the failure counts only once the run has ended. */
+  let failed: { request: PreparedRequest; error: Error } | undefined
+  /** The user's messages that no request has carried yet. */
+  let newPrompts: Message[] = []
+
+  const lastPromptID = () => host.sessions.messages(sessionID).findLast(({ info }) => info.role === "user")?.info.id
+
+  // pi and the host read some of the same files. The host's copy stays, since its rules apply to it.
+  pi.on("before_agent_start", async ({ systemPromptOptions: options }) => {
+    await tools.register()
+    const instructions = await host.instructions()
+    const skills = new Set(host.skills().map(({ name }) => name))
+    const isRepeated = (text: string) => instructions.some((entry) => entry.includes(text.trim()))
+    options.contextFiles = options.contextFiles.filter(({ content }) => !isRepeated(content))
+    options.skills = options.skills.filter(({ name }) => !skills.has(name))
+  })
+
+  pi.on("context_with_system", async ({ messages }, context) => {
+    const prompts = newPrompts
+    const promptBefore = lastPromptID()
+    newPrompts = []
+    failed = undefined
+    try {
+      const model = context.model!
+      const converter = new Converter(sdk, tools.hostTools())
+      const { text, declared } = currentSystem(messages)
+      tools.announce(declared)
+      open = await host.prepareRequest({
+        sessionID,
+        agent: link.agent,
+        model: describeModel(model),
+        system: [text],
+        messages: converter.toHost(withoutRefused(link, messages)),
+        settings: { maxOutputTokens: model.maxTokens },
+        signal: context.signal,
+      })
+      const system = { ...systemMessage(open.system.join("\n\n")), toolsAdded: tools.offered(declared, open.tools) }
+      return { messages: [system, ...converter.toPi(open.messages, model)] }
+    } catch (error) {
+      // pi would ignore a throw, and send the history that the hooks have not seen.
+      open = undefined
+      if (!context.signal?.aborted) {
+        ui.notify(`The request was not sent: ${messageOf(error)}`, "error")
+        if (lastPromptID() === promptBefore) recordRefusal(link, prompts)
+      }
+      return withholdRequest(context)
+    }
+  })
+
+  pi.on("before_provider_headers", ({ headers }) => {
+    Object.assign(headers, open?.headers)
+  })
+
+  pi.on("before_provider_request", ({ payload }, { model }) => {
+    if (!open || !model) return
+    for (const name of applySettings(payload, model, open.settings))
+      ui.warnOnce(`pi cannot pass "${name}", from a chat.params hook or the config, to the API ${model.api}.`)
+  })
+
+  pi.on("message_update", ({ assistantMessageEvent: { type, delta = "" } }) => {
+    if (type === "text_delta") open?.delta("text", delta)
+    if (type === "thinking_delta") open?.delta("reasoning", delta)
+  })
+
+  pi.on("message_end", async ({ message }) => {
+    if (message.role === "user") newPrompts.push(message)
+    if (message.role !== "assistant" || !open) return undefined
+    const request = open
+    open = undefined
+    if (isFailed(message)) {
+      const name = message.stopReason === "aborted" ? "AbortError" : "Error"
+      failed = { request, error: Object.assign(new Error(message.errorMessage ?? message.stopReason), { name }) }
+      return undefined
+    }
+    try {
+      const converter = new Converter(sdk, tools.hostTools())
+      const { content } = await request.finish(converter.toHost([message])[0]!, usageOf(message))
+      const texts = converter.toBlocks(content).filter(({ type }) => type === "text")
+      const edited = message.content.flatMap((block) => (block.type === "text" ? (texts.shift() ?? []) : block))
+      return { message: { ...message, content: edited } }
+    } catch (error) {
+      return { message: { ...message, content: [], stopReason: "error", errorMessage: messageOf(error) } }
+    }
+  })
+
+  pi.on("agent_settled", async () => {
+    await failed?.request.fail(failed.error)
+    failed = undefined
+    // A run may also end after a tool call, as on an abort.
+    if (host.sessions.status(sessionID).type !== "idle") host.sessions.setStatus(sessionID, { type: "idle" })
+  })
+}
+
+/** The answer to `context_with_system` that stops a request. It has no history, in case pi goes on despite the abort. */
+export function withholdRequest(context: Context): { messages: Message[] } {
+  context.abort()
+  return { messages: [systemMessage("")] }
+}
+
+function systemMessage(content: string): SystemMessage {
+  return { role: "system", content, timestamp: 0 }
+}
+
+/** pi records the prompt and the tools as a series of changes. */
+function currentSystem(messages: Message[]): { text: string; declared: ToolDeclaration[] } {
+  const texts: string[] = []
+  const sections: Record<string, string | null> = {}
+  const tools = new Map<string, ToolDeclaration>()
+  for (const message of messages) {
+    if (message.role !== "system") continue
+    texts.push(textOf(message.content))
+    Object.assign(sections, message.sections)
+    for (const { name } of message.toolsRemoved ?? []) tools.delete(name)
+    for (const tool of message.toolsAdded ?? []) tools.set(tool.name, tool)
+  }
+  return { text: [...texts, ...Object.values(sections)].filter(Boolean).join("\n\n"), declared: [...tools.values()] }
+}
+
+function usageOf({ usage, stopReason }: AssistantMessage): Parameters<PreparedRequest["finish"]>[1] {
+  const { input, output, reasoning = 0, cacheRead, cacheWrite, totalTokens } = usage
+  const cache = { read: cacheRead, write: cacheWrite }
+  return {
+    finish: FINISH_REASONS[stopReason] ?? stopReason,
+    tokens: { total: totalTokens, input, output: output - reasoning, reasoning, cache },
+  }
+}

@@ -1,0 +1,31 @@
+// `shell.env`. pi's bash tool takes variables only when it is created, so the extension replaces it with a wrapper.
+import type { Link } from "./link.ts"
+
+/** Returns false if the hook cannot be fired, because something else has replaced the tool. */
+export function connectShell({ pi, sdk, host, context, sessionID }: Link): boolean {
+  if (!host.plugins.some(({ hooks }) => hooks.includes("shell.env"))) return true
+  const present = pi.getAllTools().find(({ name }) => name === "bash")
+  if (!present) return true
+  if (present.sourceInfo.source !== "builtin") return false
+
+  function createBash(env: Record<string, string>) {
+    const { shellPath, shellCommandPrefix: commandPrefix } = pi.getSettings()
+    return sdk.createBashToolDefinition(context.cwd, {
+      shellPath,
+      commandPrefix,
+      spawnHook: (spawn) => ({ ...spawn, env: { ...spawn.env, ...env } }),
+    })
+  }
+
+  const wrapper = {
+    ...createBash({}),
+    // The tool stays off if the user has turned it off.
+    defaultActive: false,
+  }
+  wrapper.execute = async (callID, ...rest) => {
+    const { env } = await host.trigger("shell.env", { cwd: context.cwd, sessionID, callID }, { env: {} })
+    return createBash(env).execute(callID, ...rest)
+  }
+  pi.registerTool(wrapper)
+  return true
+}

@@ -1,0 +1,95 @@
+// Opens a host for a session of pi, and connects the two.
+import { mkdirSync } from "node:fs"
+import { join } from "node:path"
+import type { HostOptions } from "opencode-plugin-host"
+import type { CommandContext, Context, Pi, Sdk } from "./api.ts"
+import { connectCompaction } from "./compaction.ts"
+import { describeHost } from "./doctor.ts"
+import { failClosed } from "./failure.ts"
+import { connectGuards } from "./guards.ts"
+import { Interface } from "./interface.ts"
+import type { Link } from "./link.ts"
+import { connectPrompts } from "./prompts.ts"
+import { connectRequests } from "./requests.ts"
+import { connectSession } from "./session.ts"
+import { connectShell } from "./shell.ts"
+import { Tools } from "./tools.ts"
+import { Trust } from "./trust.ts"
+
+const SETTINGS = ["claudeCode", "disable", "isolate", "offline", "required", "timeouts"]
+
+const UNFIRED_HOOKS = [
+  "auth",
+  "provider",
+  "experimental.compaction.autocontinue",
+  "experimental.provider.small_model",
+  "http.request",
+  "http.response",
+  "request.retry",
+  "session.title",
+]
+
+type CommandHandler = (typed: string, context: CommandContext) => Promise<void>
+
+/** Returns the handler of `/opencode`. */
+export async function start(pi: Pi, sdk: Sdk, context: Context): Promise<CommandHandler> {
+  const ui = new Interface(context)
+  const folder = join(sdk.getAgentDir(), "opencode-plugin-host")
+  const flags = sdk.parseArgs(process.argv.slice(2))
+  const trust = new Trust({ context, ui, folder, flag: flags.projectTrustOverride, settings: pi.getSettings() })
+  let describe: () => string
+  try {
+    const { createHost } = await import("opencode-plugin-host")
+    mkdirSync(folder, { recursive: true, mode: 0o700 })
+    const host = await createHost({
+      directory: context.cwd,
+      instructions: !flags.noContextFiles,
+      offline: flags.offline || /^(1|true|yes)$/i.test(process.env.PI_OFFLINE ?? ""),
+      // Only a child process can keep all that plugins print off the terminal interface.
+      isolate: context.mode === "tui",
+      ...readSettings(pi),
+      database: context.sessionManager.getSessionFile() && join(folder, "sessions.db"),
+      trust: (project) => trust.decide(project),
+      onPermission: (request, { signal }) => ui.askPermission(request, signal),
+      onLog: (entry) => ui.log(entry),
+      // A plugin may show a toast while it loads, before there is a host to listen to.
+      plugins: [ui.piInterface],
+    })
+    pi.on("session_shutdown", () => host.close().finally(() => ui.close()))
+    await connect({ pi, sdk, context, host, ui, sessionID: context.sessionManager.getSessionId() })
+    describe = () => describeHost(host, ui.recentLog)
+  } catch (error) {
+    const problem = await failClosed(pi, context, ui, error)
+    ui.notify(problem, "error")
+    describe = () => problem
+  }
+
+  return async (typed, commandContext) => {
+    if (typed.trim() === "") return ui.notify([trust.notice, describe()].filter(Boolean).join("\n\n"))
+    if (typed.trim() !== "trust") return ui.notify("Use /opencode, or /opencode trust.", "error")
+    trust.forget()
+    await commandContext.reload()
+  }
+}
+
+async function connect(link: Link): Promise<void> {
+  const tools = new Tools(link)
+  connectGuards(link, tools)
+  connectRequests(link, tools)
+  connectCompaction(link, tools)
+  await connectSession(link)
+  await tools.register()
+  const unfired = connectShell(link) ? UNFIRED_HOOKS : [...UNFIRED_HOOKS, "shell.env"]
+  connectPrompts(link)
+  link.host.reportUnfired(unfired, "pi", { complete: true })
+}
+
+/** The host checks the values. */
+function readSettings(pi: Pi): HostOptions {
+  const { opencodePluginHost: settings = {} } = pi.getSettings()
+  if (typeof settings !== "object" || settings === null || Array.isArray(settings))
+    throw new Error(`"opencodePluginHost" in pi's settings must be an object.`)
+  const unknown = Object.keys(settings).find((key) => !SETTINGS.includes(key))
+  if (unknown) throw new Error(`"opencodePluginHost" has no setting "${unknown}". It has ${SETTINGS.join(", ")}.`)
+  return settings
+}

@@ -1,0 +1,81 @@
+// Gives pi the plugins' tools, and tells the host about pi's, so that rules and `tool.definition` cover both.
+import type { ToolDefinition, ToolInfo } from "opencode-plugin-host"
+import type { ToolDeclaration } from "./api.ts"
+import type { Link } from "./link.ts"
+import { outputToContent } from "./messages.ts"
+import { openCodeName } from "./tool-names.ts"
+
+export class Tools {
+  readonly #link: Link
+  /** The schemas that were registered. A name alone proves nothing, since another extension may take it later. */
+  readonly #schemas = new WeakSet<object>()
+  #announced: { key: string; names: string[]; remove(): void } | undefined
+
+  constructor(link: Link) {
+    this.#link = link
+  }
+
+  /** Whether the host runs this tool, with its hooks and rules. */
+  isHostTool(name: string): boolean {
+    return this.hostTools().has(name)
+  }
+
+  hostTools(): Set<string> {
+    const own = this.#link.pi.getAllTools().filter(({ parameters }) => this.#schemas.has(parameters))
+    return new Set(own.map(({ name }) => name))
+  }
+
+  /** As in OpenCode, a plugin's tool replaces a built-in one of the same name. */
+  async register(): Promise<void> {
+    const { pi, host, ui, sessionID } = this.#link
+    const present = pi.getAllTools()
+    for (const { id, description, parameters, source } of await host.tools({ forModel: true })) {
+      if (source === "builtin" && this.#announced?.names.includes(id)) continue
+      if (id === "skill" && source === "builtin" && host.skills().length === 0) continue
+      const rival = present.find(({ name, sourceInfo }) => name === id && sourceInfo.source !== "builtin")
+      if (rival) {
+        if (!this.#schemas.has(rival.parameters))
+          ui.warnOnce(`OpenCode's tool "${id}" is left out, because another extension has a tool of that name.`)
+        continue
+      }
+      this.#schemas.add(parameters)
+      pi.registerTool({
+        name: id,
+        label: id,
+        description,
+        parameters,
+        async execute(callID, args, abort) {
+          const result = await host.callTool(id, args, { sessionID, callID, abort })
+          return { content: outputToContent(result), details: {} }
+        },
+      })
+    }
+  }
+
+  /** Call it before a request, with the tools that pi is about to offer. */
+  announce(declared: ToolDeclaration[]): void {
+    const own = this.hostTools()
+    const others = declared.filter(({ name }) => !own.has(name))
+    const key = JSON.stringify(others.map(({ name, description }) => [name, description]))
+    if (key === this.#announced?.key) return
+    const definitions = others.map(({ name, description }): [string, ToolDefinition] => [
+      openCodeName(name),
+      { description, args: {}, execute: () => Promise.reject(new Error(`Only pi can run "${name}".`)) },
+    ])
+    this.#announced?.remove()
+    const remove = this.#link.host.addTools(Object.fromEntries(definitions))
+    this.#announced = { key, names: definitions.map(([name]) => name), remove }
+  }
+
+  /** Keeps the declared tools that the prepared request has, with what the hooks changed. */
+  offered(declared: ToolDeclaration[], prepared: ToolInfo[]): ToolDeclaration[] {
+    const own = this.hostTools()
+    return declared.flatMap((tool) => {
+      const isOwn = own.has(tool.name)
+      const info = prepared.find(({ id }) => id === (isOwn ? tool.name : openCodeName(tool.name)))
+      if (!info) return []
+      if (isOwn) return { ...tool, description: info.description, parameters: info.parameters }
+      return info.source === "builtin" ? { ...tool, description: info.description } : tool
+    })
+  }
+}

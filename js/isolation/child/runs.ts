@@ -1,0 +1,90 @@
+// Runs, inside the child, a batch of consecutive hooks from one chain.
+import { hostError } from "../../diagnostics/error.ts"
+import type { Role } from "../../native/generated/data.ts"
+import type { Ending, Outcome } from "../rpc/protocol.ts"
+import type { Ticket } from "../rpc/progress-file.ts"
+import { runAsModule } from "./culprit.ts"
+import type { Registry } from "./registry.ts"
+
+export interface Run {
+  call: number
+  ticket: Ticket
+  addresses: string[]
+  role: Role
+  args: unknown[]
+}
+
+export class Runs {
+  readonly #registry: Registry
+  readonly #finish: (hook: string, args: unknown[]) => Promise<void> | undefined
+  /** The function that ends each run in flight. */
+  readonly #inFlight = new Map<Ticket, () => void>()
+  /** The module of each call that runs a single hook, by call id. */
+  readonly #authors = new Map<number, number>()
+
+  /** `finish` is called with the arguments before they are sent back to the host. */
+  constructor(registry: Registry, finish: (hook: string, args: unknown[]) => Promise<void> | undefined) {
+    this.#registry = registry
+    this.#finish = finish
+  }
+
+  start(run: Run): Promise<Outcome> {
+    return new Promise((resolve, reject) => {
+      const microseconds: number[] = []
+      let calledAt = performance.now()
+      function recordTime(): void {
+        const now = performance.now()
+        microseconds.push(Math.ceil((now - calledAt) * 1000))
+        calledAt = now
+      }
+      const end = (how: Ending): void => {
+        this.#inFlight.delete(run.ticket)
+        resolve({ microseconds, ...how })
+      }
+      this.#inFlight.set(run.ticket, () => {
+        recordTime()
+        end({})
+      })
+      this.#callHooks(run, recordTime).then(end, reject)
+    })
+  }
+
+  /**
+   * Returns and forgets the module that owns the functions in a call's reply, such as the tools that a transform adds.
+   */
+  takeAuthor(call: number): number | undefined {
+    const module = this.#authors.get(call)
+    this.#authors.delete(call)
+    return module
+  }
+
+  abandon(ticket: Ticket): void {
+    this.#inFlight.get(ticket)?.()
+  }
+
+  async #callHooks({ call, ticket, addresses, role, args }: Run, recordTime: () => void): Promise<Ending> {
+    for (let step = 0; this.#inFlight.has(ticket); step++) {
+      const registered = this.#registry.find(addresses[step]!)
+      if (!registered) return { thrown: noLongerRegistered(addresses[step]!) }
+      const { module, instance, hook, callable } = registered
+      if (addresses.length === 1) this.#authors.set(call, module)
+      try {
+        const value = await runAsModule({ module, call }, ticket, step, () => callable(...args))
+        if (step < addresses.length - 1) continue
+        await this.#finish(hook, args)
+        return role === "entry" ? { value } : {}
+      } catch (thrown) {
+        return role === "chain" || role === "entry" ? { thrown } : { blame: instance.diagnose(hook, thrown) }
+      } finally {
+        recordTime()
+      }
+    }
+    return {}
+  }
+}
+
+function noLongerRegistered(address: string): Error {
+  const path = address.split(" ").slice(2).join(" ")
+  const help = "If its file has changed since it was loaded, reload."
+  return hostError("plugin-suspended", `a plugin was started again, and no longer registers ${path}`, help)
+}

@@ -1,0 +1,152 @@
+// The child: it loads plugins just as the agent's own process would, and runs them for the host.
+import { connect, type NetConnectOpts, Socket } from "node:net"
+import type { PluginInput } from "@opencode-ai/plugin"
+import type { Diagnostic, Report } from "../../diagnostics/error.ts"
+import type { Log } from "../../diagnostics/journal.ts"
+import type { Instance, Owner } from "../../hooks/instance.ts"
+import { Watchdog } from "../../hooks/watchdog.ts"
+import { locate } from "../../loader/index.ts"
+import { pluginShell } from "../../loader/shell.ts"
+import { addon } from "../../native/addon.ts"
+import type { Answer } from "../../dialects/context.ts"
+import { ANSWER, CALL_HOST, type Context } from "../../dialects/context.ts"
+import { InProcessRuntime } from "../../plugins/in-process.ts"
+import { Lifetimes } from "../../plugins/lifetimes.ts"
+import { toOwner } from "../../plugins/runtime.ts"
+import { MAX_MESSAGE, notSerializable } from "../rpc/limits.ts"
+import { readLines } from "../rpc/lines.ts"
+import { RpcChannel } from "../rpc/channel.ts"
+import { CHANNEL, type ChildMethods, type HostMethods, LIFELINE, type PluginContext } from "../rpc/protocol.ts"
+import { currentWork, runAsModule, attributeTimers, onBehalfOf, bindToCurrentModule } from "./culprit.ts"
+import { Registry } from "./registry.ts"
+import { Runs } from "./runs.ts"
+
+/** What the layers above have to supply. */
+export interface ChildServerDeps {
+  /** Returns a factory of each plugin's `client` and `serverUrl`. `answer` is for requests that name no plugin. */
+  reach(host: {
+    directory: string
+    answer: Answer
+    log: Log
+    report: Report
+  }): (plugin: string, answer: Answer) => Pick<PluginInput, "client" | "serverUrl">
+  /** Converts the hooks to a form that can be sent to the host. */
+  portable(hooks: Instance["hooks"]): Instance["hooks"]
+  /** Converts what hooks have left in their arguments to a form that can be sent to the host. */
+  finish(hook: string, args: unknown[]): Promise<void> | undefined
+}
+
+/** These variables only tell the executable to act as a plain runtime, so plugins should not inherit them. */
+const LAUNCH_VARIABLES = ["BUN_BE_BUN", "ELECTRON_RUN_AS_NODE"]
+
+export function serve(deps: ChildServerDeps): void {
+  addon().exitWithParent(LIFELINE)
+  for (const name of LAUNCH_VARIABLES) delete process.env[name]
+
+  const modules = new Map<number, { owner: Owner; instances: Instance[] }>()
+  const registry = new Registry()
+  const runs = new Runs(registry, deps.finish)
+  const report: Report = (diagnostic) => void rpc.call("report", [diagnostic])
+  const log: Log = (entry) =>
+    void rpc.call("log", [entry]).catch(() => rpc.call("log", [{ ...entry, extra: undefined }]).catch(() => {}))
+  let runtime: InProcessRuntime
+  let lifetimes: Lifetimes
+  let contextOf: (plugin: string, pluginContext: PluginContext) => PluginInput
+
+  const register = (module: number, index: number, instance: Instance) =>
+    registry.add(module, index, instance, deps.portable(instance.hooks))
+
+  async function changed(instance: Instance): Promise<void> {
+    for (const [module, { instances }] of modules) {
+      const index = instances.indexOf(instance)
+      if (index >= 0) await rpc.call("changed", [module, index, register(module, index, instance)])
+    }
+  }
+
+  const methods: ChildMethods = {
+    open(directory, timeouts, answer) {
+      process.chdir(directory)
+      const watchdog = new Watchdog({ timeouts }, report)
+      const reach = deps.reach({ directory, answer, log, report })
+      lifetimes = new Lifetimes(watchdog, report)
+      runtime = new InProcessRuntime(watchdog, lifetimes, changed, report)
+      contextOf = (plugin, pluginContext) =>
+        ({
+          ...pluginContext.members,
+          ...reach(plugin, pluginContext.answer),
+          [ANSWER]: pluginContext.answer,
+          [CALL_HOST]: pluginContext.callHost,
+          $: pluginShell(directory),
+        }) as Context
+    },
+    refresh: (sources) => runtime.refresh(sources),
+    restore: (sources) => runtime.restore(sources),
+    async load(ticket, module, what, context) {
+      const owner = toOwner("plugin" in what ? what.plugin : what.toolFile)
+      modules.set(module, { owner, instances: [] })
+      const loaded = await runAsModule({ module, call: rpc.currentCallId }, ticket, 0, () =>
+        "plugin" in what
+          ? runtime.preparePlugin(what.plugin, (plugin) => contextOf(plugin, context!))()
+          : runtime.loadToolFile(what.toolFile),
+      )
+      modules.set(module, { owner, instances: loaded.instances })
+      return { ...loaded, instances: loaded.instances.map((instance, index) => register(module, index, instance)) }
+    },
+    run: (ticket, addresses, role, ...args) =>
+      runs.start({ call: rpc.currentCallId, ticket, addresses: addresses.split("\n"), role, args }),
+    abandon: (ticket) => runs.abandon(ticket),
+    release(module) {
+      registry.remove(module)
+      for (const instance of modules.get(module)?.instances.splice(0) ?? []) lifetimes.forget(instance)
+    },
+    memory: () => process.memoryUsage.rss(),
+    ping() {},
+    exit: () => process.exit(),
+  }
+
+  const channel = process.versions.bun
+    ? connect({ fd: CHANNEL } as object as NetConnectOpts)
+    : new Socket({ fd: CHANNEL })
+  const rpc = new RpcChannel<HostMethods>({
+    methods,
+    send(line) {
+      if (line.length > MAX_MESSAGE) throw notSerializable(`it takes more than ${MAX_MESSAGE} characters`)
+      channel.write(`${line}\n`)
+    },
+    cause: () => currentWork()?.call,
+    bind: bindToCurrentModule,
+    replying: (call, write) => onBehalfOf(runs.takeAuthor(call), write),
+  })
+  // Each message gets its own turn of the event loop, or one plugin's continuations would be blamed on the next plugin.
+  const { setImmediate } = globalThis
+  readLines(channel, Infinity, (line) => setImmediate(() => rpc.receive(line)))
+  for (const stream of [channel, process.stdout, process.stderr]) stream.on("error", () => {})
+
+  /** A stack is surer than the context, which a callback shares with whoever called it. */
+  function moduleAt(file: string | undefined): number | undefined {
+    return [...modules].findLast(([, { owner }]) => owner.file === file)?.[0] ?? currentWork()?.module
+  }
+
+  function reportStray(error: unknown): void {
+    const { message, ...position } = locate(error)
+    report(stray(message, modules.get(moduleAt(position.file)!)?.owner, position))
+  }
+
+  attributeTimers()
+  process.on("uncaughtException", reportStray).on("unhandledRejection", reportStray)
+  process.on("exit", () => {
+    const { file, line, column } = locate(new Error())
+    void rpc.call("exiting", [moduleAt(file), { file, line, column }])
+  })
+}
+
+function stray(cause: string, owner: Owner | undefined, position: object): Diagnostic {
+  return {
+    severity: "error",
+    code: "uncaught",
+    message: `nothing caught this error${owner ? ` of ${owner.name}` : ""}: ${cause}`,
+    ...(owner && { plugin: owner.plugin, file: owner.file }),
+    ...position,
+    help: "Catch it where the timer, callback or promise is made.",
+  }
+}

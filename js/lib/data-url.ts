@@ -1,0 +1,13 @@
+// Converts `data:` URLs, in which attachments are stored, to the base64 that models and MCP expect.
+
+/** Returns the URL's content as base64, or `undefined` if it is not a `data:` URL. */
+export function dataUrlToBase64(url: string): string | undefined {
+  const header = /^data:[^,]*,/.exec(url)?.[0]
+  if (header === undefined) return undefined
+  const body = url.slice(header.length)
+  if (header.endsWith(";base64,")) return body
+  // An escape stands for a byte, which need not be part of any character.
+  // `split` puts the hex digits of the escapes at the odd indexes.
+  const pieces = body.split(/%([\da-f]{2})/i).map((piece, index) => Buffer.from(piece, index % 2 ? "hex" : "utf8"))
+  return Buffer.concat(pieces).toString("base64")
+}

@@ -1,0 +1,37 @@
+// The diff of an edit, estimated from the arguments of a tool that gives none itself.
+import { readFile, stat } from "node:fs/promises"
+import { isAbsolute } from "node:path"
+import { createPatch } from "diff"
+
+const MAX_FILE_BYTES = 1_000_000
+
+/** Reads the arguments of OpenCode's `edit`, `write` and `apply_patch`. `path` is the file's absolute path, if known. */
+export async function describeEdit(args: Record<string, unknown>, path: unknown): Promise<string | undefined> {
+  const { filePath, oldString, newString, content, patchText, replaceAll } = args
+  if (typeof patchText === "string") return patchText
+  if (typeof filePath !== "string") return undefined
+  const current = await readSmallFile(typeof path === "string" ? path : filePath)
+  if (typeof content === "string") return unifiedDiff(filePath, current ?? "", content)
+  if (typeof oldString !== "string" || typeof newString !== "string") return undefined
+  if (current === undefined || oldString === "") return unifiedDiff(filePath, oldString, newString)
+  // Only the tool knows what it does with text that is not in the file.
+  if (!current.includes(oldString)) return undefined
+  const edited = current[replaceAll === true ? "replaceAll" : "replace"](oldString, () => newString)
+  return unifiedDiff(filePath, current, edited)
+}
+
+async function readSmallFile(path: string): Promise<string | undefined> {
+  if (!isAbsolute(path)) return undefined
+  try {
+    const stats = await stat(path)
+    return stats.isFile() && stats.size <= MAX_FILE_BYTES ? await readFile(path, "utf8") : undefined
+  } catch {
+    // The file may be new.
+    return undefined
+  }
+}
+
+/** Past the time limit there is no diff, and the person still sees the arguments. */
+function unifiedDiff(name: string, before: string, after: string): string | undefined {
+  return createPatch(name, before, after, undefined, undefined, { timeout: 500 })
+}

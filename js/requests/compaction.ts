@@ -1,0 +1,25 @@
+// The hooks of a compaction that an agent's own loop carries out.
+import type { ModelRequest, PreparedCompaction } from "../../index.js"
+import { compactingInput } from "../hooks/inputs.ts"
+import { checkRequest } from "./check.ts"
+import { draftToScope, runContextHook, withIds } from "./context.ts"
+import { transformMessages } from "./history.ts"
+import { findSubject, type RequestDeps } from "./prepare.ts"
+import { sendableMessages } from "./sendable.ts"
+
+export async function runCompactionHooks(deps: RequestDeps, request: ModelRequest): Promise<PreparedCompaction> {
+  checkRequest(request)
+  // The usual warning would name the very hooks that are about to be fired.
+  const { history, prompt: message, ...subject } = await findSubject({ ...deps, reportUnfired() {} }, request)
+  const asked: Pick<PreparedCompaction, "context" | "prompt"> = { context: [], prompt: undefined }
+  await deps.trigger("experimental.session.compacting", compactingInput(request.sessionID), asked)
+  const transformed = await transformMessages(deps, history.stored())
+  const scope = draftToScope({ ...subject, message, system: [], settings: {} })
+  const { messages, summary } = await runContextHook(deps.trigger, "compaction.transform", scope, {
+    system: [],
+    messages: withIds(transformed, request.model, history.sources),
+    tools: [],
+    settings: {},
+  })
+  return { ...asked, messages: sendableMessages(messages, request.model), summary }
+}

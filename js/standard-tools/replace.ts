@@ -1,0 +1,82 @@
+// Finds the text that an `edit` names, and replaces it in the file's own line endings.
+import { endingAt, findLines, splitLines, toLineFeeds, withoutEnding } from "./lines.ts"
+
+interface Replacement {
+  start: number
+  end: number
+  /** With line feeds. */
+  text: string
+}
+
+export function replaceText(content: string, oldString: string, newString: string, replaceAll: boolean): string {
+  const oldText = toLineFeeds(oldString)
+  const newText = toLineFeeds(newString)
+  const exact = findExactly(content, oldText, newText)
+  const found = exact.length > 0 ? exact : findByLines(content, oldText, newText)
+  if (found.length === 0) {
+    throw new Error(
+      "Could not find oldString in the file. It must match exactly, including whitespace, indentation, and line endings.",
+    )
+  }
+  if (found.length > 1 && !replaceAll)
+    throw new Error("Found multiple matches for oldString. Provide more surrounding context to make the match unique.")
+
+  let result = ""
+  let copied = 0
+  for (const { start, end, text } of found) {
+    // Of matches that overlap, the first is replaced.
+    if (start < copied) continue
+    result += content.slice(copied, start) + text.replaceAll("\n", () => endingAt(content, start))
+    copied = end
+  }
+  return result + content.slice(copied)
+}
+
+/** A model does not see line endings, so either kind matches. */
+function findExactly(content: string, oldText: string, newText: string): Replacement[] {
+  const plain = toLineFeeds(content)
+  // Where in `plain` each line feed is that has lost its carriage return.
+  const shortened = Array.from(content.matchAll(/\r\n/g), ({ index }, earlier) => index - earlier)
+  const toContentOffset = (offset: number) => offset + countBelow(shortened, offset)
+  const found = []
+  for (let at = plain.indexOf(oldText); at !== -1; at = plain.indexOf(oldText, at + 1))
+    found.push({ start: toContentOffset(at), end: toContentOffset(at + oldText.length), text: newText })
+  return found
+}
+
+function countBelow(sorted: number[], limit: number): number {
+  let low = 0
+  let high = sorted.length
+  while (low < high) {
+    const middle = (low + high) >>> 1
+    if (sorted[middle]! < limit) low = middle + 1
+    else high = middle
+  }
+  return low
+}
+
+/** Whole lines that differ from `oldText` only in spacing or punctuation. */
+function findByLines(content: string, oldText: string, newText: string): Replacement[] {
+  if (oldText.trim() === "") return []
+  const lines = splitLines(content)
+  const wanted = splitLines(oldText)
+  const offsets = [0]
+  for (const line of lines) offsets.push(offsets.at(-1)! + line.length)
+
+  return findLines(lines, wanted).map((first) => {
+    const last = first + wanted.length - 1
+    const lastLine = oldText.endsWith("\n") ? lines[last]! : withoutEnding(lines[last]!)
+    const text = reindent(newText, oldText, lines.slice(first, last + 1).join(""))
+    return { start: offsets[first]!, end: offsets[last]! + lastLine.length, text }
+  })
+}
+
+/** A model that had the old text's indentation wrong has usually indented the new text the same way. */
+function reindent(newText: string, oldText: string, actual: string): string {
+  const indentOf = (text: string) => /^[ \t]*(?=\S)/m.exec(text)?.[0] ?? ""
+  const assumed = indentOf(oldText)
+  if (indentOf(newText) !== assumed) return newText
+  const shift = (line: string) =>
+    line.trim() !== "" && line.startsWith(assumed) ? indentOf(actual) + line.slice(assumed.length) : line
+  return splitLines(newText).map(shift).join("")
+}

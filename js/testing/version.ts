@@ -1,0 +1,21 @@
+// The option `version`, which chooses one half of a plugin that is written for several versions of OpenCode.
+import type { Host } from "../../index.js"
+import type { OpenCodeFacts } from "../dialects/dialect.ts"
+import { opencodeVersions } from "../dialects/index.ts"
+import { currentGeneration } from "../host/open.ts"
+
+/** The default is the oldest version. A plugin that is listed in its way runs whatever it is written for. */
+export function opencodeOf(version: number | undefined): OpenCodeFacts {
+  const all = opencodeVersions()
+  const found = version === undefined ? all[0] : all.find((each) => each.version === version)
+  if (!found) throw new TypeError(`\`version\` must be ${all.map((each) => each.version).join(" or ")}`)
+  return found
+}
+
+/** A test must not pass by running the other half. */
+export function requireVersion(host: Host, version: number | undefined): void {
+  const wanted = opencodeOf(version)
+  const dialects = currentGeneration(host).instances.map(({ dialect }) => dialect)
+  const runs = dialects.some((dialect) => dialect && Reflect.get(dialect, "opencode") === wanted)
+  if (version !== undefined && !runs) throw new TypeError(`The plugin is not written for OpenCode ${version}.`)
+}

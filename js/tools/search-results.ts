@@ -1,0 +1,41 @@
+// Takes protected files out of what `grep` found. OpenCode's format is a count, and then each file with its lines:
+//
+//   Found 1 matches
+//   /project/app.js:
+//     Line 1: use(key)
+import type { ToolOutput } from "../../index.js"
+import { isRecord } from "../lib/plain.ts"
+
+const FILE = /^(\S.*):\r?$/s
+const MATCH = /^\s+Line \d+:/
+const COUNT = /^Found (\d+) match/
+const CLOSING_NOTE = /^\((Results|Some paths)\b/
+
+/** Nothing shows that a file was left out: that would tell whether a guess at its content was right. */
+export function withoutProtectedFiles(result: ToolOutput, mayShow: (file: string) => boolean): ToolOutput {
+  const lines = result.output.split("\n")
+  const kept: string[] = []
+  let isShown = true
+  let removed = 0
+  for (const [index, line] of lines.entries()) {
+    const file = MATCH.test(lines[index + 1] ?? "") ? FILE.exec(line)?.[1] : undefined
+    if (file !== undefined) isShown = mayShow(file)
+    if (isShown || CLOSING_NOTE.test(line)) kept.push(line)
+    else if (MATCH.test(line)) removed++
+  }
+  if (removed === 0) return result
+
+  const shown = kept.filter((line) => MATCH.test(line)).length
+  const text = kept.join("\n").trimEnd()
+  const recounted = text.replace(COUNT, (_, count: string) => `Found ${Math.max(shown, Number(count) - removed)} match`)
+  // The tool's other fields may repeat what it found.
+  const truncated = isRecord(result.metadata) ? result.metadata.truncated : undefined
+  return {
+    title: result.title,
+    output: shown === 0 ? "No files found" : recounted,
+    metadata: {
+      matches: shown === 0 ? 0 : Number(COUNT.exec(recounted)?.[1] ?? shown),
+      ...(typeof truncated === "boolean" && { truncated }),
+    },
+  }
+}

@@ -1,0 +1,200 @@
+//! Converts OpenCode 2's config keys into version 1's. Where both set the same thing, version 2 wins.
+//!
+//! Only `permissions` stays as it is, since the order of a list cannot be kept in a map.
+
+mod providers;
+
+use super::schema::Shape::{self, Any, Bool, Count, Either, Fields, Having, List, Record, Text, Word};
+use super::schema::{RULE_KEYS, RULES};
+use crate::document::tree::{Node, Value};
+
+const POLICIES: Shape =
+    List(&Having(RULE_KEYS, &Fields(&[("action", Text), ("resource", Text), ("effect", Word(&["allow", "deny"]))])));
+const MODEL: Shape = Either(&Text, &Fields(&[("providerID", Text), ("model", Text), ("variant", Text)]));
+const OAUTH_KEYS: [(&str, &str); 5] = [
+    ("client_id", "clientId"),
+    ("client_secret", "clientSecret"),
+    ("callback_port", "callbackPort"),
+    ("redirect_uri", "redirectUri"),
+    ("auth_server_metadata_url", "authServerMetadataUrl"),
+];
+pub const AGENT: Shape =
+    Fields(&[("system", Text), ("model", MODEL), ("steps", Count), ("disabled", Bool), ("permissions", RULES)]);
+
+pub const CONFIG: Shape = Fields(&[
+    ("plugins", List(&Either(&Text, &Having(&["package"], &Fields(&[("package", Text), ("options", Record(&Any))]))))),
+    ("permissions", RULES),
+    ("policies", POLICIES),
+    ("experimental", Either(&Fields(&[("policies", POLICIES)]), &Any)),
+    ("agents", Record(&AGENT)),
+    ("commands", Record(&Fields(&[("model", MODEL), ("subagent", Bool)]))),
+]);
+
+pub fn layer(config: &mut Node) {
+    merge_over(config, "agents", "agent", |node| {
+        rename(node, "system", "prompt");
+        agent(node);
+    });
+    merge_over(config, "commands", "command", command);
+    merge_over(config, "providers", "provider", providers::convert);
+    model(config, false);
+    if let Some(compaction) = config.get_mut("compaction").filter(|node| node.get("buffer").is_some_and(is_number)) {
+        rename(compaction, "buffer", "reserved");
+    }
+    rename(config, "snapshots", "snapshot");
+    mcp(config);
+}
+
+fn mcp(config: &mut Node) {
+    let Some(mcp) = config.get_mut("mcp") else { return };
+    // In version 1, a server may have any name.
+    let mut take_section = |key| mcp.get(key).is_some_and(is_no_server).then(|| mcp.take(key)).flatten();
+    let timeouts = take_section("timeout");
+    for (name, mut server) in take_section("servers").into_iter().flat_map(into_entries) {
+        mcp_server(&mut server, timeouts.as_ref());
+        mcp.set(&name, server);
+    }
+    // This reaches the servers of other files too.
+    if let Some(timeout) = timeouts.as_ref().and_then(|timeouts| timeouts.get("execution")) {
+        merge_under(config, "experimental", Node::map([("mcp_timeout", timeout.clone())], &timeout.origin));
+    }
+}
+
+/// Version 2's `skills` lists add up, whereas version 1's `skills.paths` replace each other.
+pub fn append_skills(earlier: &[Node], layer: &mut Node) {
+    let Some(Node { value: Value::List(own), .. }) = layer.get_mut("skills") else { return };
+    let is_repeated = |path: &Node| own.iter().any(|each| each.as_str() == path.as_str());
+    let inherited: Vec<_> = earlier.iter().filter(|path| !is_repeated(path)).cloned().collect();
+    own.splice(0..0, inherited);
+}
+
+/// The names of the servers that `layer` defines in full under `mcp.servers`. Call this before converting the layer.
+pub fn whole_servers(layer: &Node) -> Vec<String> {
+    let servers = layer.get("mcp").and_then(|mcp| mcp.get("servers")).filter(|servers| is_no_server(servers));
+    let whole = servers.into_iter().flat_map(Node::entries).filter(|(_, server)| server.get("type").is_some());
+    whole.map(|(name, _)| name.to_owned()).collect()
+}
+
+/// In version 2 such a server replaces an earlier one of its name, so it inherits no `enabled` and no secret headers.
+pub fn drop_replaced_servers(earlier: &mut Node, layer: &Node, names: &[String]) {
+    // A project that is not trusted has lost its `mcp` by now, and replaces nothing.
+    let (Some(servers), Some(_)) = (earlier.get_mut("mcp"), layer.get("mcp")) else { return };
+    for name in names {
+        servers.take(name);
+    }
+}
+
+/// Frontmatter has no key that tells its version.
+pub fn agent(agent: &mut Node) {
+    rename(agent, "disabled", "disable");
+    model(agent, true);
+    for (key, node) in
+        agent.take("request").and_then(|mut request| request.take("body")).into_iter().flat_map(into_entries)
+    {
+        match &*key {
+            "temperature" | "top_p" => agent.set(&key, node),
+            _ => agent.merge(Node::map([("options", Node::map([(&*key, node)], &agent.origin))], &agent.origin)),
+        }
+    }
+}
+
+pub fn command(command: &mut Node) {
+    rename(command, "subagent", "subtask");
+    model(command, true);
+}
+
+/// Appends `layer`'s rule lists to those of `earlier`. Its version 1 rules are appended too, so that they win.
+pub fn append_rules(earlier: &Node, layer: &mut Node) {
+    append_rule_list(earlier, layer);
+    for (name, agent) in layer.get_mut("agent").and_then(Node::as_map_mut).into_iter().flatten() {
+        earlier
+            .get("agent")
+            .and_then(|agents| agents.get(name))
+            .into_iter()
+            .for_each(|old| append_rule_list(old, agent));
+    }
+}
+
+fn append_rule_list(earlier: &Node, owner: &mut Node) {
+    let Some(list) = earlier.get("permissions") else { return };
+    let mut rules = list.items().to_vec();
+    for (name, patterns) in owner.get("permission").into_iter().flat_map(Node::entries) {
+        for (pattern, effect) in patterns.as_str().map(|_| ("*", patterns)).into_iter().chain(patterns.entries()) {
+            let action = Node::text(name, &effect.origin);
+            let resource = Node::text(pattern, &effect.origin);
+            rules.push(Node::map(
+                [("action", action), ("resource", resource), ("effect", effect.clone())],
+                &effect.origin,
+            ));
+        }
+    }
+    rules.extend_from_slice(owner.get("permissions").map_or(&[], Node::items));
+    owner.set("permissions", Node::new(Value::List(rules), &list.origin));
+}
+
+fn merge_over(config: &mut Node, second: &str, first: &str, convert: impl Fn(&mut Node)) {
+    let Some(mut section) = config.get(second).filter(|node| node.as_map().is_some()).cloned() else { return };
+    section.as_map_mut().into_iter().flatten().for_each(|(_, node)| convert(node));
+    config.take(second);
+    config.merge(Node::map([(first, section)], &config.origin));
+}
+
+fn merge_under(owner: &mut Node, key: &str, section: Node) {
+    let origin = section.origin.clone();
+    owner.merge(Node::map([(key, section)], &origin));
+}
+
+fn mcp_server(server: &mut Node, shared: Option<&Node>) {
+    if let Some(disabled) = server.take("disabled") {
+        server.set("enabled", Node::new(Value::Bool(!disabled.is_true()), &disabled.origin));
+    }
+    let own = server.get("timeout").is_some_and(|node| !is_number(node)).then(|| server.take("timeout")).flatten();
+    let timeout = |key| own.iter().chain(shared).find_map(|timeouts| timeouts.get(key));
+    // The host has one limit for starting a server and listing its tools.
+    if let Some(startup) = timeout("startup").into_iter().chain(timeout("catalog")).max_by_key(|node| node.as_u64()) {
+        server.set("startup_timeout", startup.clone());
+    }
+    if let Some(execution) = timeout("execution") {
+        server.set("timeout", execution.clone());
+    }
+    if let Some(oauth) = server.get_mut("oauth").filter(|oauth| oauth.as_map().is_some()) {
+        for (second, first) in OAUTH_KEYS {
+            rename(oauth, second, first);
+        }
+    }
+}
+
+/// `provider/model#variant`, or an object of the three.
+fn model(owner: &mut Node, keeps_variant: bool) {
+    let Some(node) = owner.get("model").cloned() else { return };
+    let field = |key| node.get(key).and_then(Node::as_str);
+    let (name, variant) =
+        match (node.as_str().and_then(|text| text.split_once('#')), field("providerID"), field("model")) {
+            (Some((name, variant)), ..) => (name.to_owned(), Some(variant)),
+            (_, Some(provider), Some(model)) => (format!("{provider}/{model}"), field("variant")),
+            _ => return,
+        };
+    owner.set("model", Node::text(name, &node.origin));
+    variant
+        .filter(|_| keeps_variant)
+        .into_iter()
+        .for_each(|variant| owner.set("variant", Node::text(variant, &node.origin)));
+}
+
+fn rename(owner: &mut Node, second: &str, first: &str) {
+    owner.take(second).into_iter().for_each(|node| owner.set(first, node));
+}
+
+fn into_entries(node: Node) -> impl Iterator<Item = (String, Node)> {
+    if let Value::Map(map) = node.value { Some(map) } else { None }.into_iter().flatten()
+}
+
+fn is_number(node: &Node) -> bool {
+    node.as_u64().is_some()
+}
+
+fn is_no_server(node: &Node) -> bool {
+    node.as_map().is_some()
+        && node.get("type").is_none_or(|kind| kind.as_str().is_none())
+        && node.get("enabled").is_none()
+}

@@ -1,0 +1,80 @@
+//! Converts an entry of OpenCode 2's `providers` into one of version 1's `provider`.
+
+use super::{into_entries, merge_under, rename};
+use crate::document::tree::{Node, Value};
+
+pub fn convert(provider: &mut Node) {
+    rename(provider, "package", "npm");
+    rename(provider, "settings", "options");
+    if let Some(headers) = provider.take("headers") {
+        let origin = headers.origin.clone();
+        merge_under(provider, "options", Node::map([("headers", headers)], &origin));
+    }
+    let body = provider.take("body");
+    let mut disabled = Vec::new();
+    for (name, entry) in provider.get_mut("models").and_then(Node::as_map_mut).into_iter().flatten() {
+        if let Some(switch) = entry.take("disabled").filter(Node::is_true) {
+            disabled.push(Node::text(name.as_str(), &switch.origin));
+        }
+        model(entry, body.as_ref());
+    }
+    if !disabled.is_empty() {
+        provider.set("blacklist", Node::new(Value::List(disabled), &provider.origin));
+    }
+}
+
+fn model(model: &mut Node, provider_body: Option<&Node>) {
+    rename(model, "modelID", "id");
+    rename(model, "releaseDate", "release_date");
+    for options in provider_body.cloned().into_iter().chain(take_options(model)) {
+        merge_under(model, "options", options);
+    }
+    for (key, node) in model.take("capabilities").into_iter().flat_map(into_entries) {
+        let origin = node.origin.clone();
+        match key.as_str() {
+            "tools" => model.set("tool_call", node),
+            "temperature" => model.set("temperature", node),
+            "reasoning" => model.set("reasoning", node.get("supported").unwrap_or(&node).clone()),
+            "input" | "output" => merge_under(model, "modalities", Node::map([(key.as_str(), node)], &origin)),
+            _ => {}
+        }
+    }
+    if let Some(variants) = model.get_mut("variants").filter(|node| node.as_map().is_none()) {
+        let named = variants.items().iter().filter_map(|each| {
+            let options = take_options(&mut each.clone()).unwrap_or_else(|| Node::map([], &each.origin));
+            Some((each.get("id")?.as_str()?, options))
+        });
+        *variants = Node::map(named, &variants.origin);
+    }
+    if let Some(prices) = model.take("cost").and_then(cost) {
+        model.set("cost", prices);
+    }
+}
+
+/// Version 1 has one set of options, from which the provider's package builds the request's body.
+fn take_options(owner: &mut Node) -> Option<Node> {
+    [owner.take("settings"), owner.take("body")].into_iter().flatten().reduce(|mut settings, body| {
+        settings.merge(body);
+        settings
+    })
+}
+
+/// Of a list, the entry without a `tier` holds the base prices. The host keeps the others under `tiers`.
+fn cost(written: Node) -> Option<Node> {
+    let entries = if written.as_map().is_some() { std::slice::from_ref(&written) } else { written.items() };
+    let (tiers, base): (Vec<_>, Vec<_>) = entries.iter().map(prices).partition(|entry| entry.get("tier").is_some());
+    let mut cost = base.first().or(tiers.first())?.clone();
+    cost.take("tier");
+    if !tiers.is_empty() {
+        cost.set("tiers", Node::new(Value::List(tiers), &written.origin));
+    }
+    Some(cost)
+}
+
+fn prices(entry: &Node) -> Node {
+    let mut prices = entry.clone();
+    for (kind, price) in prices.take("cache").into_iter().flat_map(into_entries) {
+        prices.set(&format!("cache_{kind}"), price);
+    }
+    prices
+}

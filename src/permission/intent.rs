@@ -1,0 +1,190 @@
+//! Guesses what the author of a rule meant, where the rule as written would miss it.
+//!
+//! These are guesses, so they only ever make an answer stricter.
+
+use std::path::Path;
+
+use indexmap::IndexSet;
+
+use crate::config::permission_names::{NAMES, is_built_in};
+use crate::config::wildcard::Wildcard;
+
+const VERSION_2_NAMES: [(&str, &str); 3] = [("shell", "bash"), ("subagent", "task"), ("patch", "apply_patch")];
+const RECURSIVE_AND_FORCED: [&str; 8] =
+    ["-rf", "-fr", "-Rf", "-fR", "-r -f", "-f -r", "--recursive --force", "--force --recursive"];
+/// A pattern's `{a,b}` groups are expanded until there are this many patterns.
+const MAX_ALTERNATIVES: usize = 256;
+
+/// The built-in name that `written` is another spelling of: version 2's name, another case, or a typo.
+pub fn meant_name(written: &str) -> Option<&'static str> {
+    if is_built_in(written) && written != "patch" || written.contains(['*', '?']) {
+        return None;
+    }
+    let written = letters(written);
+    let names = || VERSION_2_NAMES.into_iter().chain(NAMES.map(|name| (name, name)));
+    let exact_match = names().find(|(name, _)| letters(name) == written);
+    exact_match.or_else(|| names().find(|(name, _)| is_typo(&written, &letters(name)))).map(|(_, meant)| meant)
+}
+
+fn letters(name: &str) -> String {
+    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+/// One changed letter turns a short name into another word, as `list` into `lint`, so that is no typo.
+fn is_typo(written: &str, name: &str) -> bool {
+    let is_one_changed_letter = strsim::hamming(written, name) == Ok(1);
+    name.len() > 3
+        && written.chars().next() == name.chars().next()
+        && strsim::osa_distance(written, name) == 1
+        && (name.len() > 5 || !is_one_changed_letter)
+}
+
+/// Whether a key that stands for a tool's name is rather the name of a program, as in `"rm": "deny"`.
+pub fn is_program_name(name: &str) -> bool {
+    ["rm", "rmdir", "mv", "dd", "sudo", "chmod", "chown", "kill", "curl", "wget"].contains(&name)
+}
+
+/// Other readings of a pattern for paths: `secrets/` and `secrets` cover the folder, and `*.{pem,key}` both kinds.
+/// A pattern for files is also read as a line of `.gitignore`.
+pub fn path_readings(pattern: &Wildcard, is_for_files: bool) -> Vec<Wildcard> {
+    let mut readings = Vec::new();
+    for text in alternatives(&classes_as_choices(pattern.as_str().trim())) {
+        let from_project = without_leading_slash(&text).filter(|_| is_for_files);
+        for path in [text.as_str()].into_iter().chain(from_project) {
+            let name = path.rsplit(['/', '\\']).next().unwrap_or_default();
+            if !path.is_empty() && !name.contains(['*', '?']) {
+                readings.push(format!("{}/*", path.trim_end_matches(['/', '\\'])));
+            }
+            readings.push(path.to_owned());
+        }
+        let is_bare_name = !text.contains(['/', '\\']) && !text.starts_with('*') && !text.trim_matches('.').is_empty();
+        if is_for_files && is_bare_name {
+            let is_extension = text.strip_prefix('.').is_some_and(|rest| rest.chars().all(char::is_alphanumeric));
+            readings.push(if is_extension { format!("*{text}") } else { format!("*/{text}") });
+        }
+    }
+    other_than(pattern, &readings)
+}
+
+/// `/secrets/*` is taken to start at the project, unless the disk has a `/secrets`.
+fn without_leading_slash(pattern: &str) -> Option<&str> {
+    let rest = pattern.strip_prefix('/')?;
+    let first = rest.split('/').next().filter(|name| !name.is_empty() && !name.contains(['*', '?']))?;
+    (!Path::new("/").join(first).exists()).then_some(rest)
+}
+
+/// Rewrites `[pP]` as `{p,P}`. Ranges and negations stay as they are.
+fn classes_as_choices(pattern: &str) -> String {
+    let mut rewritten = String::new();
+    let mut rest = pattern;
+    while let Some((before, after_bracket)) = rest.split_once('[')
+        && let Some((class, after)) = after_bracket.split_once(']')
+        && class.len() > 1
+        && class.chars().all(char::is_alphanumeric)
+    {
+        let choices: Vec<_> = class.chars().map(String::from).collect();
+        rewritten.extend([before, "{", &choices.join(","), "}"]);
+        rest = after;
+    }
+    rewritten + rest
+}
+
+/// Other readings of a pattern that is not for paths. All of them drop a word processor's punctuation.
+pub fn text_readings(pattern: &Wildcard, permission: &str) -> Vec<Wildcard> {
+    let mut text = pattern.as_str().trim().to_owned();
+    if !text.is_ascii() {
+        text = text.replace(['“', '”'], "\"").replace(['‘', '’'], "'").replace('\u{a0}', " ");
+        text = text.replace('—', "--").replace('–', "-");
+    }
+    let mut readings = Vec::new();
+    for text in alternatives(&text) {
+        match permission {
+            "bash" => readings.extend(listed_commands(&text).into_iter().flat_map(command_readings)),
+            "webfetch" => readings.extend(site_readings(&text)),
+            _ => {}
+        }
+        readings.push(text);
+    }
+    other_than(pattern, &readings)
+}
+
+fn other_than(pattern: &Wildcard, readings: &[String]) -> Vec<Wildcard> {
+    let new_readings: IndexSet<_> = readings.iter().filter(|reading| *reading != pattern.as_str()).collect();
+    new_readings.into_iter().map(|reading| Wildcard::new(reading)).collect()
+}
+
+/// Splits `rm *, sudo *`. A comma in any other pattern is part of the command.
+fn listed_commands(pattern: &str) -> Vec<&str> {
+    let commands: Vec<_> = pattern.split(',').map(str::trim).collect();
+    if commands.iter().all(|command| command.ends_with(" *")) { commands } else { vec![pattern] }
+}
+
+fn command_readings(pattern: &str) -> Vec<String> {
+    let mut text = pattern.to_owned();
+    if let Some(regex) = pattern.strip_prefix('^') {
+        text =
+            regex.trim_end_matches('$').replace(".*", "*").replace(".+", "*").replace(r"\s+", " ").replace(r"\b", "");
+    }
+    // Claude Code writes `git push:*`.
+    text = text.strip_suffix(":*").map(|command| format!("{command} *")).unwrap_or(text);
+    text = with_lowercase_program(&text).unwrap_or(text);
+    let mut words: Vec<_> = text.split_whitespace().collect();
+    // Alone, these commands print the environment, which is not what they do with arguments.
+    let has_meaning_alone = matches!(*words, [] | ["env" | "set" | "export"]);
+    if !text.contains('*') && !has_meaning_alone {
+        words.push("*");
+    }
+    let mut readings = vec![words.join(" ")];
+    let Some(position) = words.iter().position(|word| word.starts_with('-')) else { return readings };
+    let command = words[..position].join(" ");
+    let option = words[position];
+    let operands = &words[position + 1..];
+    let spellings = match option.trim_end_matches('*') {
+        "-rf" | "-fr" if command == "rm" => RECURSIVE_AND_FORCED.to_vec(),
+        bare => vec![bare],
+    };
+    // After a program such as `python`, a later option belongs to the script that it runs.
+    let may_come_later = (position > 1 || command == "rm") && matches!(operands, [] | ["*"]);
+    for spelling in spellings {
+        let spelling = if option.ends_with('*') { format!("{spelling}*") } else { spelling.to_owned() };
+        let ending = [&[spelling.as_str()], operands].concat().join(" ");
+        readings.push(format!("{command} {ending}").trim_start().to_owned());
+        if may_come_later {
+            readings.push(format!("{command} * {ending}"));
+        }
+    }
+    readings
+}
+
+/// A pattern with no scheme, such as `example.com`, covers the site's pages and its subdomains.
+fn site_readings(pattern: &str) -> Vec<String> {
+    let site = pattern.trim_start_matches("domain:").trim_end_matches('/');
+    if site.contains("://") || !site.contains('.') {
+        return Vec::new();
+    }
+    alternatives(&format!("{{http,https}}://{{,*.}}{site}{{,/*,:*}}"))
+}
+
+/// On a disk that ignores case, `RM` runs `rm`. Gives nothing if the program is in lower case already.
+pub fn with_lowercase_program(command: &str) -> Option<String> {
+    let (program, rest) = command.split_at(command.find(' ').unwrap_or(command.len()));
+    let has_capitals = program.bytes().any(|byte| byte.is_ascii_uppercase());
+    (has_capitals && !program.contains('=')).then(|| program.to_ascii_lowercase() + rest)
+}
+
+fn alternatives(pattern: &str) -> Vec<String> {
+    let mut pending = vec![pattern.to_owned()];
+    let mut expanded = Vec::new();
+    while let Some(text) = pending.pop() {
+        let group = text.split_once('}').and_then(|(start, after)| Some((start.rsplit_once('{')?, after)));
+        match group {
+            Some(((before, choices), after))
+                if choices.contains(',') && pending.len() + expanded.len() < MAX_ALTERNATIVES =>
+            {
+                pending.extend(choices.split(',').map(|choice| format!("{before}{}{after}", choice.trim())));
+            }
+            _ => expanded.push(text),
+        }
+    }
+    expanded
+}

@@ -1,0 +1,140 @@
+//! Collects the rules that restrict reading or editing, so that many files can be checked quickly.
+
+use std::path::{Path, PathBuf};
+
+use super::Ruleset;
+use super::rule::{Action, Author, Rule};
+use crate::config::wildcard::Subject;
+use crate::files::path::{absolute, real};
+
+/// The rules of one permission that ask or deny, and that no later catch-all has replaced.
+pub struct Limits<'a, 'r> {
+    rules: &'r Ruleset<'a>,
+    permission: &'static str,
+    /// Ordered from the highest precedence to the lowest.
+    limits: Vec<&'a Rule>,
+}
+
+/// `"*": "ask"` has already asked about the tool itself, so it does not ask again for each file.
+fn asks_for_everything(rule: &Rule) -> bool {
+    rule.action == Action::Ask && rule.permission.is_catch_all() && rule.pattern.is_catch_all()
+}
+
+impl<'a, 'r> Limits<'a, 'r> {
+    /// Gives nothing if every file is allowed.
+    pub fn new(rules: &'r Ruleset<'a>, permission: &'static str) -> Option<Self> {
+        let name = Subject::new(permission);
+        let mut limits = Vec::new();
+        for rule in rules.rules_for(permission).filter(|rule| !asks_for_everything(rule)) {
+            if rule.action != Action::Allow {
+                limits.push(rule);
+            }
+            if rule.pattern.is_catch_all() && rule.permission.matches(&name) {
+                break;
+            }
+        }
+        (!limits.is_empty()).then_some(Self { rules, permission, limits })
+    }
+
+    /// What the rules say of a path, in the form that a need has.
+    pub fn action(&self, pattern: &str) -> Action {
+        let decision = self.rules.decide(self.permission, pattern);
+        if !decision.rule.is_some_and(asks_for_everything) {
+            return decision.action;
+        }
+        let subject = Subject::new(pattern);
+        let path = self.rules.base_folders.spell(pattern);
+        let mut other_rules = self.rules.rules_for(self.permission).filter(|rule| !asks_for_everything(rule));
+        match other_rules.find(|rule| rule.matches_path(&subject, &path, self.rules.base_folders).is_some()) {
+            Some(rule) if rule.action != Action::Allow => Action::Ask,
+            _ => Action::Allow,
+        }
+    }
+
+    /// The strongest limit other than the built-in question about `.env` files.
+    pub fn strongest_explicit(&self) -> Option<&'a Rule> {
+        self.limits.iter().copied().find(|rule| rule.author != Author::Default || rule.action == Action::Deny)
+    }
+
+    /// The rule that denies whatever no narrower rule allows.
+    pub fn general_denial(&self) -> Option<&'a Rule> {
+        self.limits.last().copied().filter(|rule| rule.action == Action::Deny && rule.pattern.is_catch_all())
+    }
+
+    /// Whether the rules are those of a built-in agent that may not edit, such as `plan`.
+    pub fn are_of_read_only_agent(&self) -> bool {
+        self.rules.rules_for(self.permission).any(|rule| rule.author == Author::Default && rule.action == Action::Deny)
+    }
+
+    pub fn may_deny(&self) -> bool {
+        self.limits.iter().any(|rule| rule.action == Action::Deny)
+    }
+
+    /// Whether every limit is like `*.env`, which holds in any folder.
+    pub fn are_on_names_only(&self) -> bool {
+        let is_on_name = |pattern: &str| pattern.strip_prefix('*').is_some_and(|rest| !rest.contains(['/', '\\']));
+        self.limits.iter().all(|rule| is_on_name(rule.pattern.as_str().trim_start_matches("**/")))
+    }
+
+    /// Builds a quick test that lets most files skip the full match.
+    pub fn prefilter(&self) -> Prefilter {
+        let base_folders = self.rules.base_folders;
+        let mut prefilter = Prefilter::default();
+        for pattern in self.limits.iter().flat_map(|rule| rule.path_patterns()) {
+            let (start, rest) = pattern.split();
+            let head = if rest.is_empty() { start } else { start.rsplit_once('/').map_or("", |(head, _)| head) };
+            let folders = [base_folders.project(), &base_folders.directory, &base_folders.worktree]
+                .map(|base| absolute(base, head));
+            // The rule also holds where its folder, or its file, is a link to.
+            let targets: Vec<_> = folders.iter().filter(|_| !head.is_empty()).map(|folder| real(folder)).collect();
+            let after_wildcard = longest_word(rest);
+            if after_wildcard.is_empty() {
+                let names = targets.iter().map(|target| &**target).chain([Path::new(start)]);
+                let clues = names.map(|path| longest_word(&path.file_name().unwrap_or_default().to_string_lossy()));
+                prefilter.clues.extend(clues);
+            } else {
+                prefilter.clues.push(after_wildcard);
+            }
+            prefilter.is_unanchored |= head.is_empty() || !head.is_ascii();
+            prefilter.anchors.extend(folders.iter().chain(&targets).map(|folder| lower_case(folder).into()));
+        }
+        prefilter.clues.dedup();
+        prefilter
+    }
+}
+
+#[derive(Default)]
+pub struct Prefilter {
+    /// The absolute path of a limited file holds one of these strings, in some letter case.
+    clues: Vec<String>,
+    /// A limited file is at or under one of these paths, unless some rule holds in any folder.
+    anchors: Vec<PathBuf>,
+    is_unanchored: bool,
+}
+
+impl Prefilter {
+    pub fn clues(&self) -> &[String] {
+        &self.clues
+    }
+
+    pub fn may_match(&self, path: &Path) -> bool {
+        let path = lower_case(path);
+        self.clues.iter().any(|clue| path.contains(clue))
+    }
+
+    pub fn may_match_under(&self, folder: &Path) -> bool {
+        let folder = PathBuf::from(lower_case(folder));
+        self.is_unanchored
+            || self.anchors.iter().any(|anchor| anchor.starts_with(&folder) || folder.starts_with(anchor))
+    }
+}
+
+fn lower_case(path: &Path) -> String {
+    path.to_string_lossy().to_lowercase()
+}
+
+/// The longest run of characters that stand for themselves on any disk, in lower case.
+fn longest_word(pattern: &str) -> String {
+    let words = pattern.split(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c));
+    words.max_by_key(|word| word.len()).unwrap_or_default().to_ascii_lowercase()
+}

@@ -1,0 +1,15 @@
+//! Ends the process that runs isolated plugins once its agent has gone.
+//!
+//! The agent holds the other end of a pipe, and the system closes that however the agent ends. A thread waits for it,
+//! since a plugin may be blocking the JavaScript thread.
+
+use std::io::{self, Read};
+
+/// Ends this process, and the others of its group, when `pipe` closes.
+pub fn hold(mut pipe: impl Read + Send + 'static) -> io::Result<()> {
+    let wait = move || {
+        let _ = io::copy(&mut pipe, &mut io::sink());
+        let _ = rustix::process::kill_current_process_group(rustix::process::Signal::KILL);
+    };
+    std::thread::Builder::new().name("host-lifeline".into()).spawn(wait).map(drop)
+}

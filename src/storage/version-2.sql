@@ -1,0 +1,3 @@
+-- The tables stay, and their `project` column now holds a scope. Only a host knows which checkout a folder is in, so
+-- each host takes over its own rows when it opens the file: see js/storage/scopes/upgrade.ts. The new version number
+-- keeps out earlier releases, which would look for those rows in the wrong environment and write without checking revisions.
