@@ -83,7 +83,7 @@ fn code_union() -> String {
 }
 
 fn code_page() -> String {
-    let page = fs::read_to_string("docs/diagnostics.md").unwrap();
+    let page = fs::read_to_string("docs/reference/diagnostics.md").unwrap();
     let heading = "| Code | Meaning |\n|---|---|\n";
     let prose = page.split(heading).next().unwrap();
     format!("{prose}{heading}{}", each_code(|code, meaning| format!("| `{code}` | {meaning} |\n")))
@@ -94,7 +94,7 @@ fn generated_files_are_up_to_date() {
     let files = [
         ("js/native/generated/data.ts", data_types()),
         ("types/codes.d.ts", code_union()),
-        ("docs/diagnostics.md", code_page()),
+        ("docs/reference/diagnostics.md", code_page()),
     ];
     for (path, text) in files {
         if std::env::var_os("GENERATE").is_some() {

@@ -6,7 +6,8 @@ import { expect, onTestFinished, test } from "vitest"
 import { project } from "../support/project.js"
 import { scriptedModel } from "../support/scripted-model.js"
 
-const pages = ["README.md", ...readdirSync("docs").map((name) => `docs/${name}`)]
+const manual = readdirSync("docs", { recursive: true }).filter((name) => name.endsWith(".md"))
+const pages = ["README.md", ...manual.map((name) => `docs/${name}`)]
 const samples = pages.flatMap((page) =>
   [...readFileSync(page, "utf8").matchAll(/^```[jt]s\n(.*?)^```/gms)].map(([, code], index) => ({
     name: `${page}, sample ${index + 1}`,

@@ -1,4 +1,4 @@
-// The installed package under the tools that run, test and bundle agents. Each recipe is the one in docs/platforms.md.
+// The installed package under the tools that run, test and bundle agents. Each recipe is the one in docs/reference/platforms.md.
 import { describe, expect, test } from "vitest"
 import { bun, nodes } from "../../runtimes/index.mjs"
 import { consumer } from "./consumer.js"

@@ -1,4 +1,4 @@
-// Runs published plugins on every supported runtime, and writes the tables in docs/plugins-tested.md.
+// Runs published plugins on every supported runtime, and writes the tables in docs/reference/plugins-tested.md.
 //
 //   bun scripts/published/check.ts [part of a name]     with a name, only prints
 //   ISOLATE=1 bun scripts/published/check.ts            with `isolate`, and only prints
@@ -28,7 +28,7 @@ interface Registered {
 }
 
 const here = (path: string): string => fileURLToPath(new URL(path, import.meta.url))
-const PAGE = here("../../docs/plugins-tested.md")
+const PAGE = here("../../docs/reference/plugins-tested.md")
 const RESULTS = "<!-- The rest of this page is written by scripts/published/check.ts. -->"
 const CACHE = process.env.PUBLISHED_CACHE ?? here("../../node_modules/.cache/published")
 const MODE = process.env.ISOLATE === "1" ? "isolated" : "in-process"

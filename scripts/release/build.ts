@@ -14,7 +14,7 @@ export function build(platform: Platform, folder: string): void {
   // Zig links against the C library that the target names, whatever this machine has.
   const withZig = platform.startsWith("linux")
   if (withZig && !(isInstalled("zig", "version") && isInstalled("cargo-zigbuild", "--version")))
-    throw new Error(`${platform} needs \`zig\` and \`cargo-zigbuild\` on the path: see docs/platforms.md`)
+    throw new Error(`${platform} needs \`zig\` and \`cargo-zigbuild\` on the path: see docs/reference/platforms.md`)
   const what = ["--platform", "--binary-only", "--features", "binding", "--profile", "shipped"]
   const where = ["--target", TARGETS[platform], "--output-dir", folder, ...(withZig ? ["--cross-compile"] : [])]
   run("npx", ["napi", "build", ...what, ...where, "--", "--locked"])

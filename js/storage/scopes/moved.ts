@@ -24,7 +24,7 @@ export async function reportMovedFolders(deps: ScopeDeps): Promise<void> {
   for (const [path, message] of [...messages].slice(0, MAX_REPORTED)) {
     const help = connections.file
       ? `If that folder has moved here, run \`opencode-plugin-host sessions FILE move FROM TO\`, from ${path} to ${scope}.`
-      : `If that folder has moved here, move its scope to ${scope}: see "Scopes" in docs/storage.md. ` +
+      : `If that folder has moved here, move its scope to ${scope}: see "Scopes" in docs/reference/storage.md. ` +
         'If replicas in different folders share their sessions, see "Upgrading from format 1" there.'
     report({ severity: "warning", code: "database-scope", message, help })
   }
@@ -54,7 +54,7 @@ export async function reportOtherRepository(
     severity: "warning",
     code: "database-scope",
     message: `the database has data that another repository stored under ${scope}`,
-    help: 'Its sessions and values are visible here, but its approvals do not apply. To move them, see "Scopes" in docs/storage.md.',
+    help: 'Its sessions and values are visible here, but its approvals do not apply. To move them, see "Scopes" in docs/reference/storage.md.',
   })
 }
 
