@@ -7,7 +7,9 @@ import { fileURLToPath } from "node:url"
 import { describe, expect, onTestFinished, test } from "vitest"
 import { entryUrl, project } from "../support/project.js"
 
-const recipe = /```js\n(import .*?export function bubblewrap.*?)```/s.exec(readFileSync("docs/reference/isolation.md", "utf8"))[1]
+const recipe = /```js\n(import .*?export function bubblewrap.*?)```/s.exec(
+  readFileSync("docs/reference/isolation.md", "utf8"),
+)[1]
 const hasBubblewrap = spawnSync("bwrap", ["--unshare-all", "--ro-bind", "/", "/", "true"]).status === 0
 
 const plugin = `import { readFile, writeFile } from "node:fs/promises"
