@@ -30,6 +30,20 @@ test("streams, runs calls, and stores each text once", async () => {
   expect(events.slice(-3)).toEqual(["step-end", "text", "step-end"])
 })
 
+test("fails the turn, and not the call, when `onEvent` throws at a tool's result", async () => {
+  const host = await project().open({ tools: { look: recordingTool("at") } })
+  const events = []
+  function onEvent({ type }) {
+    events.push(type)
+    if (type === "tool-result") throw new Error("no screen")
+  }
+  const send = script(calls(["look", { at: "it" }]), says("Hi"))
+  await expect(host.runTurn({ ...turn, send, onEvent })).rejects.toThrow("no screen")
+  expect(events).toEqual(["tool-call", "tool-result"])
+  await host.runTurn({ ...turn, send })
+  expect(resultsOf(send.requests[1])).toEqual(["run 1"])
+})
+
 test("keeps the text so far when a client ignores the abort", async () => {
   const host = await project().open()
   const controller = new AbortController()

@@ -1,6 +1,6 @@
 // Runs the tool calls of a stored reply. Each ends as a result, as an error that the model reads, or waiting for a person.
 import type { AssistantMessage, ToolPart } from "@opencode-ai/sdk/v2"
-import type { Need, TurnCall } from "../../index.js"
+import type { Need, ToolOutput, TurnCall } from "../../index.js"
 import { describeThrown } from "../diagnostics/error.ts"
 import { isOpenCall } from "../formats/messages.ts"
 import { UNOFFERED } from "../formats/tool-names.ts"
@@ -59,12 +59,15 @@ export async function runCall(
   const abort = AbortSignal.any([turn.signal, pausing.signal])
   const context = { sessionID, messageID, callID, agent: reply.agent, abort }
   const marked = notOfferedError === undefined ? context : { ...context, [UNOFFERED]: { error: notOfferedError } }
+  let output: ToolOutput
   try {
-    const output = await turnCalls.during(part, running, () => host.callTool(part.tool, part.state.input, marked))
-    turn.show({ type: "tool-result", call: toTurnCall(part), output })
+    output = await turnCalls.during(part, running, () => host.callTool(part.tool, part.state.input, marked))
   } catch (error) {
     if (!abort.aborted) failCall(turn, part, error)
+    return
   }
+  // If the caller's listener throws, that fails the turn and not the call, which has succeeded.
+  turn.show({ type: "tool-result", call: toTurnCall(part), output })
 }
 
 /** The model reads the error as the call's result. */
