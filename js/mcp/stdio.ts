@@ -1,10 +1,11 @@
 // The transport to a local server. The SDK's own ends only the process that it started, and closes on a large reply.
 import { once } from "node:events"
 import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/client"
+import crossSpawn from "cross-spawn"
 import { settlesSoon } from "../lib/abort.ts"
+import { ProcessGroup } from "../lib/process-group.ts"
 import { LineSplitter } from "./lines.ts"
 import { MAX_MESSAGE_BYTES, tooLargeResponse } from "./message-limit.ts"
-import { ProcessGroup } from "./process-group.ts"
 import type { Sdk } from "./sdk.ts"
 
 const MAX_LOG_LINE_BYTES = 16 * 1024
@@ -43,7 +44,10 @@ export class StdioTransport implements Transport {
   async start(): Promise<void> {
     if (this.#closing) throw this.#notConnected()
     const { command, cwd, env, onStderr } = this.#options
-    this.#group = new ProcessGroup(command, { cwd, env: { ...this.#sdk.getDefaultEnvironment(), ...env } })
+    const environment = { ...this.#sdk.getDefaultEnvironment(), ...env }
+    // On Windows, `npx` is a script that Node's own `spawn` does not start.
+    this.#group = new ProcessGroup(command, { cwd, env: environment, stdio: "pipe" }, crossSpawn)
+    this.#group.watch()
     const { leader } = this.#group
     const messages = new LineSplitter(MAX_MESSAGE_BYTES, {
       onLine: (line) => this.#receive(line),

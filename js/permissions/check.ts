@@ -254,7 +254,7 @@ export class PermissionCheck {
   async #findDiff({ permission, patterns, metadata }: PermissionRequest): Promise<string | undefined> {
     const { diff, filepath }: { diff?: unknown; filepath?: unknown } = metadata
     if (typeof diff === "string") return diff
-    if (!this.#tool.preview) return (await import("./diff.ts")).describeEdit(this.#args, filepath)
+    if (!this.#tool.preview) return (await import("./estimated-diff.ts")).describeEdit(this.#args, filepath)
     try {
       return await this.#tool.preview(this.#args)
     } catch (error) {

@@ -1,7 +1,7 @@
 import { resolve } from "node:path"
 import type { ToolCallContext, ToolDefinition } from "../../index.js"
 import { changingTool, type PlannedChange } from "./changing-tool.ts"
-import { diffFile, exactDiff } from "./diff.ts"
+import { diffFile, exactDiff } from "../lib/diff.ts"
 import { announceChanges } from "./file-events.ts"
 import { toLineFeeds } from "./lines.ts"
 import { shownPath } from "./paths.ts"

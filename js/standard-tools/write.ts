@@ -1,7 +1,7 @@
 import { resolve } from "node:path"
 import type { ToolCallContext, ToolDefinition } from "../../index.js"
 import { changingTool, type PlannedChange } from "./changing-tool.ts"
-import { exactDiff } from "./diff.ts"
+import { exactDiff } from "../lib/diff.ts"
 import { announceChanges } from "./file-events.ts"
 import { shownPath } from "./paths.ts"
 import { BYTE_ORDER_MARK, readTextFile, replaceFile } from "./text-file.ts"

@@ -1,7 +1,7 @@
 // The diff of an edit, estimated from the arguments of a tool that gives none itself.
 import { readFile, stat } from "node:fs/promises"
 import { isAbsolute } from "node:path"
-import { createPatch } from "diff"
+import { exactDiff } from "../lib/diff.ts"
 
 const MAX_FILE_BYTES = 1_000_000
 
@@ -31,7 +31,6 @@ async function readSmallFile(path: string): Promise<string | undefined> {
   }
 }
 
-/** Past the time limit there is no diff, and the person still sees the arguments. */
-function unifiedDiff(name: string, before: string, after: string): string | undefined {
-  return createPatch(name, before, after, undefined, undefined, { timeout: 500 })
+function unifiedDiff(path: string, before: string, after: string): string {
+  return exactDiff({ path, text: before }, { path, text: after })
 }

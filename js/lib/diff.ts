@@ -1,4 +1,4 @@
-// The unified diffs of the tools that change files.
+// Makes the unified diff of a change to a file.
 import { structuredPatch, type StructuredPatchHunk } from "diff"
 
 /** The search for the shortest diff takes quadratic time, and runs on the JavaScript thread. */
