@@ -98,6 +98,15 @@ test("each call of a reply sees the changes of the earlier ones, and none of the
   expect(diffs).toHaveLength(2)
 })
 
+test("a command runs after the earlier changes of its reply, and before the later", async () => {
+  const { host } = await asking({ f: "old\n" })
+  const cat = ["bash", { command: "cat f" }]
+  const send = script(calls(overwrite, cat, edit("new", "last"), cat))
+  await host.runTurn({ ...session, prompt: "Go", send })
+  const texts = ["Wrote", "new", "Edit applied", "last"]
+  expect(resultsOf(send.requests[1])).toEqual(texts.map((text) => expect.stringContaining(text)))
+})
+
 test("the model is not told how a developer would answer a question", async () => {
   const { host } = await asking({}, undefined, { onPermission: undefined })
   const send = script(calls(overwrite))

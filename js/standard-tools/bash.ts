@@ -1,6 +1,7 @@
-import { resolve } from "node:path"
+import { parse, resolve } from "node:path"
 import type { ToolCallContext, ToolDefinition } from "../../index.js"
 import type { StandardToolsOptions } from "../../types/tools.js"
+import { FILE_TOOL, type MaybeFileTool } from "../tools/file-tool.ts"
 import { asFinal, getServices } from "../tools/services.ts"
 import { withCallSignal } from "./call-signal.ts"
 import { CommandOutput } from "./command-output.ts"
@@ -21,8 +22,10 @@ interface Args {
 export function bashTool({
   shell,
   timeout: defaultTimeout = DEFAULT_TIMEOUT_MS,
-}: StandardToolsOptions): ToolDefinition {
+}: StandardToolsOptions): ToolDefinition & MaybeFileTool {
   return {
+    // A command may use any file on the disk. A folder's path does not end with a separator.
+    [FILE_TOOL]: { paths: (_args, directory) => [parse(directory).root.slice(0, -1)] },
     description:
       `Run a command in ${shell ?? (process.platform === "win32" ? "PowerShell" : "bash")}, and get what it prints. ` +
       "Each call starts a new shell, with no input. Long output is cut to its end, and the whole is saved in a file. " +
