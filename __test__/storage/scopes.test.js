@@ -77,6 +77,20 @@ describe("a scope", () => {
     const actions = hosts.map((host) => host.permission("external_directory", outputPath).action)
     expect(actions).toEqual(["allow", "allow", "ask", "ask"])
   })
+
+  test("keeps its saved output, and keeps it from a sibling, after git init in their parent", async () => {
+    const place = folders({ "all/one/.keep": "", "all/two/.keep": "" })
+    const tools = { long: { description: "Says much", args: {}, execute: () => "line\n".repeat(3000) } }
+    const save = async (host) => (await host.callTool("long", {})).metadata.outputPath
+    const before = await save(await place.open("all/one", { tools }))
+    await place.open("all/two")
+    place.write({ "all/.git/HEAD": "" })
+    const one = await place.open("all/one", { tools })
+    const two = await place.open("all/two")
+    const paths = [before, await save(one)]
+    const actions = (host) => paths.map((path) => host.permission("external_directory", path).action)
+    expect([...actions(one), ...actions(two)]).toEqual(["allow", "allow", "ask", "ask"])
+  })
 })
 
 describe("on a file", () =>

@@ -10,7 +10,7 @@ import { Outbox } from "../storage/outbox.ts"
 import { openDefaultScope, openNamedScope, type Scope } from "../storage/scopes/index.ts"
 import type { Items } from "../storage/values.ts"
 
-export interface Storage {
+export interface Storage extends Pick<Scope, "subfolder"> {
   archive: Archive
   approvals: StoredApprovals
   items: Items
@@ -29,7 +29,7 @@ export async function openDatabase(options: HostOptions, layout: Layout, report:
     throw error
   }
 
-  const { connection, items, repository } = scope
+  const { connection, items, repository, subfolder } = scope
   const outbox = new Outbox(timeoutMs, report)
   const archive = new Archive({ connection, isFile: connections.file !== undefined, outbox, report })
   // The first read of an inherited space writes, and so may find the file locked.
@@ -47,6 +47,7 @@ export async function openDatabase(options: HostOptions, layout: Layout, report:
       repository,
     ),
     items: retried,
+    subfolder,
     async close() {
       try {
         await outbox.flush()

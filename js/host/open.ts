@@ -27,13 +27,21 @@ async function load(options: api.HostOptions, wrap?: WrapContext): Promise<api.H
   misnamedOptions(options).forEach(journal.report)
   const planner = new Planner(options, journal)
   const startedAt = Date.now()
-  const [first, isolation] = await Promise.all([
+  const [project, isolation] = await Promise.all([
     planner.read(),
     options.isolate && import("../isolation/child-runtime.ts"),
   ])
   const stored = options.database
-    ? await (await import("./database.ts")).openDatabase(options, first.plan.layout, journal.report)
+    ? await (await import("./database.ts")).openDatabase(options, project.plan.layout, journal.report)
     : undefined
+  let first = project
+  try {
+    // Only the database knows that a folder was opened before `git init` above it.
+    if (stored?.subfolder) first = await planner.readInScopeOf(stored.subfolder)
+  } catch (error) {
+    await stored?.close()
+    throw error
+  }
   const optional = { stored, Isolated: isolation ? isolation.ChildRuntime : undefined, wrap }
   const deps = createComponents(options, journal, planner, first, optional)
   try {

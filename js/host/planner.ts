@@ -60,6 +60,12 @@ export class Planner {
     return (await hasChanged()) ? this.read(previous) : { plan, policy }
   }
 
+  /** Reads the project again, with saved output under the scope of `folder` and not that of its checkout. */
+  readInScopeOf(folder: string): Promise<ProjectState> {
+    this.environment.scope = folder
+    return this.read()
+  }
+
   async #review(): Promise<Review | null | undefined> {
     return this.#options.trust && reviewProject(this.environment, this.#options.instructions ?? true)
   }

@@ -18,6 +18,8 @@ export interface Scope {
   items: Items
   /** The repository that the host's approvals are limited to. A named scope has none. */
   repository?: Repository
+  /** The opened directory, if it has a scope of its own inside a checkout. */
+  subfolder?: string
 }
 
 export async function openNamedScope(connections: Connections, name: string, isOption: boolean): Promise<Scope> {
@@ -47,5 +49,5 @@ export async function openDefaultScope(connections: Connections, layout: Layout,
   if (repository) await claimApprovals(items, repository)
   if (lastOpened === undefined || (repository && lastOpened !== JSON.stringify(repository)))
     await addNote(connection, OPENED, repository ?? null)
-  return { connection, items, repository }
+  return { connection, items, repository, subfolder: scope === checkout ? undefined : scope }
 }
