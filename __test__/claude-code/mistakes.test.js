@@ -1,11 +1,13 @@
 // Mistakes that would leave a guard without effect are named.
+import { existsSync } from "node:fs"
 import { describe, expect, test } from "vitest"
 import { hooksOf } from "../fixtures/claude-code/cases.js"
+import { command } from "../support/command.js"
 import { onWindows, project } from "../support/project.js"
 
 const SETTINGS = ".claude/settings.json"
 const tools = { echo: { description: "Echoes", args: {}, execute: () => "ran" } }
-const guard = (matcher, command = "true") => ({ hooks: hooksOf([["PreToolUse", matcher, { command }]]) })
+const guard = (matcher, script = "true") => ({ hooks: hooksOf([["PreToolUse", matcher, { command: script }]]) })
 const open = (files, options) => project(files).open({ claudeCode: true, tools, onLog() {}, ...options })
 const printed = ({ diagnostics }) => diagnostics.map((each) => `${each.severity}: ${each.message}. ${each.help}`).join()
 
@@ -24,18 +26,55 @@ describe.skipIf(onWindows)("mistakes in Claude Code's files", () => {
   })
 
   test("a sound setup prints nothing", async () => {
-    const matchers = ["Bash|bash", "Task", "Task(Create|Update)", "Bash(.*)", "mcp__db__.*", "NotebookEdit", ""]
+    const matchers = [
+      "Bash|bash",
+      "Task",
+      "Task(Create|Update)",
+      "Bash(.*)",
+      "mcp__db__.*",
+      "mcp__fs__(a|write|b)",
+      "NotebookEdit",
+      "",
+    ]
     const commands = ["sh ./plain.sh", "./optional.sh 2>/dev/null || true", "echo checking"]
-    const rows = matchers.flatMap((matcher) => commands.map((command) => ["PreToolUse", matcher, { command }]))
+    const rows = matchers.flatMap((matcher) => commands.map((line) => ["PreToolUse", matcher, { command: line }]))
     const host = await open({ [SETTINGS]: { hooks: hooksOf(rows) }, "plain.sh": "" })
     expect((await host.callTool("echo", {})).output).toBe("ran")
     expect(host.diagnostics).toEqual([])
   })
 
-  test("a guard that goes on without a command is reported", async () => {
+  test("a guard that goes on without a command is reported, and refuses the call", async () => {
     const host = await open({ [SETTINGS]: guard("echo", "no-such-jq | grep -q rm && exit 2 || exit 0") })
-    await host.callTool("echo", {})
+    await expect(host.callTool("echo", {})).rejects.toThrow("`no-such-jq` was not found")
     expect(printed(host)).toContain("`no-such-jq` was not found")
+  })
+
+  test("a guard that prints an answer and then crashes refuses the call", async () => {
+    const host = await open({ [SETTINGS]: guard("echo", "echo {}; exit 127") })
+    await expect(host.callTool("echo", {})).rejects.toThrow("exit code 127")
+  })
+
+  test.for(["bash", "Edit|Bsah", "^(edit|bash)$", "Read(.env)|Bash(rm *)"])(
+    "a guard with the matcher %s refuses the tool that it misses, and no other",
+    async (matcher) => {
+      const host = await open({ [SETTINGS]: guard(matcher) })
+      await expect(host.authorize("bash", { command: "rm x" })).rejects.toThrow(/may be meant as "Bash"/)
+      expect((await host.callTool("echo", {})).output).toBe("ran")
+    },
+  )
+
+  test("`why` shows the hooks that see a call, and denies it if one cannot run", async () => {
+    const rows = [
+      ["PreToolUse", "Bash", { command: "touch ran" }],
+      ["PreToolUse", "Bash", { type: "prompt", prompt: "Safe?", if: "Bash(rm *)" }],
+      ["PreToolUse", "Read", { command: "./gone.sh" }],
+    ]
+    const place = project({ [SETTINGS]: { hooks: hooksOf(rows) } })
+    const why = async (...args) => (await command(place, "why", ...args, "--claude-code")).stdout
+    expect(await why("bash", "ls")).toMatch(/^allow[^]*PreToolUse hook at .claude.settings.json:\d+ sees this call/)
+    expect(await why("bash", "rm x")).toMatch(/^deny[^]*`prompt` is not supported/)
+    expect(await why("read", "a.txt")).toMatch(/^deny[^]*gone.sh .* does not exist/)
+    expect(existsSync(place.path("ran"))).toBe(false)
   })
 
   test("a plugin's misplaced hooks and a command's file are named", async () => {

@@ -49,3 +49,20 @@ export interface MisnamedHook {
   /** The host's hook point that was probably meant. */
   meant: string | null
 }
+
+/** The key under which an instance has a {@link Forecaster}, if its guards say beforehand which calls they see. */
+export const FORECASTER = "hooks.forecaster"
+
+export interface Forecaster {
+  /** The guards that would see a tool call. Runs none of them. */
+  forecast(tool: string, args: object): Forecast[]
+}
+
+export interface Forecast {
+  /** The dialect's own name for the hook. */
+  hook: string
+  file: string
+  line?: number
+  /** Present if the guard is sure to refuse the call. */
+  refusal?: string
+}

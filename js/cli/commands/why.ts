@@ -4,6 +4,7 @@ import { chooseAgent } from "../../integrations/mcp-server/agent.ts"
 import { hostError } from "../../diagnostics/error.ts"
 import { currentGeneration } from "../../host/open.ts"
 import { FILE_TOOLS } from "../../formats/file-tools.ts"
+import { FORECASTER, type Forecast, type Forecaster } from "../../hooks/instance.ts"
 import { addon } from "../../native/addon.ts"
 import type { Context } from "../context.ts"
 import { indent, type Page } from "../page.ts"
@@ -12,8 +13,21 @@ interface Verdict extends Decision {
   permission: string
   pattern: string
   agent?: string
-  /** Set while a plugin that failed to load blocks every tool call. */
+  /** Set if a guard that failed to load, or that cannot run, refuses the call. */
   cause?: string
+  /** The hooks that say beforehand that they see this call. */
+  hooks?: Forecast[]
+}
+
+/** The argument that a pattern stands for, by tool. A file tool's is `filePath`. */
+const ARGUMENTS: Record<string, string> = {
+  bash: "command",
+  glob: "pattern",
+  grep: "pattern",
+  skill: "name",
+  task: "subagent_type",
+  webfetch: "url",
+  websearch: "query",
 }
 
 const unwritten: Record<Rule["source"], string> = {
@@ -28,7 +42,7 @@ const unwritten: Record<Rule["source"], string> = {
 export async function why(context: Context, name: string, pattern?: string): Promise<boolean> {
   const host = await context.open()
   if (pattern === undefined) return whyKey(context, host, name)
-  const { policy, unedited, suspensions } = currentGeneration(host)
+  const { policy, unedited, suspensions, instances } = currentGeneration(host)
   policy.loosenedSince(unedited).forEach(context.onDiagnostic)
   const meant = FILE_TOOLS.includes(name) ? undefined : addon().meantPermission(name)
   if (meant) {
@@ -37,9 +51,13 @@ export async function why(context: Context, name: string, pattern?: string): Pro
   }
   const agent = chooseAgent(host, context.flags.agent)
   const blocker = suspensions.find(({ calls }) => calls === "tool calls")
-  const decision: Decision = blocker ? { action: "deny" } : decide(host, name, pattern, agent)
-  const cause = blocker?.error.diagnostic.message
-  context.print({ permission: name, pattern, agent, ...decision, ...(cause && { cause }) }, renderVerdict)
+  const args = { [ARGUMENTS[name] ?? "filePath"]: pattern }
+  const forecasters = instances.map(({ hooks }) => hooks.get(FORECASTER) as Forecaster | undefined)
+  const hooks = forecasters.flatMap((forecaster) => forecaster?.forecast(name, args) ?? [])
+  const cause = blocker?.error.diagnostic.message ?? hooks.find(({ refusal }) => refusal)?.refusal
+  const decision: Decision = cause ? { action: "deny" } : decide(host, name, pattern, agent)
+  const guards = { ...(cause && { cause }), ...(hooks.length > 0 && { hooks }) }
+  context.print({ permission: name, pattern, agent, ...decision, ...guards }, renderVerdict)
   return true
 }
 
@@ -70,7 +88,15 @@ function whyKey(context: Context, host: Host, key: string): boolean {
   return true
 }
 
-function renderVerdict(page: Page, { permission, pattern, agent, action, rule, cause }: Verdict): string {
+function renderVerdict(page: Page, verdict: Verdict): string {
+  const hooks = (verdict.hooks ?? []).map((hook) => {
+    const effect = hook.refusal ? "refuses this call" : "sees this call first, and may refuse it"
+    return `  The ${hook.hook} hook at ${page.position(hook)} ${effect}.`
+  })
+  return [renderDecision(page, verdict), ...hooks].join("\n")
+}
+
+function renderDecision(page: Page, { permission, pattern, agent, action, rule, cause }: Verdict): string {
   const heading = `${page.status(action)}: ${permission} ${JSON.stringify(pattern)}, for the agent ${agent}`
   if (!rule) return `${heading}\n  ${cause ?? "No rule matches."}`
   const rows = [

@@ -30,6 +30,8 @@ export interface Answer {
 }
 
 const BLOCKING_EXIT = 2
+/** How a shell ends if it cannot run or find its last command. */
+const CANNOT_RUN_EXITS = [126, 127]
 const MAX_TEXT = 10_000
 const ADDS_PLAIN_OUTPUT: EventName[] = ["SessionStart", "UserPromptSubmit", "UserPromptExpansion"]
 const OBJECTIONS = new Set<unknown>(["deny", "block", "ask"])
@@ -40,7 +42,7 @@ const NOT_FOUND = /^.*: (?:line )?\d+: (.+): (?:command )?not found$/m
 export function readAnswer(event: EventName, output: HookOutput): Answer {
   const answer = readAsWritten(event, output)
   if (!DECIDES_CALLS.includes(event) || answer.failure !== undefined || isObjection(answer)) return answer
-  return hiddenObjection(output.stdout) ?? withMissingCommand(answer, output.stderr)
+  return hiddenObjection(output.stdout) ?? findCrash(output) ?? answer
 }
 
 function readAsWritten(event: EventName, { exit, stdout, stderr }: HookOutput): Answer {
@@ -49,7 +51,7 @@ function readAsWritten(event: EventName, { exit, stdout, stderr }: HookOutput): 
   const answer = json ? fromJson(json) : {}
   if (exit === BLOCKING_EXIT) return { ...answer, allows: false, block: answer.block || (toText(stderr.trim()) ?? "") }
   if (json) return answer
-  if (exit !== 0) return { failure: `it ended with exit code ${exit}: ${toText(stderr.trim()) ?? "no message"}` }
+  if (exit !== 0) return exitFailure({ exit, stdout, stderr })
   if (ADDS_PLAIN_OUTPUT.includes(event)) return { context: toText(printed) }
   return printed.startsWith("{") ? { failure: "its answer is not valid JSON" } : {}
 }
@@ -71,13 +73,17 @@ function hiddenObjection(stdout: string): Answer | undefined {
   return undefined
 }
 
-/** A shell goes on after a command that it cannot find, so a guard's test can fail for that reason alone. */
-function withMissingCommand(answer: Answer, stderr: string): Answer {
-  const [, missing] = NOT_FOUND.exec(stderr.slice(0, MAX_TEXT)) ?? []
-  if (missing === undefined) return answer
+/** A shell goes on after a command that it cannot find, so a guard may have no objection for that reason alone. */
+function findCrash(output: HookOutput): Answer | undefined {
+  const [, missing] = NOT_FOUND.exec(output.stderr.slice(0, MAX_TEXT)) ?? []
+  if (missing === undefined) return CANNOT_RUN_EXITS.includes(output.exit) ? exitFailure(output) : undefined
   if (missing === "[[")
     return { failure: 'its shell has no `[[`. Set `"shell": "bash"`, or start a script with #!/bin/bash' }
-  return { ...answer, warning: `may have checked nothing, because the command \`${missing}\` was not found` }
+  return { failure: `the command \`${missing}\` was not found. Install it, or test for it with \`command -v\`` }
+}
+
+function exitFailure({ exit, stderr }: HookOutput): Answer {
+  return { failure: `it ended with exit code ${exit}: ${toText(stderr.trim()) ?? "no message"}` }
 }
 
 function parseObject(text: string): Record<string, unknown> | undefined {

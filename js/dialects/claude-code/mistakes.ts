@@ -3,16 +3,13 @@ import { accessSync, constants, existsSync } from "node:fs"
 import { join, resolve } from "node:path"
 import type { Diagnostic } from "../../diagnostics/error.ts"
 import type { HostServices } from "../services.ts"
-import type { Definition, EventName, Hook, Markdown } from "./definition.ts"
-import { CLAUDE_NAMES } from "./tool-calls.ts"
+import type { Definition, Hook, Markdown } from "./definition.ts"
+import { decidesCalls, missedTools } from "./matching.ts"
 import { folderVariables, type Variables } from "./variables.ts"
 
-const TOOL_EVENTS: EventName[] = ["PreToolUse", "PermissionRequest", "PostToolUse", "PostToolUseFailure"]
 const MISPLACED_HOOK_FILES = [".claude-plugin/hooks/hooks.json", ".claude-plugin/hooks.json", "hooks.json"]
 const INTERPRETERS = ["bash", "sh", "node", "python", "python3"]
 
-/** Such as `Bash(git *)`. In `Task(Create|Update)` and `Bash(.*)` the brackets are a regular expression's. */
-const RULE_SYNTAX = /(?:^|\|)(\w+)\((?![A-Z?|]|\.[*+]\)).+\)(?:$|\|)/
 /** Such as `@src/main.js` or `@$1`, and not `@scope/package`. */
 const FILE_REFERENCE = /(?<=^|\s)@(?:\$\S+|[\w./~-]*\.[a-z]+\b)/
 
@@ -26,28 +23,21 @@ export function findMistakes(definition: Definition, services: HostServices): Di
   return [...inHooks, ...misplacedHookFiles(definition), ...(definition.commands ?? []).flatMap(fileReferences)]
 }
 
-function matcherMistakes({ event, matcher }: Hook): Diagnostic[] {
-  if (!TOOL_EVENTS.includes(event)) return []
-  const warning = (written: string, help: string): Diagnostic => {
-    const message = `${JSON.stringify(written)} in the matcher of a ${event} hook matches no built-in tool`
-    return { severity: "warning", code: "config-key", message, help }
-  }
-  const tool = intendedTool(RULE_SYNTAX.exec(matcher)?.[1] ?? "")
-  if (tool) return [warning(matcher, `Use the matcher "${tool}", and put the rule into the hook's \`if\`.`)]
-  const names = matcher.split(/[|,]/).map((name) => name.trim())
-  return names.flatMap((name) => {
-    const meant = intendedTool(name)
-    return meant && name !== "Task" && !names.includes(meant) ? warning(name, `Did you mean "${meant}"?`) : []
+function matcherMistakes(hook: Hook): Diagnostic[] {
+  const refuses = decidesCalls(hook)
+  return missedTools(hook).map(({ written, tool, isRule }) => {
+    const message = `${JSON.stringify(written)} in the matcher of a ${hook.event} hook matches no built-in tool`
+    const remedy = isRule
+      ? `Use the matcher "${tool}", and put the rule into the hook's \`if\`.`
+      : `Did you mean "${tool}"?`
+    const help = refuses ? `${remedy} Until then, the calls of ${tool} that the hook would check are refused.` : remedy
+    return { severity: refuses ? "error" : "warning", code: "config-key", message, help }
   })
 }
 
-/** Allows for the host's own name, another case, and swapped letters. Any other name may be a plugin's tool. */
-function intendedTool(written: string): string | undefined {
-  const letters = (name: string) => name.charAt(0) + name.slice(1).split("").sort().join("")
-  const lower = written.toLowerCase()
-  return (
-    CLAUDE_NAMES.get(lower) ?? [...CLAUDE_NAMES.values()].find((name) => letters(name.toLowerCase()) === letters(lower))
-  )
+/** Why a hook's command is sure to fail, if that shows without running it. */
+export function findScriptFault(hook: Hook, definition: Definition, services: HostServices): string | undefined {
+  return scriptMistakes(hook, folderVariables(definition, services), services.layout.directory)[0]?.message
 }
 
 function scriptMistakes(hook: Hook, folders: Variables, directory: string): Diagnostic[] {
@@ -62,7 +52,7 @@ function scriptMistakes(hook: Hook, folders: Variables, directory: string): Diag
     return []
   } catch {
     const exists = existsSync(path)
-    const refuses = hook.event === "PreToolUse" && !hook.handler.async && !hook.handler.asyncRewake
+    const refuses = hook.event === "PreToolUse" && decidesCalls(hook)
     const message = `the script ${path} of a ${hook.event} hook ${exists ? "is not executable" : "does not exist"}`
     const remedy = exists ? "Run `chmod +x` on it." : "Correct the path, or remove the hook."
     const help = refuses ? `${remedy} Until then, the calls that it matches are refused.` : remedy

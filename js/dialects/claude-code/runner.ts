@@ -2,12 +2,14 @@
 import { randomUUID } from "node:crypto"
 import { mkdirSync, rmSync, statSync, writeFileSync } from "node:fs"
 import { describeThrown } from "../../diagnostics/error.ts"
+import type { Forecast } from "../../hooks/instance.ts"
 import { onAbort } from "../../lib/abort.ts"
 import type { HostServices } from "../services.ts"
 import { type Answer, readAnswer } from "./answer.ts"
 import type { Definition, EventName, Hook } from "./definition.ts"
 import { commandLine, type Launch, post, readExports, runProcess } from "./handlers.ts"
-import { compileMatcher, type HookEvent, meetsCondition } from "./matching.ts"
+import { compileMatcher, decidesCalls, type HookEvent, meetsCondition, missedTools } from "./matching.ts"
+import { findScriptFault } from "./mistakes.ts"
 import type { Sessions } from "./sessions.ts"
 import { folderVariables, hookEnvironment, optionVariables, type Variables } from "./variables.ts"
 
@@ -38,7 +40,7 @@ export class HookRunner {
     this.services = services
     this.#definition = definition
     this.#sessions = sessions
-    this.#hooks = (definition.hooks ?? []).map((hook) => this.#compile(hook))
+    this.#hooks = (definition.hooks ?? []).flatMap((hook) => [this.#compile(hook), ...standIns(hook)])
   }
 
   get hasBackgroundHooks(): boolean {
@@ -52,14 +54,25 @@ export class HookRunner {
   /** Runs the matching hooks in parallel, and never rejects. `started` keeps a repeated handler from running twice. */
   run(event: HookEvent, started = new Set<string>()): Promise<Answer[]> {
     const answers: Promise<Answer>[] = []
-    for (const hook of this.#hooks) {
-      if (hook.event !== event.name || (event.subject !== undefined && !hook.matches(event.subject))) continue
+    for (const hook of this.#matching(event)) {
       const key = JSON.stringify([this.#definition.root, hook.handler, hook.unsupported])
-      if (started.has(key) || !meetsCondition(hook, event, this.services.layout)) continue
+      if (started.has(key)) continue
       started.add(key)
       answers.push(this.#answer(hook, event))
     }
     return Promise.all(answers)
+  }
+
+  /** What is known of the matching hooks' answers without running them. */
+  forecast(event: HookEvent): Forecast[] {
+    const hooks = this.#matching(event).filter((hook) => hook.unsupported || decidesCalls(hook))
+    return hooks.map((hook) => {
+      const fault = hook.unsupported
+        ? `${hook.unsupported} is not supported`
+        : findScriptFault(hook, this.#definition, this.services)
+      const refusal = fault && `a ${hook.event} hook of ${this.name} refuses the call: ${fault}`
+      return { hook: hook.event, file: hook.file, ...(hook.line && { line: hook.line }), ...(refusal && { refusal }) }
+    })
   }
 
   /** Ends the hooks that are running now. */
@@ -71,6 +84,15 @@ export class HookRunner {
   close(): Promise<void> {
     this.#isClosed = true
     return this.interrupt()
+  }
+
+  #matching(event: HookEvent): CompiledHook[] {
+    return this.#hooks.filter(
+      (hook) =>
+        hook.event === event.name &&
+        (event.subject === undefined || hook.matches(event.subject)) &&
+        meetsCondition(hook, event, this.services.layout),
+    )
   }
 
   #compile(hook: Hook): CompiledHook {
@@ -154,6 +176,16 @@ export class HookRunner {
     const { plugin, report } = this.services
     report({ severity: "warning", code: "hook-failed", message, plugin, file, ...(line && { line }) })
   }
+}
+
+/** A guard whose matcher misses the tool that it was meant for would never run, so that tool's calls are refused. */
+function standIns(hook: Hook): CompiledHook[] {
+  if (!decidesCalls(hook)) return []
+  return missedTools(hook).map(({ written, tool }) => ({
+    ...hook,
+    unsupported: `the matcher ${JSON.stringify(written)}, which may be meant as "${tool}",`,
+    matches: (subject) => subject === tool,
+  }))
 }
 
 function citation({ file, line }: Hook): string {

@@ -1,6 +1,7 @@
 // Runs `PreToolUse`, `PermissionRequest`, `PostToolUse` and `PostToolUseFailure`.
 import type { Action, PermissionRequest } from "../../../index.js"
 import { hostError } from "../../diagnostics/error.ts"
+import { FORECASTER, type Forecast } from "../../hooks/instance.ts"
 import type { BeforeCallOutput, CallInput, InputOf, OutputOf } from "../../hooks/points.ts"
 import { signalOf } from "../../hooks/signals.ts"
 import type { Answer } from "./answer.ts"
@@ -136,7 +137,13 @@ export function toolHooks(runner: HookRunner, group: HookGroup): Record<string, 
     return toEvents("PostToolUseFailure", input, calls, () => ({ error: error.trimEnd(), is_interrupt: false }))
   }
 
+  function forecast(tool: string, args: object): Forecast[] {
+    const events = toEvents("PreToolUse", { sessionID: "", callID: "" }, toClaudeCalls(tool, args, services))
+    return events.flatMap((event) => runner.forecast(event))
+  }
+
   return {
+    [FORECASTER]: runner.has("PreToolUse") && { forecast },
     "tool.execute.before": runner.has("PreToolUse", "PermissionRequest") && before,
     "permission.ask": runner.has("PreToolUse", "PermissionRequest") && ask,
     "tool.execute.after": runner.has("PreToolUse", "PostToolUse", "PostToolUseFailure") && after,
