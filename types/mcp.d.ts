@@ -23,7 +23,7 @@ export interface McpHostOptions extends HostOptions {
 /** A host, with the functions that serve it. */
 export interface McpHost extends AsyncDisposable {
   readonly host: Host
-  /** A server for one connection, of the 2025 or the 2026 protocol. For HTTP, use `createHandler`. */
+  /** A server for one connection, with its own session and "always" approvals. For HTTP, use `createHandler`. */
   createServer(this: void): Server
   /** The SDK's HTTP handler for this host. It tells clients of the 2026 protocol when the list of tools changes. */
   createHandler(this: void, options?: CreateMcpHandlerOptions): McpHttpHandler

@@ -134,6 +134,18 @@ describe.skipIf(onWindows)("Claude Code's hooks", () => {
     expect(onPermission.mock.calls[0][0].metadata.reason).toContain("why")
   })
 
+  test("a hook's question is asked each time, even after an always", async () => {
+    const command = `echo '{"hookSpecificOutput":{"permissionDecision":"ask"}}'`
+    const hooks = hooksOf([["PreToolUse", "Write", { command, if: "Write(*.sql)" }]])
+    const onPermission = vi.fn(() => "always")
+    const files = { [SETTINGS]: { hooks }, "opencode.json": { permission: { edit: "ask" } } }
+    const { host } = await open(files, { onPermission })
+    for (const filePath of ["a.txt", "b.txt", "c.sql", "c.sql"])
+      await host.authorize("write", { filePath, content: "" })
+    const asked = onPermission.mock.calls.map(([{ patterns, always }]) => [...patterns, ...always])
+    expect(asked).toEqual([["a.txt", "*"], ["c.sql"], ["c.sql"]])
+  })
+
   test("the transcript is private, follows the session, and is removed at the end", async () => {
     const { host, place } = await open({ [SETTINGS]: { hooks: hooksOf([["Stop", "", { command: "cat > event" }]]) } })
     const model = { providerID: "test", modelID: "test" }

@@ -196,3 +196,43 @@ test("the HTTP handler notifies a client of the 2026 protocol when the tools cha
   mcp.host.addTools({ added: { description: "", args: {}, execute: () => "" } })
   await expect.poll(() => listed).toContain("added")
 })
+
+test("a client's always holds for that client alone", async () => {
+  const { directory, env } = project({ "opencode.json": { permission: { deploy: "ask" } } })
+  const deploy = { description: "", args: {}, execute: () => "done" }
+  const mcp = await createMcpHost({ directory, env, watch: false, tools: { deploy } })
+  onTestFinished(mcp.close)
+  const handler = mcp.createHandler()
+
+  function inMemory() {
+    const [near, far] = InMemoryTransport.createLinkedPair()
+    void mcp.createServer().connect(far)
+    return near
+  }
+  function overHttp(token) {
+    const authInfo = token && { token, clientId: "same-app", scopes: [] }
+    const fetch = (url, init) => handler.fetch(new Request(url, init), { authInfo })
+    return new StreamableHTTPClientTransport(new URL("http://server.invalid/mcp"), { fetch })
+  }
+  /** Calls twice and answers "always". Gives the checkboxes of each question. */
+  async function questions(transport, mode = "auto") {
+    const options = { capabilities: { elicitation: { form: {} } }, versionNegotiation: { mode } }
+    const client = new Client({ name: "test", version: "1" }, options)
+    const asked = []
+    client.setRequestHandler("elicitation/create", ({ params }) => {
+      asked.push(Object.keys(params.requestedSchema.properties))
+      return { action: "accept", content: { always: true } }
+    })
+    await client.connect(transport)
+    for (let count = 0; count < 2; count++) expect(text(await client.callTool({ name: "deploy" }))).toBe("done")
+    await client.close()
+    return asked
+  }
+
+  expect(await questions(inMemory(), "legacy")).toEqual([["always"]])
+  expect(await questions(inMemory(), "legacy")).toEqual([["always"]])
+  expect(await questions(overHttp("ada"))).toEqual([["always"]])
+  expect(await questions(overHttp("ada"))).toEqual([])
+  expect(await questions(overHttp("bob"))).toEqual([["always"]])
+  expect(await questions(overHttp())).toEqual([[], []])
+})

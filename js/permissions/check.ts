@@ -94,13 +94,18 @@ export class PermissionCheck {
     if (askBecause !== undefined && !this.#hasAskedPerson) await this.#askAnyway(args, declared, askBecause)
   }
 
-  /** Asks about a call that the rules allow, as if the session had a rule that asks about everything. */
+  /**
+   * Asks about a call that the rules allow, as if the session had a rule that asks about everything. A guard asks
+   * about this very call, so no "always" answers the question, and the question offers none.
+   */
   async #askAnyway(args: object, declared: Need[] | undefined, reason: string): Promise<void> {
     const session = [{ permission: "*", pattern: "*", action: "ask" as const }]
-    const [prompt] = this.#screen({ ...this.#toNativeCall(declared, args), granted: [], session }).prompts
+    const call = { ...this.#toNativeCall(declared, args), granted: [], session }
+    const [prompt] = this.#deps.permissions.screenUnapproved(this.#deps.policy, call).prompts
     if (!prompt) return
     const unanswered = { ...prompt.unanswered, message: `${reason}, and there is nobody to ask` }
-    await this.#prompt({ ...prompt, unanswered }, { ...prompt.metadata, reason })
+    const question = { ...prompt.question, always: [], unreadable: true }
+    await this.#prompt({ ...prompt, question, unanswered }, { ...prompt.metadata, reason })
     this.#granted.push(prompt.question)
   }
 
@@ -202,7 +207,7 @@ export class PermissionCheck {
     const { permissions } = this.#deps
     const { sessionID, messageID, callID, abort } = this.#caller
     const { permission, patterns, always } = prompt.question
-    if (permissions.covers(prompt.question)) return
+    if (permissions.covers(sessionID, prompt.question)) return
     const request: PermissionRequest = {
       id: createId("per"),
       sessionID,
@@ -224,7 +229,7 @@ export class PermissionCheck {
     if (isAllowed) return
     this.#hasAskedPerson = true
     const details = await this.#details(request)
-    if (permissions.covers(prompt.question)) return
+    if (permissions.covers(sessionID, prompt.question)) return
     await permissions.ask(request, details, prompt, abort)
     if (!this.#isAboutChange(permission)) return
 

@@ -13,6 +13,7 @@ import type { Call, Prompt, Question, Screening, SearchRequest, SearchResult } f
 import type { Policy } from "../native/policy.ts"
 import type { StoredApprovals } from "../storage/approvals.ts"
 import { Callers } from "./ancestors.ts"
+import { isLimitedToSession, SessionApprovals } from "./session-approvals.ts"
 import { TurnCalls } from "./turn-calls.ts"
 
 /** What a person is shown beside the request that plugins see. */
@@ -40,6 +41,7 @@ export class Permissions {
   readonly #onPermission: HostOptions["onPermission"]
   readonly #stored: StoredApprovals | undefined
   readonly #approvals = new (addon().Approvals)()
+  readonly #sessionApprovals = new SessionApprovals()
   readonly #open = new Map<string, OpenQuestion>()
   #isClosed = false
 
@@ -65,14 +67,19 @@ export class Permissions {
     return this.#approvals.screen(policy, call)
   }
 
+  /** As if nothing had been approved. */
+  screenUnapproved(policy: Policy, call: Call): Screening {
+    return new (addon().Approvals)().screen(policy, call)
+  }
+
   /** Searches the files that the rules, with the approvals so far, let the request's agent read. */
   startSearch(policy: Policy, request: SearchRequest, report: Report<SearchResult>): RunningSearch {
     return addon().startSearch(policy, this.#approvals, request, report)
   }
 
   /** Whether an "always" has answered a question since it was screened. */
-  covers(question: Question): boolean {
-    return this.#approvals.covers(question)
+  covers(sessionID: string, question: Question): boolean {
+    return this.#approvals.covers(question) || this.#sessionApprovals.covers(sessionID, question)
   }
 
   pending(): PermissionRequest[] {
@@ -94,7 +101,7 @@ export class Permissions {
     if (this.#stored) {
       // A person may have answered on another replica.
       await unlessAborted(signal, this.reloadApprovals())
-      if (this.covers(question)) return
+      if (this.covers(sessionID, question)) return
     }
     signal.throwIfAborted()
     if (this.#isClosed) {
@@ -150,15 +157,30 @@ export class Permissions {
     // A listener may have replied already.
     if (!open) return
     if (!this.#onPermission) throw new HostError(unanswered)
-    const answer = await this.#onPermission({ ...open.request, ...open.details }, { signal: open.ended.signal })
+    const request = { ...open.request, ...open.details }
+    const answer = await this.#onPermission(request, { signal: open.ended.signal })
     if (!this.#open.has(id)) return
     if (answer === "defer") {
       if (!this.turnCalls.get(open.request.tool)) throw cannotDefer(open.request)
       this.#defer(id, new CallPaused())
       return
     }
+    if (answer === "always" && isLimitedToSession(request)) {
+      this.#approveInSession(open)
+      return
+    }
     const { reply, message } = readAnswer(answer)
     this.#settle(id, reply, open.question, message)
+  }
+
+  /** To the host's own approvals, the request and those that it covers are allowed once. */
+  #approveInSession({ request: { id, sessionID }, question }: OpenQuestion): void {
+    this.#sessionApprovals.add(sessionID, id, question)
+    this.#settle(id, "once", question)
+    for (const [otherID, other] of this.#open) {
+      const isCovered = other.request.sessionID === sessionID && this.covers(sessionID, other.question)
+      if (isCovered) this.#settle(otherID, "once", other.question)
+    }
   }
 
   /** Pauses the call if it belongs to a turn. Any other call ends with `reason`. */

@@ -8,11 +8,18 @@ import type {
 } from "@modelcontextprotocol/server"
 import type { HostOptions, PermissionRequest, Reply, ToolOutput } from "../../../index.js"
 import { createId } from "../../formats/id.ts"
+import { limitToSession } from "../../permissions/session-approvals.ts"
 import { describeRequest, failure, permissionForm, success } from "./content.ts"
 import type { Sdk } from "./sdk.ts"
 
 type Request = ServerContext["mcpReq"]
 type Start = (callID: string, abort: AbortSignal) => Promise<ToolOutput>
+
+interface Caller {
+  capabilities: unknown
+  mayApproveAlways: boolean
+  isHttp: boolean
+}
 
 interface Question {
   request: PermissionRequest
@@ -22,6 +29,7 @@ interface Question {
 interface Call {
   readonly controller: AbortController
   readonly canAsk: boolean
+  readonly mayApproveAlways: boolean
   /** Unanswered, oldest first. */
   readonly questions: Question[]
   /** Why a permission was refused without asking anyone. */
@@ -50,16 +58,19 @@ export class Calls {
   ) {}
 
   /** Starts a call or, given an answer, continues one. Gives its result or its next question. */
-  async serve(request: Request, capabilities: unknown, start: Start): Promise<CallToolResult | InputRequiredResult> {
+  async serve(request: Request, caller: Caller, start: Start): Promise<CallToolResult | InputRequiredResult> {
     const token = request.requestState()
-    const call = typeof token === "string" ? this.#resume(token, request) : this.#start(hasForms(capabilities), start)
+    const call = typeof token === "string" ? this.#resume(token, request) : this.#start(caller, start)
     if (!call) return failure("The permission question has expired, or was answered already. Call the tool again.")
 
     call.request = request
-    if (request.signal.aborted) abort(call)
-    request.signal.addEventListener("abort", () => abort(call))
+    const onAbort = () => abort(call)
+    if (request.signal.aborted) onAbort()
+    request.signal.addEventListener("abort", onAbort)
     if (!call.result && call.questions.length === 0) await new Promise<void>((resolve) => (call.wake = resolve))
     call.request = undefined
+    // Over HTTP, the signal also fires once a question has been sent, and the call has to outlast that.
+    if (caller.isHttp) request.signal.removeEventListener("abort", onAbort)
     return call.result ?? this.#suspend(call)
   }
 
@@ -84,8 +95,9 @@ export class Calls {
   ): ReturnType<NonNullable<HostOptions["onPermission"]>> {
     const call = this.#runningCalls.get(request.tool?.callID ?? "")
     if (call?.canAsk) {
+      limitToSession(request)
       return new Promise<Reply>((reply) => {
-        call.questions.push({ request, reply })
+        call.questions.push({ request: call.mayApproveAlways ? request : { ...request, always: [] }, reply })
         call.wake?.()
       })
     }
@@ -104,9 +116,10 @@ export class Calls {
     this.#waitingCalls.clear()
   }
 
-  #start(canAsk: boolean, start: Start): Call {
+  #start({ capabilities, mayApproveAlways }: Caller, start: Start): Call {
+    const canAsk = hasForms(capabilities)
     const callID = createId("call")
-    const call: Call = { controller: new AbortController(), canAsk, questions: [], progress: 0 }
+    const call: Call = { controller: new AbortController(), canAsk, mayApproveAlways, questions: [], progress: 0 }
     this.#runningCalls.set(callID, call)
     void (async () => {
       try {
@@ -140,7 +153,8 @@ export class Calls {
     const answer = this.sdk.inputResponse(request.inputResponses, "permission")
     const isAccepted = answer.kind === "elicit" && answer.action === "accept"
     const question = waiting?.call.questions.shift()
-    if (isAccepted) question?.reply(answer.content?.always === true ? "always" : "once")
+    if (isAccepted)
+      question?.reply(answer.content?.always === true && waiting?.call.mayApproveAlways ? "always" : "once")
     else question?.reply("reject")
     return waiting?.call
   }

@@ -8,11 +8,11 @@ import type {
 } from "@modelcontextprotocol/server"
 import type { McpHost, McpHostOptions } from "../../../types/mcp.js"
 import { version } from "../../../package.json"
-import { createId } from "../../formats/id.ts"
 import { createHost } from "../../host/index.ts"
 import { REQUEST_HOOKS } from "../../requests/hooks.ts"
 import { chooseAgent } from "./agent.ts"
 import { Calls } from "./calls.ts"
+import { Clients } from "./clients.ts"
 import { listTools } from "./content.ts"
 import { importSdk } from "./sdk.ts"
 
@@ -21,7 +21,7 @@ export async function createMcpHost({ agent: requestedAgent, ...options }: McpHo
   const calls = new Calls(sdk, options.onPermission)
   const host = await createHost({ ...options, onPermission: (request, askOptions) => calls.ask(request, askOptions) })
   const agent = () => chooseAgent(host, requestedAgent)
-  const sessionID = createId("ses")
+  const clients = new Clients()
   const servers = new Set<Server>()
   const handlers = new Set<McpHttpHandler>()
 
@@ -50,13 +50,19 @@ export async function createMcpHost({ agent: requestedAgent, ...options }: McpHo
     await Promise.allSettled([...servers].map((server) => server.sendToolListChanged()))
   }
 
-  function callTool(server: Server, { name, arguments: args = {} }: CallToolRequestParams, { mcpReq }: ServerContext) {
+  function callTool(server: Server, { name, arguments: args = {} }: CallToolRequestParams, context: ServerContext) {
+    const { mcpReq } = context
+    const { sessionID, mayApproveAlways } = clients.identify(server, context)
     const envelope: Record<string, unknown> = mcpReq.envelope ?? {}
     const capabilities = envelope[sdk.CLIENT_CAPABILITIES_META_KEY] ?? server.getClientCapabilities()
-    return calls.serve(mcpReq, capabilities, (callID, abort) => {
-      host.sessions.create({ id: sessionID, title: "MCP" })
-      return host.callTool(name, args, { sessionID, callID, abort, agent: agent() })
-    })
+    return calls.serve(
+      mcpReq,
+      { capabilities, mayApproveAlways, isHttp: context.http?.req !== undefined },
+      (callID, abort) => {
+        host.sessions.create({ id: sessionID, title: "MCP" })
+        return host.callTool(name, args, { sessionID, callID, abort, agent: agent() })
+      },
+    )
   }
 
   async function close(): Promise<void> {
