@@ -7,7 +7,7 @@ interface Part {
   providerExecuted?: boolean
 }
 
-/** A message as `streamText` takes it, or as a model does. */
+/** A message as `generateText` takes it, or as a model does. */
 interface Message {
   role: string
   content: string | Part[]
