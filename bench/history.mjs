@@ -1,5 +1,6 @@
 // What `prepareRequest` costs on a long history that the agent keeps itself.
-// Targets: a file at most 2x memory, ten times the messages at most 12x, and one more request about 2x `JSON.stringify`.
+// Targets: a file at most 2x memory, ten times the messages at most 12x, and one more request about 2x `JSON.stringify`,
+// or with a history hook one copy of the history more.
 import { join } from "node:path"
 import { createHost } from "opencode-plugin-host"
 import { figure, layOut, median, race, row, times } from "./measure.mjs"
@@ -52,17 +53,34 @@ row(
   `${figure(file.request / smallOnFile.request)}x on a file`,
 )
 
-const messages = history(2000)
-async function oneMore() {
+const idleHook = async () => ({ "experimental.chat.messages.transform": async () => {} })
+const hooked = await createHost({ ...place, watch: false, plugins: [idleHook] })
+
+const oneMore = (host, messages) => async () => {
   messages.push(message("user", messages.length))
-  const request = await inMemory.prepareRequest({ sessionID: "long", model, messages })
+  const request = await host.prepareRequest({ sessionID: "long", model, messages })
   messages.push(await request.finish(message("assistant", messages.length)))
 }
-const next = await race({ request: oneMore, stringify: () => JSON.stringify(messages) }, { rounds: 41, warmUp: 10 })
+const messages = history(2000)
+const next = await race(
+  {
+    request: oneMore(inMemory, messages),
+    withHook: oneMore(hooked, history(2000)),
+    stringify: () => JSON.stringify(messages),
+    copy: () => structuredClone(messages),
+  },
+  { rounds: 41, warmUp: 10 },
+)
 row(
   "One more request and finish",
   `${figure(next.request)} ms`,
   `${figure(next.request / next.stringify)}x JSON.stringify`,
 )
+row(
+  "The same with a history hook",
+  `${figure(next.withHook)} ms`,
+  `${figure(next.withHook / next.stringify)}x JSON.stringify`,
+  `${figure(next.withHook / (2 * next.stringify + next.copy))}x two of those and a structuredClone`,
+)
 
-await Promise.all([inMemory.close(), onFile.close()])
+await Promise.all([inMemory.close(), onFile.close(), hooked.close()])

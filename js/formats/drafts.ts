@@ -35,36 +35,43 @@ type ToolDraft = Traced & Pick<ToolPart, "type" | "tool" | "callID" | "state">
 export function toDrafts(messages: readonly ModelMessage[], start = 0, end = messages.length): Draft[] {
   const drafts: Draft[] = []
   /** A model may use an id again, in one message or in a later one. */
-  const unansweredCalls = new Map<string, ToolDraft[]>()
-  let carried: number[] = []
+  let unansweredCalls: Map<string, ToolDraft[]> | undefined
+  let carried: number[] | undefined
   for (let at = start; at < end; at++) {
     const { role, content } = messages[at]!
     const last = drafts.at(-1)
     if (role === "tool") {
       content.forEach((part, index) => {
         const resultOrigin: Origin = [at, index]
-        const call = part.type === "tool-result" ? unansweredCalls.get(part.id)?.shift() : undefined
+        const call = part.type === "tool-result" ? unansweredCalls?.get(part.id)?.shift() : undefined
         if (call && part.type === "tool-result")
           Object.assign(call, { resultOrigin, state: toState(call, part.result) })
         else last?.parts.push({ ...toView(part), resultOrigin })
       })
       continue
     }
-    const parts = content.map((part, index): DraftPart => ({
-      ...(isStorable(part) ? partToDraft(part) : toView(part)),
-      origin: [at, index],
-    }))
-    if ((role !== "user" && role !== "assistant") || parts.every(({ type }) => type === "opaque")) {
+    const parts: DraftPart[] = role === "assistant" ? [{ type: "step-start" }] : []
+    let hasContent = false
+    for (let index = 0; index < content.length; index++) {
+      const part = content[index]!
+      const draft = isStorable(part) ? partToDraft(part) : toView(part)
+      draft.origin = [at, index]
+      parts.push(draft)
+      hasContent ||= draft.type !== "opaque"
+    }
+    if ((role !== "user" && role !== "assistant") || !hasContent) {
       if (last) last.carried = [...(last.carried ?? []), at]
-      else carried.push(at)
+      else carried = [...(carried ?? []), at]
       continue
     }
-    const calls = parts.flatMap((part) => (part.type === "tool" && !part.isView ? [part] : []))
-    for (const call of calls.toReversed())
+    for (let index = parts.length - 1; index >= 0; index--) {
+      const call = parts[index]!
+      if (call.type !== "tool" || call.isView) continue
+      unansweredCalls ??= new Map()
       unansweredCalls.set(call.callID, [call, ...(unansweredCalls.get(call.callID) ?? [])])
-    if (role === "assistant") parts.unshift({ type: "step-start" })
-    drafts.push({ role, origin: at, parts, ...(carried.length > 0 && { carried }) })
-    carried = []
+    }
+    drafts.push(carried ? { role, origin: at, parts, carried } : { role, origin: at, parts })
+    carried = undefined
   }
   return drafts
 }
@@ -93,7 +100,8 @@ function toView(part: ModelPart): DraftPart {
 
 export function partToDraft(part: ModelPart): DraftPart {
   const metadata = part.providerMetadata && { metadata: deepCopy(part.providerMetadata) }
-  if (part.type === "text") return { type: "text", text: part.text, ...metadata }
+  if (part.type === "text")
+    return metadata ? { type: "text", text: part.text, ...metadata } : { type: "text", text: part.text }
   if (part.type === "reasoning") return { type: "reasoning", text: part.text, time: { start: 0 }, ...metadata }
   if (part.type === "tool-call" && !part.providerExecuted) {
     const state = { status: "pending", input: toArguments(part), raw: "" } as const

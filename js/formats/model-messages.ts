@@ -11,27 +11,37 @@ import { textIn, withText } from "./unknown-parts.ts"
 type TracedPart = Traced & (Part | { type: "opaque" })
 type Sources = readonly ModelMessage[]
 
-/** `sources` are what `toDrafts` was given. */
+/** `sources` are what `toDrafts` was given. This runs over the whole history at each request, so it uses plain loops. */
 export function toModelMessages(messages: StoredMessage[], model: ModelName, sources: Sources = []): ModelMessage[] {
-  return messages.flatMap(({ info, parts }): ModelMessage[] => {
-    const { origin = -1, carried = [] } = info as Partial<Draft>
-    // Signatures and item ids mean something only to the model that made them.
-    const sameModel = "modelID" in info && info.providerID === model.providerID && info.modelID === model.modelID
-    const content = (parts as TracedPart[]).flatMap((part) => {
-      const source = partAt(sources, part.origin)
-      if (source) return restorePart(part, source)
-      if (part.type === "opaque" || part.isView) return []
-      return info.role === "user" ? userContent(part) : assistantContent(part, sameModel)
-    })
+  const converted: ModelMessage[] = []
+  for (const message of messages) {
+    const { info, parts } = message
+    const { origin = -1, carried } = info as Partial<Draft>
+    const content = toContent(message, model, sources)
+    if (carried) converted.push(...carried.filter((at) => at < origin).flatMap((at) => sources[at] ?? []))
     // Providers refuse a reply that ended while the model was still reasoning. A caller's own message stays.
-    const hasAnswer = content.some((part) => origin >= 0 || isAnswer(part))
-    const converted = hasAnswer
-      ? [{ ...sources[origin], role: info.role, content }, ...resultMessages(parts, sources)]
-      : []
-    const messagesBefore = carried.filter((at) => at < origin).flatMap((at) => sources[at] ?? [])
-    const messagesAfter = carried.filter((at) => at >= origin).flatMap((at) => sources[at] ?? [])
-    return [...messagesBefore, ...converted, ...messagesAfter]
-  })
+    if (origin >= 0 ? content.length > 0 : content.some(isAnswer)) {
+      converted.push(origin >= 0 ? { ...sources[origin], role: info.role, content } : { role: info.role, content })
+      if (parts.some(hasResult)) converted.push(...resultMessages(parts, sources))
+    }
+    if (carried) converted.push(...carried.filter((at) => at >= origin).flatMap((at) => sources[at] ?? []))
+  }
+  return converted
+}
+
+function toContent({ info, parts }: StoredMessage, model: ModelName, sources: Sources): ModelPart[] {
+  // Signatures and item ids mean something only to the model that made them.
+  const sameModel = "modelID" in info && info.providerID === model.providerID && info.modelID === model.modelID
+  const content: ModelPart[] = []
+  for (const part of parts as TracedPart[]) {
+    const source = partAt(sources, part.origin)
+    let converted: ModelPart | undefined
+    if (source) converted = restorePart(part, source)
+    else if (part.type !== "opaque" && !part.isView)
+      converted = info.role === "user" ? userPart(part) : assistantPart(part, sameModel)
+    if (converted) content.push(converted)
+  }
+  return content
 }
 
 export function userText(content: string): ModelMessage {
@@ -60,27 +70,27 @@ function partAt(sources: Sources, origin: Origin | undefined): ModelPart | undef
   return origin && sources[origin[0]]?.content[origin[1]]
 }
 
-function restorePart(part: TracedPart, source: ModelPart): ModelPart[] {
-  if (part.type === "opaque") return [source]
+function restorePart(part: TracedPart, source: ModelPart): ModelPart | undefined {
+  if (part.type === "opaque") return source
   if (part.type === "file") {
-    if (source.type !== "media" || part.url !== mediaUrl(source)) return [fileContent(part)]
-    return [part.filename === source.filename ? source : { ...source, filename: part.filename }]
+    if (source.type !== "media" || part.url !== mediaUrl(source)) return fileContent(part)
+    return part.filename === source.filename ? source : { ...source, filename: part.filename }
   }
   if (part.type === "tool" && source.type === "tool-call")
-    return [{ ...source, id: part.callID, name: part.tool, input: restoredInput(part.state.input, source) }]
-  if (part.type === "tool" && source.type === "tool-result") return [toResultPart(part, source)]
-  if (part.type !== "text" && part.type !== "reasoning") return []
-  if ("ignored" in part && part.ignored) return []
-  if (part.isView) return [withText(source, part.text)]
-  return [{ ...(source.type === part.type && source), type: part.type, text: part.text }]
+    return { ...source, id: part.callID, name: part.tool, input: restoredInput(part.state.input, source) }
+  if (part.type === "tool" && source.type === "tool-result") return toResultPart(part, source)
+  if (part.type !== "text" && part.type !== "reasoning") return undefined
+  if ("ignored" in part && part.ignored) return undefined
+  if (part.isView) return withText(source, part.text)
+  if (source.type !== part.type) return { type: part.type, text: part.text }
+  return source.text === part.text ? source : { ...source, text: part.text }
 }
 
-function userContent(part: Part): ModelPart[] {
-  if (part.type === "text") return part.ignored ? [] : [text(part.text)]
-  if (part.type === "file") return [fileContent(part)]
-  if (part.type === "compaction") return [text("What did we do so far?")]
-  if (part.type === "subtask") return [text("The user ran the following tool.")]
-  return []
+function userPart(part: Part): ModelPart | undefined {
+  if (part.type === "text") return part.ignored ? undefined : text(part.text)
+  if (part.type === "file") return fileContent(part)
+  if (part.type === "compaction") return text("What did we do so far?")
+  return part.type === "subtask" ? text("The user ran the following tool.") : undefined
 }
 
 function fileContent({ url, mime: mediaType, filename }: FilePart): ModelPart {
@@ -94,38 +104,46 @@ function fileContent({ url, mime: mediaType, filename }: FilePart): ModelPart {
   return { type: "media", media: { source }, filename }
 }
 
-function assistantContent(part: Part, sameModel: boolean): ModelPart[] {
-  const signedMetadata = sameModel && "metadata" in part && part.metadata
-  const providerFields = signedMetadata ? { providerMetadata: signedMetadata as ModelPart["providerMetadata"] } : {}
-  if (part.type === "text" && !part.ignored) return [{ ...text(part.text), ...providerFields }]
-  if (part.type === "reasoning" && sameModel) return [{ type: "reasoning", text: part.text, ...providerFields }]
-  if (part.type !== "tool") return []
-  return [{ type: "tool-call", id: part.callID, name: part.tool, input: part.state.input, ...providerFields }]
+function assistantPart(part: Part, sameModel: boolean): ModelPart | undefined {
+  let converted: ModelPart
+  if (part.type === "text" && !part.ignored) converted = text(part.text)
+  else if (part.type === "reasoning" && sameModel) converted = { type: "reasoning", text: part.text }
+  else if (part.type === "tool")
+    converted = { type: "tool-call", id: part.callID, name: part.tool, input: part.state.input }
+  else return undefined
+  if (sameModel && part.metadata) converted.providerMetadata = part.metadata as ModelPart["providerMetadata"]
+  return converted
 }
 
-/** Results keep the messages and the order that the caller gave them. */
+function hasResult(part: TracedPart): boolean {
+  return (part.type === "tool" && !part.isView) || part.resultOrigin !== undefined
+}
+
+/** Results keep the messages and the order that the caller gave them. The others come last, in one message. */
 function resultMessages(parts: TracedPart[], sources: Sources): ModelMessage[] {
-  const resultPosition = ({ resultOrigin = [sources.length, 0] }: Traced): Origin => resultOrigin
-  const resultParts = parts
-    .filter((part) => (part.type === "tool" && !part.isView) || part.resultOrigin)
-    .sort((a, b) => resultPosition(a)[0] - resultPosition(b)[0] || resultPosition(a)[1] - resultPosition(b)[1])
-  const messages = new Map<number, ModelMessage>()
+  const messageIndex = (part: Traced): number => part.resultOrigin?.[0] ?? sources.length
+  const partIndex = (part: Traced): number => part.resultOrigin?.[1] ?? 0
+  const resultParts = parts.filter(hasResult)
+  if (resultParts.length > 1)
+    resultParts.sort((a, b) => messageIndex(a) - messageIndex(b) || partIndex(a) - partIndex(b))
+  const messages: ModelMessage[] = []
   const files: FilePart[] = []
+  let lastAt = -1
   for (const part of resultParts) {
-    const [at] = resultPosition(part)
+    const at = messageIndex(part)
+    if (at !== lastAt)
+      messages.push(sources[at] ? { ...sources[at], role: "tool", content: [] } : { role: "tool", content: [] })
+    lastAt = at
     const source = partAt(sources, part.resultOrigin)
-    const pieces = part.type === "tool" ? [toResultPart(part, source)] : source ? restorePart(part, source) : []
-    if (!messages.has(at)) messages.set(at, { ...sources[at], role: "tool", content: [] })
-    messages.get(at)!.content.push(...pieces)
+    const result = part.type === "tool" ? toResultPart(part, source) : source && restorePart(part, source)
+    if (result) messages.at(-1)!.content.push(result)
     if (part.type === "tool" && !(source?.type === "tool-result" && source.result.type === "content"))
       files.push(...attachmentsOf(part))
   }
   // Few providers take media in a tool's result, but every provider that takes media accepts it from the user.
-  const filesMessage: ModelMessage = {
-    role: "user",
-    content: [text("The tools attached these files:"), ...files.map(fileContent)],
-  }
-  return [...messages.values(), ...(files.length > 0 ? [filesMessage] : [])]
+  if (files.length > 0)
+    messages.push({ role: "user", content: [text("The tools attached these files:"), ...files.map(fileContent)] })
+  return messages
 }
 
 function attachmentsOf({ state }: ToolPart): FilePart[] {
@@ -134,9 +152,10 @@ function attachmentsOf({ state }: ToolPart): FilePart[] {
 }
 
 function toResultPart(part: ToolPart, source: ModelPart | undefined): ModelPart {
-  const callFields = { ...source, type: "tool-result", id: part.callID, name: part.tool } as const
   const outcome = toOutcome(part)
-  if (source?.type !== "tool-result") return { ...callFields, result: outcome }
+  if (!source) return { type: "tool-result", id: part.callID, name: part.tool, result: outcome }
+  const callFields = { ...source, type: "tool-result", id: part.callID, name: part.tool } as const
+  if (source.type !== "tool-result") return { ...callFields, result: outcome }
   const { result } = source
   const isSame = outcome.value === resultToText(result) && (outcome.type === "error") === (result.type === "error")
   if (result.type !== "content" || outcome.type === "error") return { ...callFields, result: isSame ? result : outcome }

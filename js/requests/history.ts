@@ -72,6 +72,9 @@ export function liveMessages(sessions: Pick<Sessions, "newestFirst">, sessionID:
 
 /** The hooks get a copy: what they change is for one request. */
 export async function transformMessages(host: { trigger: Trigger }, stored: StoredMessage[]): Promise<StoredMessage[]> {
-  const messages = deepCopy(stored).map(({ info, parts }) => ({ info, parts: parts.map(withTextFilesRead) }))
+  const messages = stored.map(({ info, parts }) => ({
+    info: deepCopy(info),
+    parts: parts.map((part) => withTextFilesRead(deepCopy(part))),
+  }))
   return (await host.trigger(HISTORY_HOOK, {}, { messages })).messages
 }

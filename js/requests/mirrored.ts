@@ -4,7 +4,7 @@ import type { ModelMessage, Part, StoredMessage, UserMessage } from "../../index
 import type { Layout } from "../native/generated/data.ts"
 import { type Draft, type DraftPart, toDrafts } from "../formats/drafts.ts"
 import { createId } from "../formats/id.ts"
-import { completed, findFirst, type ModelName, replyTo, userMessage } from "../formats/messages.ts"
+import { completed, type ModelName, replyTo, userMessage } from "../formats/messages.ts"
 import { toModelMessages } from "../formats/model-messages.ts"
 import { keepEdits } from "./edits.ts"
 import type { CallerHistory, CallerMessage } from "./caller-history.ts"
@@ -123,19 +123,21 @@ function withStoredParts(
   { info, parts: stored }: StoredMessage,
   { isEdited }: { isEdited: boolean },
 ): StoredMessage {
-  const unusedParts = new Set(stored)
-  const parts = draft.parts.flatMap((part): object[] => {
-    const candidate = part.isView ? undefined : findFirst(unusedParts, (storedPart) => isSameKind(storedPart, part))
-    if (candidate) unusedParts.delete(candidate)
-    if (isEdited && !part.isView && (part.type === "text" || part.type === "file"))
-      return candidate ? [{ ...candidate, origin: part.origin }] : []
-    if (candidate?.type === "tool" && part.type === "tool")
-      return [{ ...candidate, ...part, state: mergeToolState(candidate, part) }]
-    return [{ ...(candidate ?? { id: createId("prt"), sessionID: info.sessionID, messageID: info.id }), ...part }]
-  })
-  const addedParts = [...unusedParts].filter((part) => info.role === "user" || part.type === "step-finish")
+  const unusedParts = [...stored]
+  const parts: object[] = []
+  for (const part of draft.parts) {
+    const at = part.isView ? -1 : unusedParts.findIndex((storedPart) => isSameKind(storedPart, part))
+    const candidate = at < 0 ? undefined : unusedParts.splice(at, 1)[0]
+    if (isEdited && !part.isView && (part.type === "text" || part.type === "file")) {
+      if (candidate) parts.push({ ...candidate, origin: part.origin })
+    } else if (candidate?.type === "tool" && part.type === "tool")
+      parts.push({ ...candidate, ...part, state: mergeToolState(candidate, part) })
+    else if (candidate) parts.push(part.type === "step-start" ? candidate : { ...candidate, ...part })
+    else parts.push({ id: createId("prt"), sessionID: info.sessionID, messageID: info.id, ...part })
+  }
+  for (const part of unusedParts) if (info.role === "user" || part.type === "step-finish") parts.push(part)
   const tracedInfo = { ...info, origin: draft.origin, carried: draft.carried }
-  return { info: tracedInfo, parts: [...parts, ...addedParts] as Part[] }
+  return { info: tracedInfo, parts: parts as Part[] }
 }
 
 function isSameKind(stored: Part, draft: DraftPart): boolean {

@@ -1,6 +1,6 @@
 // Makes the last pass over a request, and fixes what a provider would refuse, whether it was stored or added by a hook.
 import type { ModelMessage, ModelPart, ModelRequest, ToolContent, ToolInfo, ToolResult } from "../../index.js"
-import { deepCopy } from "../lib/plain.ts"
+import { deepCopy, isPlain } from "../lib/plain.ts"
 import { adaptToModel } from "../formats/provider-rules.ts"
 import { wireName } from "../formats/tool-names.ts"
 import { toObjectSchema } from "./object-schema.ts"
@@ -37,9 +37,11 @@ function hasContent(part: ModelPart | ToolContent): boolean {
 
 function sendablePart(part: ModelPart): ModelPart {
   if (part.type === "text" && Object.keys(part).length === 2) return { type: "text", text: part.text.toWellFormed() }
-  if (part.type === "tool-result")
-    return deepCopy({ ...part, name: wireName(part.name), result: sendableResult(part.result) }, sendableValue)
-  return deepCopy(part.type === "tool-call" ? { ...part, name: wireName(part.name) } : part, sendableValue)
+  // The spread makes a plain object of an instance, which `deepCopy` would pass on as it is.
+  const copy = deepCopy(isPlain(part) ? part : { ...(part as ModelPart) }, sendableValue)
+  if (copy.type === "tool-call" || copy.type === "tool-result") copy.name = wireName(copy.name)
+  if (copy.type === "tool-result") copy.result = sendableResult(copy.result)
+  return copy
 }
 
 /** Anthropic refuses an error with no text, and a blank text among a result's pieces. */
