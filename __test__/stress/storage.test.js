@@ -30,10 +30,13 @@ describe.each([["a file", inFile], ...(realUrl ? [["PostgreSQL", onServer]] : []
       },
     )
 
-    test.skipIf(process.platform === "win32")("so is each turn of an agent's own loop", async () => {
-      const place = project()
-      await loopSurvivesKills(place, ...choose(place))
-    })
+    test.skipIf(process.platform === "win32").each(["in sessions.run", "by itself"])(
+      "so is each turn of an agent's own loop, %s",
+      async (ownLoop) => {
+        const place = project()
+        await loopSurvivesKills(place, ...choose(place), ownLoop)
+      },
+    )
 
     test("two processes create the database at once, and take turns in one session", async () => {
       const place = project()

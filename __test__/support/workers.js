@@ -49,12 +49,12 @@ function wholeLoops(messages) {
 }
 
 /** An own loop is killed at each point of a turn, and then at random times. */
-export async function loopSurvivesKills(place, target, database) {
+export async function loopSurvivesKills(place, target, database, ownLoop) {
   const POINTS_IN_A_TURN = 4
   const lives = process.env.STRESS === "long" ? 100 : POINTS_IN_A_TURN + 1
   const resolved = []
   for (let life = 1; life <= lives; life++) {
-    const job = { ...target, name: `life ${life}`, turns: 1e6, ownLoop: true }
+    const job = { ...target, name: `life ${life}`, turns: 1e6, ownLoop }
     const ending = life <= POINTS_IN_A_TURN ? [{ ...job, dieAt: POINTS_IN_A_TURN + life }] : [job, [2, life % 12]]
     resolved.push(...(await work(place, ...ending)))
   }

@@ -69,10 +69,11 @@ export async function prepareRequest(
   const agent = subject.agent.name
   sessions.ownLoops.recordAgent(sessionID, agent)
   const prompt = { ...subject.prompt, agent, model: { providerID, modelID } }
-  const reply = openReply(deps.reply, { prompt, model: subject.model, follows: subject.history.lastID, signal })
+  const follows = subject.history.lastID
+  const { opened, ...reply } = openReply(deps.reply, { prompt, model: subject.model, follows, signal })
   sessions.setStatusUnlessRunning(sessionID, "busy")
   try {
-    const content = await unlessAborted(signal, buildContent(deps, request, subject))
+    const [content] = await unlessAborted(signal, Promise.all([buildContent(deps, request, subject), opened]))
     const fetch = deps.fetchFor(
       { sessionID, agent, model: { providerID, id: modelID }, kind: "step" },
       content.redirect,

@@ -30,11 +30,14 @@ type Usage = Parameters<PreparedRequest["finish"]>[1]
 /** The messages that requests are writing to, so that two requests never share one. */
 const claimedReplies = new WeakSet<AssistantMessage>()
 
-/** Whichever of `finish` and `fail` is called first decides how the reply ends. */
+/**
+ * Whichever of `finish` and `fail` is called first decides how the reply ends. Once `opened` has resolved, a crash marks
+ * the turn as aborted.
+ */
 export function openReply(
   deps: ReplyDeps,
   { prompt, model, follows, signal }: OpenRequest,
-): Pick<PreparedRequest, "messageID" | "delta" | "finish" | "fail"> {
+): Pick<PreparedRequest, "messageID" | "delta" | "finish" | "fail"> & { opened: Promise<void> } {
   const { sessions, emit } = deps
   const { sessionID } = prompt
   // The request belongs to the work that prepared it, wherever it is ended from.
@@ -43,7 +46,12 @@ export function openReply(
   let info = emptyReply ?? replyTo(prompt, deps.layout)
   let writer: ReplyWriter | undefined
   let outcome: Promise<ModelMessage> | undefined
-  if (work && !isAnswered(sessions, prompt)) work.openPrompt(prompt.id)
+  const opened = openTurn(isAnswered(sessions, prompt) ? undefined : prompt.id)
+
+  async function openTurn(promptID: string | undefined): Promise<void> {
+    if (!work) await sessions.openLoopTurn(sessionID, promptID, info.time.created)
+    else if (promptID !== undefined) work.openPrompt(promptID)
+  }
 
   function begin(): ReplyWriter {
     if (writer) return writer
@@ -56,7 +64,8 @@ export function openReply(
   }
 
   function endTurn(): void {
-    work?.closePrompt(prompt.id)
+    if (work) work.closePrompt(prompt.id)
+    else sessions.endLoopTurn(sessionID)
     sessions.setStatusUnlessRunning(sessionID, "idle")
   }
 
@@ -81,7 +90,7 @@ export function openReply(
       ...(edits.length > 0 && { editedTexts: Object.fromEntries(edits) }),
     }
     sessions.putMessage(completed({ ...info, ...marks, ...replyWriter.finishStep(finish, tokens, model) }))
-    if (hasCalls) work?.openPrompt(prompt.id)
+    if (hasCalls) await openTurn(prompt.id)
     else endTurn()
     return { ...reply, content }
   }
@@ -101,6 +110,7 @@ export function openReply(
   }
 
   return {
+    opened,
     messageID: info.id,
     delta(type, text) {
       if (!outcome && !signal.aborted) runAs(work, () => begin().delta(type, text))

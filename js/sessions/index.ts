@@ -71,6 +71,15 @@ export class SessionService extends Store implements api.Sessions {
     return callerSignal ? AbortSignal.any([signal, callerSignal]) : signal
   }
 
+  /** Records that an agent's own loop is answering a prompt outside `run`, so that a crash marks its turn as aborted. */
+  async openLoopTurn(sessionID: string, promptID: string | undefined, since: number): Promise<void> {
+    if (!this.#closed) await this.#deps.archive?.loops.open(sessionID, promptID, since)
+  }
+
+  endLoopTurn(sessionID: string): void {
+    this.#deps.archive?.loops.end(sessionID)
+  }
+
   /** Whether an agent's own loop is in the middle of a turn, outside the session's queue. */
   isInOwnLoop(sessionID: string): boolean {
     return !this.isRunning(sessionID) && this.status(sessionID).type !== "idle"
@@ -245,6 +254,7 @@ export class SessionService extends Store implements api.Sessions {
   async close(): Promise<void> {
     this.#closed = true
     this.ownLoops.close()
+    this.#deps.archive?.loops.endAll()
     await Promise.all(Array.from(this.#runners.values(), (runner) => runner.interrupt()))
   }
 

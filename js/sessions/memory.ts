@@ -8,6 +8,7 @@ const MAX_CHARACTERS = 64_000_000
 
 interface Entry {
   info: Message
+  infoWeight: number
   parts: LinkedMap<Part>
 }
 
@@ -17,6 +18,8 @@ export interface OpenTurn {
   since: number
   /** The user message that the turn answers. Other work has none. */
   promptID: string | undefined
+  /** The lock that is held while the turn's host is alive, if that is not the session's lock. */
+  lock?: string
 }
 
 /** An observer is told of the changes to a session's messages. */
@@ -73,7 +76,11 @@ export class Conversation {
   }
 
   putMessage(info: Message): void {
-    this.#storeEntry({ info, parts: this.#entries.get(info.id)?.parts ?? new LinkedMap() })
+    this.#storeEntry({
+      info,
+      infoWeight: estimateSize(info),
+      parts: this.#entries.get(info.id)?.parts ?? new LinkedMap(),
+    })
   }
 
   /** Inserts messages at the start, and replaces any with the same id. */
@@ -124,7 +131,7 @@ export class Conversation {
   }
 
   #storeEntry(entry: Entry): void {
-    this.#entries.set(entry.info.id, entry, estimateSize(entry.info) + entry.parts.weight)
+    this.#entries.set(entry.info.id, entry, entry.infoWeight + entry.parts.weight)
     this.observer?.onChange(entry.info.id)
   }
 }
@@ -228,5 +235,7 @@ function estimateSize(value: unknown, seen = new Set<object>()): number {
   if (typeof value !== "object" || value === null || seen.has(value)) return 8
   if (ArrayBuffer.isView(value)) return value.byteLength
   seen.add(value)
-  return Object.values(value).reduce((sum: number, item) => sum + estimateSize(item, seen), 8)
+  let size = 8
+  for (const item of Object.values(value)) size += estimateSize(item, seen)
+  return size
 }

@@ -258,6 +258,7 @@ export class Store {
       conversation.status = status
     })
     if (!written) return
+    if (status.type === "idle") this.#archive?.loops.end(sessionID)
     if (status.type === "idle") this.#statuses.delete(sessionID)
     else if (this.#archive) this.#statuses.set(sessionID, status)
     this.#emit("session.status", { sessionID, status })

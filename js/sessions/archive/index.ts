@@ -11,6 +11,7 @@ import { Cache, type Conversation, type OpenTurn } from "../memory.ts"
 import type { Ticket } from "../runner.ts"
 import { assemble, type Changes, decode, rowToSession } from "./changes.ts"
 import { Lease, lockLost } from "./lease.ts"
+import { LoopRecords } from "./loops.ts"
 import { abortTurn } from "./recovery.ts"
 import { outboxKey, Writer } from "./writer.ts"
 
@@ -24,6 +25,7 @@ export interface ArchiveDeps {
 
 export class Archive {
   readonly memory = new Cache((sessionID) => this.#leases.has(sessionID))
+  readonly loops: LoopRecords
   readonly #deps: ArchiveDeps
   readonly #queue = new KeyedQueue()
   readonly #leases = new Map<string, Lease>()
@@ -32,7 +34,10 @@ export class Archive {
 
   constructor(deps: ArchiveDeps) {
     this.#deps = deps
-    const onDrained = (sessionID: string) => this.#releaseIfUnused(sessionID)
+    this.loops = new LoopRecords({ ...deps, memory: this.memory, changes: (sessionID) => this.changes(sessionID) })
+    const onDrained = async (sessionID: string): Promise<void> => {
+      await Promise.all([this.#releaseIfUnused(sessionID), this.loops.onStored(sessionID)])
+    }
     this.#writer = new Writer({ ...deps, memory: this.memory, queue: this.#queue, leases: this.#leases, onDrained })
   }
 
@@ -48,6 +53,7 @@ export class Archive {
   }
 
   remove(sessionID: string): void {
+    this.loops.end(sessionID)
     this.#writer.remove(sessionID)
   }
 
@@ -122,6 +128,7 @@ export class Archive {
   async close(): Promise<void> {
     this.#isClosed = true
     await Promise.all(Array.from(this.#leases, ([sessionID, lease]) => this.#release(sessionID, lease)))
+    await this.loops.release()
   }
 
   /** Returns the id of a session whose changes were refused, if there is one. */
@@ -180,16 +187,29 @@ export class Archive {
   }
 
   #read(sessionID: string, { hasLock = false } = {}): Awaitable<unknown> {
-    return andThen(this.#refresh(sessionID), (conversation) => {
-      const openTurnIDs = conversation?.openTurns.map(({ id }) => id) ?? []
-      if (openTurnIDs.length === 0) return undefined
-      if (hasLock) return this.#recover(conversation, openTurnIDs)
-      // The turns may have finished between the read and the lock check, so the session is read again.
-      const readAgain = () => andThen(this.#refresh(sessionID), (latest) => this.#recoverUnlocked(latest, openTurnIDs))
-      return andThen(this.#deps.connection.isLocked(escapeName(sessionID)), (isLocked) =>
-        isLocked ? undefined : readAgain(),
-      )
-    })
+    return andThen(this.#refresh(sessionID), (conversation) =>
+      andThen(this.#withoutLivingLoop(conversation?.openTurns ?? []), (turns) => {
+        if (turns.length === 0) return undefined
+        // The turns may have finished between the read and a lock check, so the session is read again.
+        const readAgain = () =>
+          andThen(this.#refresh(sessionID), (latest) =>
+            hasLock ? this.#recover(latest, turns) : this.#recoverUnlocked(latest, turns),
+          )
+        if (hasLock) return readAgain()
+        return andThen(this.#deps.connection.isLocked(escapeName(sessionID)), (isLocked) =>
+          isLocked ? undefined : readAgain(),
+        )
+      }),
+    )
+  }
+
+  /** Leaves out the turn of an agent's own loop, if its host is still alive. */
+  #withoutLivingLoop(turns: OpenTurn[]): Awaitable<OpenTurn[]> {
+    const lock = turns.find((turn) => turn.lock !== undefined)?.lock
+    if (lock === undefined) return turns
+    return andThen(lock === this.loops.lockName || this.#deps.connection.isLocked(lock), (isAlive) =>
+      isAlive ? turns.filter((turn) => turn.lock !== lock) : turns,
+    )
   }
 
   #refresh(sessionID: string): Awaitable<Conversation | undefined> {
@@ -219,19 +239,22 @@ export class Archive {
   }
 
   /** Without the lock, the recovery is stored only if no host, not even the turn's own, has written since. */
-  #recoverUnlocked(conversation: Conversation | undefined, turnIDs: string[]): void {
+  #recoverUnlocked(conversation: Conversation | undefined, turns: OpenTurn[]): void {
     if (!conversation) return
     const sessionID = conversation.info.id
     const hadUnsent = this.#writer.unsent.has(sessionID)
-    this.#recover(conversation, turnIDs)
+    this.#recover(conversation, turns)
     const [changes] = this.#writer.unsent.get(sessionID) ?? []
     if (hadUnsent || !changes) return
     changes.onlyOnRevision = conversation.revision
     changes.isSealed = true
   }
 
-  #recover(conversation: Conversation | undefined, turnIDs: string[]): void {
-    for (const turn of conversation?.openTurns.filter(({ id }) => turnIDs.includes(id)) ?? []) {
+  #recover(conversation: Conversation | undefined, turns: OpenTurn[]): void {
+    // The record of an own loop always has the same id.
+    const isListed = ({ id, since, lock }: OpenTurn) =>
+      turns.some((turn) => turn.id === id && turn.since === since && turn.lock === lock)
+    for (const turn of conversation?.openTurns.filter(isListed) ?? []) {
       this.memory.write(conversation!, (cached) => {
         const changes = this.changes(cached.info.id)
         for (const { info, parts } of abortTurn(cached.info, cached.messages(), turn)) {

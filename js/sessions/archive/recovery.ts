@@ -7,14 +7,18 @@ import type { OpenTurn } from "../memory.ts"
 const CUT_OFF = "The turn was cut off before it ended."
 
 /** Returns the messages to update, each with only its changed parts. */
-export function abortTurn(session: Session, messages: StoredMessage[], { since, promptID }: OpenTurn): StoredMessage[] {
+export function abortTurn(session: Session, messages: StoredMessage[], turn: OpenTurn): StoredMessage[] {
+  const { since, promptID } = turn
   const replies = messages.filter(
     (message): message is StoredMessage<AssistantMessage> => message.info.role === "assistant",
   )
   const lastReply = promptID === undefined ? undefined : replies.findLast(({ info }) => info.parentID === promptID)
+  // An own loop does not lock its session, so another host may have taken its turn to the end.
+  const wasEnded = turn.lock !== undefined && lastReply !== undefined && isFinal(lastReply)
   // The last reply may be complete, if the process died between two steps.
   const interrupted = replies.filter(
-    (message) => message === lastReply || (message.info.time?.created >= since && !message.info.time.completed),
+    (message) =>
+      (message === lastReply && !wasEnded) || (message.info.time?.created >= since && !message.info.time.completed),
   )
 
   const prompt = messages.find(({ info }) => info.id === promptID)?.info
@@ -34,6 +38,10 @@ export function abortTurn(session: Session, messages: StoredMessage[], { since, 
 /** Whether a call has only the error that recovery gave it. Its real result may still arrive. */
 export function wasInterrupted(part: Part): boolean {
   return part.type === "tool" && part.state.status === "error" && part.state.error === CUT_OFF
+}
+
+function isFinal({ info, parts }: StoredMessage<AssistantMessage>): boolean {
+  return info.time.completed !== undefined && !parts.some(({ type }) => type === "tool")
 }
 
 function abortCall(part: Part, end: number): Part[] {
