@@ -21,8 +21,8 @@ const PROMPT = `Summarise the conversation below for an agent that will take ove
 the user's constraints, what is done, what is under way and what comes next. Keep paths, names, commands and errors exact.`
 const CONTINUE = "The conversation was summarised. Go on with what is left to do, or ask if that is unclear."
 
-/** How much of each tool result is kept, so that the request fits where the session no longer does. */
-const RESULT_CHARACTERS = 2000
+/** How much of a tool result or a repeated prompt is kept, so that the request fits where the session no longer does. */
+const KEPT_CHARACTERS = 2000
 /** A transcript that is refused at this length is not refused for its length. */
 const SHORTEST_TRANSCRIPT = 2000
 
@@ -99,7 +99,9 @@ export async function compact(
     if (whole.summary === undefined) {
       const content = { ...whole, agent: agent.name, tools: [], ...(await routeHook(host, draft)) }
       const instructions = asked.prompt ?? [PROMPT, ...asked.context].join("\n\n")
-      const transcript = [...earlier, ...whole.messages.flatMap(transcribe)].join("\n\n")
+      const transcript = [...earlier, ...whole.messages.flatMap((each) => transcribe(each, options.repeat))].join(
+        "\n\n",
+      )
       written = await summarize(
         turn,
         { model, reply, content, kind: "compaction", toolChoice: "none" },
@@ -186,15 +188,24 @@ export function addSyntheticPrompt(
   return message
 }
 
-function transcribe({ role, content }: ModelMessage): string[] {
+function transcribe({ role, content }: ModelMessage, repeat: string | undefined): string[] {
   return content.flatMap((part) => {
-    if (part.type === "text") return [`[${role === "user" ? "User" : "Assistant"}]: ${part.text}`]
+    if (part.type === "text")
+      return [role === "user" ? `[User]: ${withRepeatCut(part.text, repeat)}` : `[Assistant]: ${part.text}`]
     if (part.type === "media") return [`[Attached ${part.media.source.mediaType}]: ${part.filename ?? "a file"}`]
     if (part.type === "tool-call") return [`[Tool call]: ${part.name}(${toText(part.input)})`]
     if (part.type !== "tool-result") return []
-    const words = resultToText(part.result)
-    return [
-      `[Result of ${part.name}]: ${words.length > RESULT_CHARACTERS ? `${words.slice(0, RESULT_CHARACTERS)} [cut]` : words}`,
-    ]
+    return [`[Result of ${part.name}]: ${cut(resultToText(part.result))}`]
   })
+}
+
+/** The prompt that follows the summary may be the very text that is too long, and the summary needs only its start. */
+function withRepeatCut(text: string, repeat: string | undefined): string {
+  if (repeat === undefined || repeat.length <= KEPT_CHARACTERS || text.length <= KEPT_CHARACTERS) return text
+  // The text may be one of the prompt's parts, or a hook may have added to it.
+  return repeat.includes(text) ? cut(text) : text.replaceAll(repeat, () => cut(repeat))
+}
+
+function cut(text: string): string {
+  return text.length > KEPT_CHARACTERS ? `${text.slice(0, KEPT_CHARACTERS)} [cut]` : text
 }

@@ -9,6 +9,7 @@ import { completed, messageText } from "../formats/messages.ts"
 import { userText } from "../formats/model-messages.ts"
 import { adaptToModel } from "../formats/provider-rules.ts"
 import { isWaiting } from "../formats/waiting-calls.ts"
+import { liveMessages } from "../requests/history.ts"
 import { findAgent } from "../requests/hooks.ts"
 import { RepeatedCalls, runCall, toTurnCall } from "./calls.ts"
 import { addSyntheticPrompt, compact, isFull, mayCompact } from "./compaction.ts"
@@ -100,6 +101,7 @@ class Loop {
       return await this.#step(reply, count, isLast)
     } catch (thrown) {
       if (turn.signal.aborted || !isTooLong(thrown) || !mayCompact(turn.services.host)) throw thrown
+      if (count === 1 && this.#hasOnlyPromptText()) throw thrown
       const error = { name: "ContextOverflowError", data: { message: describeThrown(thrown) } } as const
       turn.services.sessions.putMessage(completed({ ...reply, error }))
       // The model has not seen the prompt yet, and a summary would lose its exact words.
@@ -109,6 +111,12 @@ class Loop {
       this.#message = next
       return this.#step(this.#nextReply(), count, isLast)
     }
+  }
+
+  /** A compaction sends the prompt's text again, so it cannot shorten a session that has nothing else. */
+  #hasOnlyPromptText(): boolean {
+    const live = liveMessages(this.#turn.services.sessions, this.#turn.sessionID)
+    return live.length === 1 && live[0]!.parts.every(({ type }) => type === "text")
   }
 
   async #step(reply: Sdk.AssistantMessage, count: number, isLast: boolean): Promise<Step> {
