@@ -38,6 +38,9 @@ pub struct Skill {
     /// What OpenCode 2 knows it by: the name of its folder, or of its flat file.
     #[serde(skip)]
     id: String,
+    /// The name in its file, if a later skill has taken that name and this one goes by its id.
+    #[serde(skip)]
+    lost_name: Option<String>,
     #[serde(skip)]
     is_flat: bool,
     /// Only people can run it, as a command. It is hidden from models.
@@ -105,6 +108,7 @@ impl Skill {
             compatibility,
             metadata,
             id,
+            lost_name: None,
             is_flat,
             is_manual,
             is_listed,
@@ -126,7 +130,7 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    /// Of two skills with one name, the one scanned last wins. A file that has broken since `previous` keeps its skill.
+    /// A file that has broken since `previous` keeps its skill.
     pub fn scan(roots: &[Root], previous: Option<&Self>, warnings: &mut Vec<Diagnostic>) -> Self {
         let listing = find(roots, warnings);
         let read = parallel::map(&listing.files, parallel::threads_for(listing.files.len()), |path| {
@@ -141,13 +145,7 @@ impl Catalog {
             });
             (skill, warnings)
         });
-        let mut skills = BTreeMap::new();
-        for (skill, own_warnings) in read {
-            warnings.extend(own_warnings);
-            let Some(skill) = skill else { continue };
-            warnings.extend(skills.get(&skill.name).and_then(|earlier| duplicate_warning(earlier, &skill)));
-            skills.insert(skill.name.clone(), skill);
-        }
+        let skills = index_by_name(read, warnings);
         let inputs = roots.iter().map(|root| root.path.clone()).chain(listing.folders).chain(listing.files).collect();
         Self { skills, inputs }
     }
@@ -165,6 +163,7 @@ impl Catalog {
                 compatibility: None,
                 metadata: Default::default(),
                 id: name.into(),
+                lost_name: None,
                 is_flat: false,
                 is_manual: false,
                 is_listed,
@@ -179,9 +178,10 @@ impl Catalog {
         self.skills.get(name_or_id).or_else(|| self.skills.values().find(|skill| skill.id == name_or_id))
     }
 
-    /// By name, the id of each skill that OpenCode 2 knows by another.
+    /// By name, what else a rule may call each skill: its id, or the name that it has lost.
     pub fn version2_ids(&self) -> HashMap<String, String> {
-        let ids = self.skills.values().map(|skill| (skill.name.clone(), skill.id.clone()));
+        let other_name = |skill: &Skill| skill.lost_name.as_ref().unwrap_or(&skill.id).clone();
+        let ids = self.skills.values().map(|skill| (skill.name.clone(), other_name(skill)));
         ids.filter(|(name, id)| name != id && !id.is_empty()).collect()
     }
 
@@ -208,14 +208,36 @@ fn is_on(switch: &Node) -> bool {
     }
 }
 
-/// Identical skills get no warning, because people link or copy one skill into the folders of several agents.
-fn duplicate_warning(earlier: &Skill, later: &Skill) -> Option<Diagnostic> {
-    ((&earlier.description, &earlier.body) != (&later.description, &later.body)).then(|| {
-        Diagnostic::warning(
-            Code::SkillDuplicate,
-            format!("the skill \"{}\" is replaced by the one in {}", earlier.name, later.location),
-        )
-        .at(&earlier.origin)
-        .help("Rename or remove one of them.")
-    })
+/// Of two skills with one name, the later gets the name, as in OpenCode 1. OpenCode 2 tells skills apart by their ids,
+/// so the earlier one stays under its id if that is free.
+fn index_by_name(
+    read: Vec<(Option<Skill>, Vec<Diagnostic>)>,
+    warnings: &mut Vec<Diagnostic>,
+) -> BTreeMap<String, Skill> {
+    let mut skills = BTreeMap::<String, Skill>::new();
+    let mut displaced = Vec::new();
+    for (skill, own_warnings) in read {
+        warnings.extend(own_warnings);
+        let Some(skill) = skill else { continue };
+        // People link or copy one skill into the folders of several agents, which needs no warning.
+        let differs = |earlier: &Skill| (&earlier.description, &earlier.body) != (&skill.description, &skill.body);
+        match skills.remove(&skill.name).filter(differs) {
+            Some(earlier) if earlier.id == skill.id => warnings.push(duplicate_warning(&earlier, &skill)),
+            earlier => displaced.extend(earlier),
+        }
+        skills.insert(skill.name.clone(), skill);
+    }
+    for skill in displaced.into_iter().rev() {
+        if skill.id.is_empty() || skills.values().any(|other| other.name == skill.id || other.id == skill.id) {
+            warnings.push(duplicate_warning(&skill, &skills[&skill.name]));
+        } else {
+            skills.insert(skill.id.clone(), Skill { name: skill.id.clone(), lost_name: Some(skill.name), ..skill });
+        }
+    }
+    skills
+}
+
+fn duplicate_warning(earlier: &Skill, later: &Skill) -> Diagnostic {
+    let message = format!("the skill \"{}\" is replaced by the one in {}", earlier.name, later.location);
+    Diagnostic::warning(Code::SkillDuplicate, message).at(&earlier.origin).help("Rename or remove one of them.")
 }
