@@ -2,6 +2,7 @@
 import { discover } from "opencode-plugin-host"
 import { expect, test } from "vitest"
 import { project } from "../support/project.js"
+import { calls, model, resultsOf, says } from "../turn/support.js"
 
 const skill = (fields) => `---\n${fields}\n---\nSteps.\n`
 const GLOBAL = "~/.config/opencode/opencode.json"
@@ -29,6 +30,48 @@ test("flat skills, ids and autoinvoke load without a warning", async () => {
   expect(await load("changelog")).not.toContain("<file>")
   await expect(load("vault")).rejects.toMatchObject({ code: "permission-denied" })
   expect(host.diagnostics).toEqual([])
+})
+
+test("two skills with one name both load by their ids, and a rule on the name binds both", async () => {
+  const files = {
+    ".opencode/skills/one/SKILL.md": skill("name: Same\ndescription: First") + "FIRST",
+    ".opencode/skills/two/SKILL.md": skill("name: Same\ndescription: Second") + "SECOND",
+    "opencode.json": {
+      agents: {
+        named: { permissions: [{ action: "skill", resource: "Same", effect: "deny" }] },
+        picky: { permissions: [{ action: "skill", resource: "one", effect: "deny" }] },
+      },
+    },
+  }
+  const host = await project(files).open()
+  const load = async (name) => /FIRST|SECOND/.exec((await host.callTool("skill", { name })).output)[0]
+  expect(await Promise.all(["one", "two", "Same"].map(load))).toEqual(["FIRST", "SECOND", "SECOND"])
+  const offered = (agent) => host.skills({ agent }).map(({ name }) => name)
+  expect(["build", "named", "picky"].map(offered)).toEqual([["Same", "one"], [], ["Same"]])
+  expect(host.diagnostics).toEqual([])
+})
+
+test("a package loses its prefix, and a buffer that cannot be read gets a warning", async () => {
+  const providers = { p: { package: "aisdk:@ai-sdk/openai", models: { m: { package: "aisdk:@ai-sdk/azure" } } } }
+  const { config, diagnostics } = await discover(
+    project({ "opencode.json": { providers, compaction: { buffer: "20 percent" } } }),
+  )
+  expect(config.provider.p).toEqual({ npm: "@ai-sdk/openai", models: { m: { provider: { npm: "@ai-sdk/azure" } } } })
+  expect(config.compaction).toEqual({})
+  expect(diagnostics).toMatchObject([{ severity: "warning", code: "config-type" }])
+})
+
+test.each([
+  [0, 0],
+  [undefined, 1],
+  [2, 2],
+])("with a subagent_depth of %s, subagents nest %i deep", async (depth, expected) => {
+  const agents = { helper: { mode: "subagent" } }
+  const host = await project({ "opencode.json": { agents, experimental: { subagent_depth: depth } } }).open()
+  const task = ["task", { description: "More", prompt: "Go on", subagent_type: "helper" }]
+  const send = async (request) => (resultsOf(request).length > 0 ? says("Done") : calls(task))
+  await host.runTurn({ model, prompt: "Go", send })
+  expect(host.sessions.list().filter(({ parentID }) => parentID)).toHaveLength(expected)
 })
 
 test("MCP settings, a command's variant and snapshots get version 1's names", async () => {

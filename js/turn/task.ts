@@ -1,4 +1,5 @@
 // The `task` tool, which hands work to a subagent in a child session. Mentions and subtask commands lead to it.
+import type * as Sdk from "@opencode-ai/sdk/v2"
 import type { AgentInfo, Responder, ToolCallContext, ToolDefinition, ToolInfo } from "../../index.js"
 import { describeThrown, hostError } from "../diagnostics/error.ts"
 import { messageText } from "../formats/messages.ts"
@@ -64,10 +65,24 @@ export function taskTool(getRunner: () => SubagentRunner): ToolDefinition {
   }
 }
 
+/** Throws if the config allows no subagents. Otherwise returns whether a child of this session may start its own. */
+async function checkDepth({ host, sessions }: TurnServices, sessionID: string): Promise<boolean> {
+  const config = host.config as Sdk.Config & { experimental?: { subagent_depth?: number } }
+  const limit = config.experimental?.subagent_depth ?? config.subagent_depth ?? 1
+  if (limit === 0)
+    throw hostError("permission-denied", "The config allows no subagents.", "Set `subagent_depth` to 1 or more.")
+  for (let depth = 1, id: string | undefined = sessionID; depth < limit; depth++) {
+    id = (await sessions.load(id))?.parentID
+    if (!id) return true
+  }
+  return false
+}
+
 async function delegate(runner: SubagentRunner, task: Task, context: ToolCallContext) {
   const { sessions, turnCalls } = runner.services
   const { sessionID, messageID, abort } = context
   const agent = findSubagent(runner.services, task.subagent_type)
+  const mayDelegate = await checkDepth(runner.services, sessionID)
   // Every call in that registry was put there by a turn.
   const call = turnCalls.get(context) as CallInTurn | undefined
   const caller = sessions.message(sessionID, messageID)?.info
@@ -83,11 +98,10 @@ async function delegate(runner: SubagentRunner, task: Task, context: ToolCallCon
   async function run(): Promise<string> {
     if (call?.resumes)
       return (await runner.run(call.driver, { sessionID: childID, replies: call.resumes.replies })).text
-    // A subagent starts no others, which bounds the depth.
     const input = {
       agent: agent.name,
       model,
-      tools: { task: false },
+      ...(!mayDelegate && { tools: { task: false } }),
       parts: [{ type: "text" as const, text: task.prompt }],
     }
     const reply = await sessions.prompt(childID, input, call && runner.responderFor(call.driver))

@@ -222,6 +222,7 @@ impl Config {
         self.check_keys(&layer);
         self.block_malformed_agents(&mut layer, "agents", &version2::AGENT);
         version2::CONFIG.check(&layer, "")?;
+        self.diagnostics.extend(version2::drop_invalid_buffer(&mut layer));
         let whole_servers = version2::whole_servers(&layer);
         version2::layer(&mut layer);
         if let (Some(_), Some(keys)) = (&self.confined_to, layer.as_map_mut()) {

@@ -6,6 +6,8 @@ mod providers;
 
 use super::schema::Shape::{self, Any, Bool, Count, Either, Fields, Having, List, Record, Text, Word};
 use super::schema::{RULE_KEYS, RULES};
+use crate::diagnostic::Diagnostic;
+use crate::diagnostic::code::Code;
 use crate::document::tree::{Node, Value};
 
 const POLICIES: Shape =
@@ -38,11 +40,27 @@ pub fn layer(config: &mut Node) {
     merge_over(config, "commands", "command", command);
     merge_over(config, "providers", "provider", providers::convert);
     model(config, false);
-    if let Some(compaction) = config.get_mut("compaction").filter(|node| node.get("buffer").is_some_and(is_number)) {
-        rename(compaction, "buffer", "reserved");
+    // `buffer` stays too, because `reserved` counts only for a model that has an input limit.
+    if let Some(compaction) = config.get_mut("compaction")
+        && let Some(tokens) = compaction.get("buffer").filter(|buffer| is_number(buffer))
+    {
+        compaction.set("reserved", tokens.clone());
     }
     rename(config, "snapshots", "snapshot");
     mcp(config);
+}
+
+/// Removes a `compaction.buffer` that is neither a count nor a percentage. OpenCode 2 also goes on without it.
+pub fn drop_invalid_buffer(config: &mut Node) -> Option<Diagnostic> {
+    let compaction = config.get_mut("compaction")?;
+    let buffer = compaction.get("buffer")?;
+    let percent = buffer.as_str().and_then(|text| text.strip_suffix('%')?.parse::<f64>().ok());
+    if is_number(buffer) || percent.is_some_and(|percent| (1.0..100.0).contains(&percent)) {
+        return None;
+    }
+    let warning = Diagnostic::warning(Code::ConfigType, "`compaction.buffer` is not valid, so it has no effect");
+    let help = r#"Write a number of tokens, or a share of the context from "1%" to "99%"."#;
+    Some(warning.at(&compaction.take("buffer")?.origin).help(help))
 }
 
 fn mcp(config: &mut Node) {

@@ -4,7 +4,9 @@ use super::{into_entries, merge_under, rename};
 use crate::document::tree::{Node, Value};
 
 pub fn convert(provider: &mut Node) {
-    rename(provider, "package", "npm");
+    if let Some(package) = take_package(provider) {
+        provider.set("npm", package);
+    }
     rename(provider, "settings", "options");
     if let Some(headers) = provider.take("headers") {
         let origin = headers.origin.clone();
@@ -26,6 +28,10 @@ pub fn convert(provider: &mut Node) {
 fn model(model: &mut Node, provider_body: Option<&Node>) {
     rename(model, "modelID", "id");
     rename(model, "releaseDate", "release_date");
+    if let Some(package) = take_package(model) {
+        let origin = package.origin.clone();
+        merge_under(model, "provider", Node::map([("npm", package)], &origin));
+    }
     for options in provider_body.cloned().into_iter().chain(take_options(model)) {
         merge_under(model, "options", options);
     }
@@ -41,7 +47,10 @@ fn model(model: &mut Node, provider_body: Option<&Node>) {
     }
     if let Some(variants) = model.get_mut("variants").filter(|node| node.as_map().is_none()) {
         let named = variants.items().iter().filter_map(|each| {
-            let options = take_options(&mut each.clone()).unwrap_or_else(|| Node::map([], &each.origin));
+            let mut options = take_options(&mut each.clone()).unwrap_or_else(|| Node::map([], &each.origin));
+            if let Some(headers) = each.get("headers") {
+                options.set("headers", headers.clone());
+            }
             Some((each.get("id")?.as_str()?, options))
         });
         *variants = Node::map(named, &variants.origin);
@@ -49,6 +58,13 @@ fn model(model: &mut Node, provider_body: Option<&Node>) {
     if let Some(prices) = model.take("cost").and_then(cost) {
         model.set("cost", prices);
     }
+}
+
+/// Version 2 marks a package of the AI SDK with a prefix. In version 1 every package is one.
+fn take_package(owner: &mut Node) -> Option<Node> {
+    let package = owner.take("package")?;
+    let name = package.as_str().and_then(|name| name.strip_prefix("aisdk:"));
+    Some(name.map(|name| Node::text(name, &package.origin)).unwrap_or(package))
 }
 
 /// Version 1 has one set of options, from which the provider's package builds the request's body.
