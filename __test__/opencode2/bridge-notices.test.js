@@ -29,3 +29,22 @@ test("an event hook is reported only if the plugin's code names a missing event"
     "d-imported.js `question.asked`",
   ])
 })
+
+test("a command hook is reported only if it is meant for a command that it would miss", async () => {
+  const handling = (condition) =>
+    `export default async () => ({ "command.execute.before": async ({ command }) => void (${condition}) })`
+  const host = await project({
+    ".opencode/commands/filed.md": "Filed",
+    ".opencode/skills/knots/SKILL.md": "---\nname: knots\ndescription: Knots\n---\nBowline",
+    ".opencode/plugins/a-own.js": `export default async () => ({
+      config: async (config) => void (config.command.mine = { template: "Mine" }),
+      "command.execute.before": async ({ command }) => void (command === "mine") })`,
+    ".opencode/plugins/b-filed.js": handling(`command === "filed"`),
+    ".opencode/plugins/c-built-in.js": handling(`["filed", "review", "knots"].includes(command)`),
+    ".opencode/plugins/d-all.js": handling("command"),
+  }).open()
+  expect(startupLimits(host).map(({ message }) => message.replace(/'s command.*not fire for/, ""))).toEqual([
+    "c-built-in.js `/review`, `/knots`",
+    "d-all.js OpenCode's built-in commands, for skills or for MCP prompts",
+  ])
+})

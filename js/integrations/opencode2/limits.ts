@@ -54,7 +54,7 @@ export function findBridgeLimits(host: Host): Diagnostic[] {
 /** Returns the limits that can be told from the loaded plugins. */
 export function startupLimits(host: Host): Diagnostic[] {
   return host.plugins.flatMap((plugin) => [
-    ...commandLimit(plugin),
+    ...commandLimit(host, plugin),
     ...eventLimit(plugin),
     ...configLimit(host, plugin),
   ])
@@ -70,20 +70,29 @@ export function untestedVersionWarning(version: string): Diagnostic | undefined 
   return { severity: "warning", code: "runtime-unsupported", message }
 }
 
-function commandLimit({ spec, hooks }: PluginInfo): Diagnostic[] {
+/**
+ * OpenCode does not tell plugins which of its own commands has run, so only the plugin's code shows whether that matters.
+ * A hook that is meant for certain commands names them. One that names none is meant for all.
+ */
+function commandLimit(host: Host, { spec, hooks, entry }: PluginInfo): Diagnostic[] {
   const hook = "command.execute.before"
   if (!hooks.includes(hook)) return []
-  return [partialHook(spec, hook, "it does not fire for OpenCode's built-in commands, for skills or for MCP prompts")]
+  const source = entry ? readPluginSource(entry) : ""
+  const named = host.commands().filter(({ name }) => isQuoted(source, name))
+  if (named.length === 0)
+    return [partialHook(spec, hook, "it does not fire for OpenCode's built-in commands, for skills or for MCP prompts")]
+  const configured = host.config.command ?? {}
+  const missed = named.filter(({ name }) => !Object.hasOwn(configured, name)).map(({ name }) => `/${name}`)
+  return missed.length > 0 ? [partialHook(spec, hook, `it does not fire for ${formatList(missed)}`)] : []
 }
 
 /** An `event` hook gets every event, so only the plugin's code shows which ones it handles. */
 function eventLimit({ spec, hooks, entry }: PluginInfo): Diagnostic[] {
   if (!hooks.includes("event") || !entry) return []
   const source = readPluginSource(entry)
-  const isQuoted = (text: string) => ['"', "'", "`"].some((quote) => source.includes(quote + text + quote))
   // A plugin may also select a family of events, as with `type.startsWith("pty.")`.
   const missed = MISSING_EVENTS.filter(
-    (type) => isQuoted(type) || isQuoted(type.replace(/^(lsp|pty|question)\..*/, "$1.")),
+    (type) => isQuoted(source, type) || isQuoted(source, type.replace(/^(lsp|pty|question)\..*/, "$1.")),
   )
   return missed.length > 0 ? [partialHook(spec, "event", `it never gets ${formatList(missed)}`)] : []
 }
@@ -102,6 +111,10 @@ function partialHook(spec: string, hook: string, limit: string): Diagnostic {
   const name = spec.startsWith("file:") ? basename(spec) : spec
   const message = `${name}'s ${hook} hook is only partly supported in OpenCode 2: ${limit}`
   return { severity: "warning", code: "hook-partial", message, plugin: spec, stage: hook }
+}
+
+function isQuoted(source: string, text: string): boolean {
+  return ['"', "'", "`"].some((quote) => source.includes(quote + text + quote))
 }
 
 function formatList(names: string[]): string {
