@@ -127,7 +127,7 @@ for (const name of readdirSync(here("work")).sort()) {
   const { spec, version, files, title = name } = (await import(scenario)).default as Trial & { title?: string }
   if (!spec.includes(only)) continue
   const { verdicts } = await check({ spec, version, files, scenario })
-  work.push([`\`${spec}\``, `[${title}](../scripts/published/work/${name})`, ...verdicts])
+  work.push([`\`${spec}\``, `[${title}](../../scripts/published/work/${name})`, ...verdicts])
 }
 
 if (!only && MODE === "in-process") {
