@@ -2,7 +2,7 @@
 import { discover } from "opencode-plugin-host"
 import { expect, test } from "vitest"
 import { project } from "../support/project.js"
-import { calls, model, resultsOf, says } from "../turn/support.js"
+import { calls, model, resultsOf, says, script } from "../turn/support.js"
 
 const skill = (fields) => `---\n${fields}\n---\nSteps.\n`
 const GLOBAL = "~/.config/opencode/opencode.json"
@@ -72,6 +72,37 @@ test.each([
   const send = async (request) => (resultsOf(request).length > 0 ? says("Done") : calls(task))
   await host.runTurn({ model, prompt: "Go", send })
   expect(host.sessions.list().filter(({ parentID }) => parentID)).toHaveLength(expected)
+})
+
+test.each(["20%", 200])("a buffer of %s compacts a context of 1000 tokens at 800", async (buffer) => {
+  const providers = { stub: { models: { stub: { limit: { context: 1000, output: 10 } } } } }
+  const host = await project({ "opencode.json": { providers, compaction: { buffer } } }).open()
+  async function compactsAt(input) {
+    const tokens = { input, output: 0, reasoning: 0, cache: { read: 0, write: 0 } }
+    const send = script({ ...calls(["absent"]), tokens })
+    await host.runTurn({ model, prompt: "Go", send })
+    return send.requests.some(({ kind }) => kind === "compaction")
+  }
+  expect([await compactsAt(799), await compactsAt(800)]).toEqual([false, true])
+})
+
+test("a variant's headers outrank its model's, also beside a plugin that edits models and headers", async () => {
+  const variants = [{ id: "fast", headers: { both: "variant" } }]
+  const files = {
+    "opencode.json": {
+      providers: { stub: { models: { stub: { headers: { own: "model", both: "model" }, variants } } } },
+      agents: { build: { model: "stub/stub#fast" } },
+    },
+  }
+  async function setup(ctx) {
+    await ctx.session.hook("model.request", () => {})
+    await ctx.model.transform((models) => models.update("stub", "stub", (each) => void (each.name = "Stub")))
+  }
+  for (const plugins of [[], [{ id: "a", setup }]]) {
+    const host = await project(files).open({ plugins })
+    const { headers, settings } = await host.prepareRequest({ sessionID: "s", model, messages })
+    expect([headers, settings.options]).toEqual([{ own: "model", both: "variant" }, {}])
+  }
 })
 
 test("MCP settings, a command's variant and snapshots get version 1's names", async () => {

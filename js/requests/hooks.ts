@@ -76,17 +76,18 @@ export async function routeHook(
   host: Hooks,
   draft: RequestDraft,
 ): Promise<Pick<PreparedRequest, "headers" | "redirect">> {
-  const input = { ...chatRequestInput(requestFacts(draft)), ...(draft.kind && { kind: draft.kind }) }
+  const model = { ...draft.model, headers: { ...draft.model.headers, ...variantOf(draft).headers } }
+  const input = { ...chatRequestInput(requestFacts({ ...draft, model })), ...(draft.kind && { kind: draft.kind }) }
   const output: HookOutput<"chat.headers"> & { baseURL?: string } = { headers: {} }
   const { headers, baseURL }: typeof output = await host.trigger("chat.headers", input, output)
   const redirect = baseURL && { from: configuredBaseURL(draft), to: baseURL }
-  return { headers: { ...draft.model.headers, ...headers }, ...(redirect && { redirect }) }
+  return { headers: { ...model.headers, ...headers }, ...(redirect && { redirect }) }
 }
 
 /** The system prompt and the settings, from the draft and through their hooks. */
 export async function buildSystemAndSettings(host: Hooks, draft: RequestDraft): Promise<Omit<Prepared, "headers">> {
-  const { agent, message, model, settings } = draft
-  const variant = model.variants?.[message.model.variant ?? agent.variant ?? ""]
+  const { agent, model, settings } = draft
+  const variant = variantOf(draft).options
   return {
     system: await systemHook(host, draft, [draft.system.filter(Boolean).join("\n")]),
     settings: await paramsHook(host, draft, {
@@ -98,6 +99,12 @@ export async function buildSystemAndSettings(host: Hooks, draft: RequestDraft): 
       options: structuredClone({ ...settings.options, ...model.options, ...agent.options, ...variant }),
     }),
   }
+}
+
+/** Splits the request's variant into its headers and its options. */
+function variantOf({ agent, message, model }: RequestDraft) {
+  const { headers, ...options } = model.variants?.[message.model.variant ?? agent.variant ?? ""] ?? {}
+  return { headers: headers as Record<string, string> | undefined, options }
 }
 
 export function requestFacts({ agent, message, model, provider }: RequestDraft): RequestFacts {

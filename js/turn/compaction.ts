@@ -43,12 +43,21 @@ export function mayCompact(host: Host): boolean {
 export function isFull(host: Host, { tokens }: Sdk.AssistantMessage, chosen: Model): boolean {
   const { model } = describeModel(host.config, chosen)
   const { context, input } = model.limit
-  const reserved = (host.config as Sdk.Config).compaction?.reserved
+  const { reserved, buffer }: { reserved?: number; buffer?: number | string } =
+    (host.config as Sdk.Config).compaction ?? {}
   // Some models may fill their whole context with output, which must not leave the prompt with nothing.
   const output = Math.min(outputLimit(model) ?? 0, context / 2)
-  const usable = input ? input - (reserved ?? Math.min(output, 20_000)) : context - output
+  const usable =
+    belowBuffer(model.limit, buffer) ?? (input ? input - (reserved ?? Math.min(output, 20_000)) : context - output)
   const used = tokens.total ?? tokens.input + tokens.output + tokens.reasoning + tokens.cache.read + tokens.cache.write
   return mayCompact(host) && context > 0 && used >= usable
+}
+
+/** `buffer` is a number of tokens or a percentage. As in OpenCode, one that fills the window is ignored. */
+function belowBuffer({ context, input }: Sdk.Model["limit"], buffer: number | string | undefined): number | undefined {
+  const window = Math.min(context, input || context)
+  const tokens = typeof buffer === "string" ? Math.round((window * Number.parseFloat(buffer)) / 100) : buffer
+  return tokens !== undefined && tokens < window ? window - tokens : undefined
 }
 
 /** A project may have turned the built-in agent off. */

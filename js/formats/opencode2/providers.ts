@@ -19,7 +19,11 @@ export function modelInfoToV2(model: Model): V2.ModelInfo {
     enabled: true,
     headers,
     settings: options,
-    variants: Object.entries(variants).map(([variant, settings]) => ({ id: variant, settings })),
+    variants: Object.entries(variants).map(([variant, { headers: own, ...settings }]) => ({
+      id: variant,
+      settings,
+      headers: own as Record<string, string> | undefined,
+    })),
   })
 }
 
@@ -40,7 +44,9 @@ export function modelInfoToConfig(model: V2.ModelInfo): ModelConfig {
       cache_read: cost.cache?.read,
       cache_write: cost.cache?.write,
     },
-    variants: Object.fromEntries(variants.map((variant) => [variant.id, { ...variant.settings, ...variant.body }])),
+    variants: Object.fromEntries(
+      variants.map((variant) => [variant.id, { ...variant.settings, ...variant.body, headers: variant.headers }]),
+    ),
   })
 }
 
