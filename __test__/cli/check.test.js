@@ -92,3 +92,14 @@ test("version 2's hooks are listed by their own names, with its traps", async ()
     expect.stringContaining("if (!ctx.tool) return"),
   ])
 })
+
+test.each([
+  [1, `export const A = async () => ({ "tool.execute.befor"() {} })`],
+  [2, `export default { id: "a", async setup(ctx) { await ctx.tool.hook("execute.befor", () => {}) } }`],
+])("a misspelt hook of version %i loads, as in OpenCode, and fails only with --strict", async (version, source) => {
+  const place = project({ "a.js": source })
+  const { code, verdicts } = await check(place, "a.js")
+  expect(code).toBe(0)
+  expect(verdicts[version - 1]).toMatchObject({ loads: true, hooks: [], diagnostics: [{ code: "hook-unknown" }] })
+  expect((await check(place, "a.js", "--strict")).code).toBe(1)
+})

@@ -14,7 +14,7 @@ test("a hook under a wrong name is told the right one", async () => {
     await ctx.session.hook("execute.after", () => {})
     await ctx.tool.hook("nonsense", () => {})
   } }`)
-  const advice = () => kit.host.diagnostics.filter(({ code }) => code === "hook-unfired").map(({ help }) => help)
+  const advice = () => kit.host.diagnostics.filter(({ code }) => code === "hook-unknown").map(({ help }) => help)
   await vi.waitFor(() =>
     expect(advice()).toEqual([
       'Did you mean "execute.before"?',

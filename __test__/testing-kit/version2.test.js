@@ -52,6 +52,27 @@ test("fire completes the hook's object, keeps to a provider's scope, and follows
   await expect(headersFor("acme")).rejects.toThrow("It has: none")
 })
 
+test("fire gives the fields that OpenCode 2.2.5 gives", async () => {
+  const fields = {
+    title: "messages model options sessionID system",
+    generate: "agent messages model options sessionID system tools",
+    retry: "agent attempt decision error model sessionID",
+    "experimental.idle": "background sessionID",
+    "http.request": "agent kind model request sessionID",
+    "http.response": "agent kind model request response sessionID",
+  }
+  async function setup(ctx) {
+    for (const name of Object.keys(fields)) await ctx.session.hook(name, () => {})
+  }
+  const kit = await open({ id: "a", setup }, { version: 2 })
+  for (const [name, expected] of Object.entries(fields))
+    expect(Object.keys(await kit.fire(`session.${name}`)).sort(), name).toEqual(expected.split(" "))
+  const { request, response } = await kit.fire("session.http.response")
+  expect(request.headers.has("authorization")).toBe(true)
+  expect(await request.json()).toMatchObject({ stream: true })
+  expect(await response.text()).toMatch(/^data: /)
+})
+
 test("emit waits for a subscriber, and the host's own events still arrive", async () => {
   const seen = []
   const types = ["session.execution.succeeded", "session.renamed"]

@@ -1,9 +1,9 @@
 // The argument of `setup`. What the host does not support is there too: a call rejects, and a registration warns.
 import { hostError } from "../../diagnostics/error.ts"
 import type { Context } from "../context.ts"
-import { CALLS, HOOKS, TRANSFORMS, UNSUPPORTED_CALLS, UNSUPPORTED_HOOKS, UNSUPPORTED_TRANSFORMS } from "./api.ts"
+import { CALLS, HOOKS, TRANSFORMS, UNSUPPORTED_CALLS, UNSUPPORTED_TRANSFORMS } from "./api.ts"
 import type { Subscriptions } from "./events.ts"
-import { adviseOnHookName } from "./hook-names.ts"
+import { adviseOnHookName, isHookName } from "./hook-names.ts"
 import type { Callback, PluginHandle } from "./registry.ts"
 import type { Rpc, RpcDefinition } from "./rpc.ts"
 
@@ -56,14 +56,13 @@ export function createContext(
   }
   for (const [domain, names] of Object.entries(HOOKS)) {
     define(`${domain}.hook`, (name: string, callback: Callback, scope?: { providerID?: string }) => {
-      if (!names.split(" ").includes(name)) {
-        const isUnknown = !UNSUPPORTED_HOOKS[domain]?.split(" ").includes(name)
-        if (isUnknown) registry.unknownHooks.add(String(name))
-        plugin.warn({
-          code: "hook-unfired",
-          message: `registers the ${domain} hook "${name}", which this host never fires`,
-          help: isUnknown ? adviseOnHookName(domain, String(name)) : undefined,
-        })
+      const registers = `registers the ${domain} hook "${name}"`
+      if (!isHookName(domain, name)) {
+        registry.unknownHooks.add(String(name))
+        const help = adviseOnHookName(domain, String(name))
+        plugin.warn({ code: "hook-unknown", message: `${registers}, which does not exist and is never called`, help })
+      } else if (!names.split(" ").includes(name)) {
+        plugin.warn({ code: "hook-unfired", message: `${registers}, which this host never fires` })
       }
       const scoped: Callback = (event) => (event.model?.providerID === scope?.providerID ? callback(event) : undefined)
       return registry.add(`${domain}.${name}`, scope?.providerID === undefined ? callback : scoped)

@@ -1,7 +1,12 @@
 // Advice for a hook that a plugin registers under a name that its domain does not have.
-import { HOOKS } from "./api.ts"
+import { HOOKS, UNSUPPORTED_HOOKS } from "./api.ts"
 
 const lettersOf = (name: string) => name.toLowerCase().replace(/[^a-z]/g, "")
+
+/** Whether OpenCode 2 has this hook, be it supported here or not. */
+export function isHookName(domain: string, name: string): boolean {
+  return [HOOKS, UNSUPPORTED_HOOKS].some((table) => table[domain]?.split(" ").includes(name))
+}
 
 /** The usual mistakes are another domain, another spelling, and a name that repeats the domain. */
 export function adviseOnHookName(domain: string, written: string): string {

@@ -4,6 +4,7 @@ import { createId } from "../../../formats/id.ts"
 import { isRecord } from "../../../lib/plain.ts"
 import { type Factory, INSPECTION, type Inspection } from "../../dialect.ts"
 import { effectForm, importEffect } from "../effect.ts"
+import { isHookName } from "../hook-names.ts"
 import type { Definition } from "../index.ts"
 import { type Callback, PROMISES } from "../registry.ts"
 import { withMember } from "./index.ts"
@@ -88,11 +89,12 @@ class Recorder {
     const { hook, transform, subscribe } = members as Record<string, Method | undefined>
     const watched = { ...members }
     if (hook) {
-      watched.hook = (name: string, callback: Callback, scope?: { providerID?: string }) =>
-        this.#record(
-          { name: `${domain}.${name}`, callback, providerID: scope?.providerID },
-          hook(name, callback, scope),
-        )
+      watched.hook = (name: string, callback: Callback, scope?: { providerID?: string }) => {
+        const registering = hook(name, callback, scope)
+        // OpenCode never calls a misspelt hook, so `check` must not list it and a test must not fire it.
+        if (!isHookName(domain, name)) return registering
+        return this.#record({ name: `${domain}.${name}`, callback, providerID: scope?.providerID }, registering)
+      }
     }
     if (transform)
       watched.transform = (callback: Callback) =>

@@ -1,4 +1,4 @@
-// Plausible values for the object that each hook gets, so that a test gives only the fields that it cares about.
+// The object that each hook gets, with OpenCode 2.2.5's fields, so that a test gives only those that it cares about.
 import { createId } from "../../../formats/id.ts"
 
 const BASE_URL = "https://provider.invalid/v1"
@@ -11,7 +11,7 @@ export function sampleHookEvent(hook: string, sessionID: string, directory: stri
   const call = { tool: "shell", sessionID, agent, messageID, id, input: {} }
   const scope = { sessionID, agent, model: { providerID: "test", id: "test" } }
   const context = { ...scope, system: [], messages: [], tools: {}, options: {} }
-  const http = () => ({ ...scope, kind: "primary", request: new Request(BASE_URL, { method: "POST", body: "{}" }) })
+  const http = () => ({ ...scope, kind: "primary", request: sampleRequest() })
   const samples: Record<string, () => Record<string, unknown>> = {
     "tool.execute.before": () => call,
     "tool.execute.after": () => ({ ...call, status: "completed", result: { content: [] } }),
@@ -28,17 +28,37 @@ export function sampleHookEvent(hook: string, sessionID: string, directory: stri
     "session.prompt": () => ({ sessionID, messageID, prompt: { text: "Hello", files: [] }, delivery: "steer" }),
     "session.context": () => context,
     "session.compaction": () => context,
-    "session.generate": () => context,
-    "session.title": () => context,
+    "session.generate": () => ({ ...context, messages: [userMessage()] }),
+    "session.title": () => ({ sessionID, model: scope.model, system: [], messages: [userMessage()], options: {} }),
+    "session.experimental.idle": () => ({ sessionID, background: [] }),
     "session.model.request": () => ({ ...scope, kind: "primary", baseURL: BASE_URL, headers: {} }),
     "session.http.request": http,
-    "session.http.response": () => ({ ...http(), response: Response.json({}) }),
+    "session.http.response": () => ({ ...http(), response: sampleResponse() }),
     "session.retry": () => ({
       ...scope,
       attempt: 2,
-      error: { type: "provider.internal", message: "The request failed", status: 500 },
-      decision: { retry: true, delay: 0 },
+      error: { type: "provider.internal", message: "The request failed", status: 500, response: { body: "{}" } },
+      decision: { retry: true, delay: 2000 },
     }),
   }
   return samples[hook]?.() ?? { sessionID }
+}
+
+function userMessage(): object {
+  return { role: "user", content: [{ type: "text", text: "Hello" }] }
+}
+
+function sampleRequest(): Request {
+  return new Request(`${BASE_URL}/chat/completions`, {
+    method: "POST",
+    headers: { authorization: "Bearer test", "content-type": "application/json" },
+    body: JSON.stringify({ model: "test", messages: [{ role: "user", content: "Hello" }], stream: true }),
+  })
+}
+
+/** OpenCode 2 streams every kind of request, so a hook that reads the response as JSON must fail here too. */
+function sampleResponse(): Response {
+  const chunk = { choices: [{ index: 0, delta: { content: "Hi" }, finish_reason: "stop" }] }
+  const body = `data: ${JSON.stringify(chunk)}\n\ndata: [DONE]\n\n`
+  return new Response(body, { headers: { "content-type": "text/event-stream" } })
 }

@@ -125,7 +125,8 @@ const contextCalls: Calls<ContextInputs> = {
   },
   "host.warn"({ report, plugin }, { code, message, help = UNSUPPORTED_HELP }, id) {
     if (code === "hook-failed") return report({ severity: "error", code, message: `${id} ${message}`, plugin })
-    const known = code === "hook-unfired" || code === "event-stream-overflow" ? code : "unsupported"
+    const known =
+      code === "hook-unfired" || code === "hook-unknown" || code === "event-stream-overflow" ? code : "unsupported"
     report({ severity: "warning", code: known, message: `${id} ${message}`, plugin, help })
   },
 }
