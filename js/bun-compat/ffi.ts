@@ -21,7 +21,7 @@ interface CType {
 }
 
 const integer = { toNative: (value: unknown) => (typeof value === "bigint" ? value : Number(value ?? 0)) }
-const wide = { ...integer, fromNative: BigInt }
+const integer64 = { ...integer, fromNative: BigInt }
 const pointer = { koffi: "void *", toNative: toAddress, fromNative: (value: bigint | null) => value && Number(value) }
 
 /** A type's position is its number in `FFIType`. */
@@ -33,8 +33,8 @@ const cTypes: CType[] = [
   { names: ["u16", "uint16_t"], koffi: "uint16", ...integer },
   { names: ["i32", "int32_t", "int", "c_int"], koffi: "int32", ...integer },
   { names: ["u32", "uint32_t", "c_uint"], koffi: "uint32", ...integer },
-  { names: ["i64", "int64_t", "isize"], koffi: "int64", ...wide },
-  { names: ["u64", "uint64_t", "usize"], koffi: "uint64", ...wide },
+  { names: ["i64", "int64_t", "isize"], koffi: "int64", ...integer64 },
+  { names: ["u64", "uint64_t", "usize"], koffi: "uint64", ...integer64 },
   { names: ["f64", "double"], koffi: "double", toNative: Number },
   { names: ["f32", "float"], koffi: "float", toNative: Number },
   { names: ["bool"], koffi: "bool", toNative: Boolean },
@@ -50,20 +50,21 @@ const cTypes: CType[] = [
   { names: ["buffer_length", "buffer_bytelength"], koffi: "uint64", toNative: (data) => viewOf(data as Binary).length },
 ]
 
-/** Like an enum, this also maps numbers to themselves, up to the one at which Bun stops. */
+/** Maps each type's names to its number. As in Bun, the numbers up to 17 also map to themselves. */
 export const FFIType: Record<string, number> = Object.fromEntries(
   cTypes.flatMap(({ names }, id) => (id <= 17 ? [id, ...names] : names).map((name) => [name, id])),
 )
 
-export const suffix = process.platform === "win32" ? "dll" : process.platform === "darwin" ? "dylib" : "so"
+const librarySuffixes: Record<string, string> = { win32: "dll", darwin: "dylib" }
+export const suffix = librarySuffixes[process.platform] ?? "so"
 
 export function dlopen(path: string | URL | { name: string }, signatures: Record<string, Signature>) {
   const location = typeof path === "object" && "name" in path ? path.name : String(path)
   const { fileURLToPath } = process.getBuiltinModule("node:url")
   const handle = koffi().load(location.startsWith("file:") ? fileURLToPath(location) : location)
   const symbols = Object.entries(signatures).map(([name, signature]) => {
-    const { result, parameters } = declare(signature)
-    return [name, wrap(handle.func(name, result, parameters), signature)] as const
+    const { result, parameters } = toKoffiSignature(signature)
+    return [name, withConversions(handle.func(name, result, parameters), signature)] as const
   })
   return { symbols: Object.fromEntries(symbols), close: () => handle.unload() }
 }
@@ -71,10 +72,10 @@ export function dlopen(path: string | URL | { name: string }, signatures: Record
 export function CFunction(signature: Signature): NativeFunction {
   if (!signature.ptr) throw new TypeError("CFunction needs a `ptr`")
   const address = BigInt(signature.ptr)
-  const type = prototype(signature)
+  const type = toKoffiPrototype(signature)
   // There is nothing to free, since Bun's compiled trampoline has no counterpart here.
   return Object.assign(
-    wrap((...args) => koffi().call(address, type, ...args), signature),
+    withConversions((...args) => koffi().call(address, type, ...args), signature),
     { close() {} },
   )
 }
@@ -94,7 +95,7 @@ export class JSCallback {
       const result = callback(...values.map((value, index) => fromNative(args[index]!, value)))
       return returns.toNative?.(result)
     }
-    this.ptr = Number(koffi().register(relay, koffi().pointer(prototype(signature))))
+    this.ptr = Number(koffi().register(relay, koffi().pointer(toKoffiPrototype(signature))))
   }
 
   close(): void {
@@ -126,7 +127,10 @@ export function toBuffer(...args: Parameters<typeof toArrayBuffer>): Buffer {
   return Buffer.from(toArrayBuffer(...args))
 }
 
-/** Bun's returns a primitive even with `new`, which only a native constructor can do. Here `new` gives a `String`. */
+/**
+ * Bun's `CString` returns a primitive even with `new`, which only a native constructor can do. Here `new` gives a
+ * `String`.
+ */
 export function CString(address: Pointer | null, byteOffset?: number, byteLength?: number) {
   const text = address ? toBuffer(address, byteOffset, byteLength).toString() : ""
   return new.target ? new String(text) : text
@@ -187,16 +191,16 @@ function cType(name: string | number = "void"): CType {
   return type
 }
 
-function declare({ args = [], returns }: Signature) {
+function toKoffiSignature({ args = [], returns }: Signature) {
   return { result: cType(returns).koffi!, parameters: args.map((name) => cType(name).koffi!) }
 }
 
-function prototype(signature: Signature) {
-  const { result, parameters } = declare(signature)
+function toKoffiPrototype(signature: Signature) {
+  const { result, parameters } = toKoffiSignature(signature)
   return koffi().proto(result, parameters)
 }
 
-function wrap(native: NativeFunction, signature: Signature): NativeFunction {
+function withConversions(native: NativeFunction, signature: Signature): NativeFunction {
   const args = (signature.args ?? []).map(cType)
   const returns = cType(signature.returns)
   return (...values) => fromNative(returns, native(...args.map((type, index) => type.toNative?.(values[index]))))

@@ -13,7 +13,7 @@ import { type Content, type WriteOptions, writeTo } from "./write.ts"
 export type Location = string | URL | number | Binary
 
 /** What Bun reports as the time of a file that does not exist. */
-const never = 2 ** 52 - 1
+const MISSING_FILE_TIME = 2 ** 52 - 1
 
 export function file(location: Location, options?: { type?: string }): BunFile {
   if (typeof location === "number") return new BunFile(location, options?.type)
@@ -66,7 +66,7 @@ export class BunFile extends LazyBlob {
   }
 
   get lastModified(): number {
-    return Math.floor(this.#statSync()?.mtimeMs ?? never)
+    return Math.floor(this.#statSync()?.mtimeMs ?? MISSING_FILE_TIME)
   }
 
   async exists(): Promise<boolean> {
@@ -103,7 +103,7 @@ export class BunFile extends LazyBlob {
     return withReaders(ReadableStream.from(this.#chunks()))
   }
 
-  /** The type may come in place of either bound. */
+  /** Takes a start, an end and a media type. The media type may come in place of either bound. */
   slice(...args: (number | string | undefined)[]): BunFile {
     const [from = 0, to = Infinity] = args.filter((arg) => typeof arg !== "string")
     const { start = 0, end = Infinity } = this.#range ?? {}
@@ -160,10 +160,12 @@ export function readSync(file: BunFile): Uint8Array<ArrayBuffer> {
 
 function descriptorWriter(fd: number, { close }: { close: boolean }): Writable {
   // Going through Node's own streams keeps the order with `console.log`, and copes with a full pipe.
-  const standard = fd === 1 ? process.stdout : fd === 2 ? process.stderr : undefined
+  let standardStream: NodeJS.WriteStream | undefined
+  if (fd === 1) standardStream = process.stdout
+  if (fd === 2) standardStream = process.stderr
   return new Writable({
     write(chunk: Buffer, _encoding, done) {
-      if (standard) standard.write(chunk)
+      if (standardStream) standardStream.write(chunk)
       else fs.writeFileSync(fd, chunk)
       done()
     },
@@ -171,7 +173,7 @@ function descriptorWriter(fd: number, { close }: { close: boolean }): Writable {
   })
 }
 
-/** Where Bun's table and the library's differ. */
+/** The extensions for which Bun's media type differs from that of `mrmime`. */
 const mediaTypes = new Map([
   ...[".ts", ".tsx", ".jsx", ".mts", ".cts", ".cjs"].map((extension) => [extension, "text/javascript"] as const),
   [".ico", "image/x-icon"],

@@ -13,7 +13,7 @@ export class FileSink {
     this.#target = target.on("error", () => {})
   }
 
-  /** Bun's sinks take their buffer size here. This one does not buffer. */
+  /** Does nothing. Bun takes a buffer size here, and this sink does not buffer. */
   start(): void {}
 
   write(chunk: string | Binary): number {
@@ -25,17 +25,19 @@ export class FileSink {
     return bytes.length
   }
 
-  /** Gives the number of bytes since the last flush, as a promise only if some are still on their way. */
+  /**
+   * Returns the number of bytes written since the last flush. The result is a promise only if some are still pending.
+   */
   flush(): number | Promise<number> {
     const count = this.#unflushed
     this.#unflushed = 0
-    const report = () => {
+    const countOrThrow = () => {
       const error: NodeJS.ErrnoException | null = this.#target.errored
       // A child is free to stop reading, and few callers wait for a flush.
       if (error && error.code !== "EPIPE") throw error
       return count
     }
-    return this.#target.writableLength > 0 ? this.#lastWrite.then(report) : report()
+    return this.#target.writableLength > 0 ? this.#lastWrite.then(countOrThrow) : countOrThrow()
   }
 
   end(): number | Promise<number> {

@@ -1,9 +1,10 @@
-// `bun:sqlite` over `node:sqlite`. Where Node has none, the import fails, which is what plugins guard against.
+// Implements `bun:sqlite` over `node:sqlite`. If Node lacks that module, the import fails, which is the failure that
+// plugins check for.
 import { existsSync } from "node:fs"
 import type { DatabaseSync } from "node:sqlite"
 import { BoundedMap } from "../lib/bounded-map.ts"
 import { SQLiteError, withBunErrors } from "./sqlite/error.ts"
-import { type Changes, type Dialect, Statement } from "./sqlite/statement.ts"
+import { type Changes, Statement, type StatementOptions } from "./sqlite/statement.ts"
 import { unsupported } from "./unsupported.ts"
 
 const MAX_CACHED_QUERIES = 20
@@ -17,7 +18,7 @@ export { SQLiteError, Statement }
 
 export const constants = { SQLITE_OPEN_READONLY: 1, SQLITE_OPEN_READWRITE: 2, SQLITE_OPEN_CREATE: 4 }
 
-type Options = Dialect & { readonly?: boolean; readwrite?: boolean; create?: boolean }
+type Options = StatementOptions & { readonly?: boolean; readwrite?: boolean; create?: boolean }
 
 export class Database {
   static open(filename?: string, options?: Options | number): Database {
@@ -30,14 +31,14 @@ export class Database {
 
   readonly filename: string
   readonly #native: DatabaseSync
-  readonly #dialect: Dialect
+  readonly #statementOptions: StatementOptions
   readonly #queries = new BoundedMap<string, Statement>(MAX_CACHED_QUERIES)
 
   constructor(filename = "", flags: Options | number = {}) {
     if (typeof filename !== "string") throw unsupported("Opening a database from a buffer")
     const options = typeof flags === "number" ? fromFlags(flags) : flags
     this.filename = filename.trim() || ":memory:"
-    this.#dialect = options
+    this.#statementOptions = options
     // Node always creates a file that it opens for writing.
     if (!(options.create ?? !options.readwrite) && this.filename !== ":memory:" && !existsSync(this.filename)) {
       throw new SQLiteError("unable to open database file", 14)
@@ -60,7 +61,7 @@ export class Database {
   prepare(sql: string, ...values: unknown[]): Statement {
     return new Statement(
       withBunErrors(() => this.#native.prepare(sql)),
-      this.#dialect,
+      this.#statementOptions,
       values,
     )
   }

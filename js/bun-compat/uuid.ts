@@ -8,5 +8,6 @@ export function randomUUIDv7(encoding: Encoding | number | Date = "hex", time?: 
   const { v7, stringify } = library("uuid")
   // The library keeps ids in order within a millisecond only when it gets no options.
   const bytes = v7(time === undefined ? undefined : { msecs: Number(time) }, Buffer.alloc(16))
-  return encoding === "hex" ? stringify(bytes) : encoding === "buffer" ? bytes : bytes.toString(encoding)
+  if (encoding === "hex") return stringify(bytes)
+  return encoding === "buffer" ? bytes : bytes.toString(encoding)
 }

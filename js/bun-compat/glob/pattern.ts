@@ -13,10 +13,10 @@ const lexemes = [
 const token = new RegExp(lexemes.map((lexeme) => lexeme.source).join("|"), "gsu")
 
 export function compile(pattern: string): (path: string) => boolean {
-  const positive = pattern.replace(/^(!(?!\())+/, "")
-  const negated = (pattern.length - positive.length) % 2 === 1
+  const withoutNegation = pattern.replace(/^(!(?!\())+/, "")
+  const negated = (pattern.length - withoutNegation.length) % 2 === 1
   try {
-    const expression = new RegExp(`^${translate(positive.match(token) ?? [], "$")}$`, "su")
+    const expression = new RegExp(`^${translate(withoutNegation.match(token) ?? [], "$")}$`, "su")
     return (path) => expression.test(path.replaceAll(sep, "/")) !== negated
   } catch {
     // An unclosed brace, or a backward class such as `[z-a]`, matches nothing.
@@ -75,17 +75,18 @@ function characterClass(text: string): string {
 }
 
 function range(text: string): string {
-  const [first = "", last = "", by] = text.slice(1, -1).split("..")
+  const [first = "", last = "", stepText] = text.slice(1, -1).split("..")
   const numeric = /\d/.test(first)
   const [from, to] = numeric ? [Number(first), Number(last)] : [first.charCodeAt(0), last.charCodeAt(0)]
-  const step = (Math.abs(Number(by)) || 1) * (to < from ? -1 : 1)
+  const step = (Math.abs(Number(stepText)) || 1) * (to < from ? -1 : 1)
   const width = /^0\d/.test(first) || /^0\d/.test(last) ? Math.max(first.length, last.length) : 0
   const values = Array.from({ length: Math.floor((to - from) / step) + 1 }, (_, index) => from + index * step)
-  const spell = (value: number) => (numeric ? String(value).padStart(width, "0") : literal(String.fromCharCode(value)))
-  return `(?:${values.map(spell).join("|")})`
+  const valueToPattern = (value: number) =>
+    numeric ? String(value).padStart(width, "0") : literal(String.fromCharCode(value))
+  return `(?:${values.map(valueToPattern).join("|")})`
 }
 
-/** One character, escaped or not. */
+/** Returns an expression that matches one character exactly. `text` is that character, with or without a backslash. */
 function literal(text: string): string {
   return `\\u{${[...text].at(-1)!.codePointAt(0)!.toString(16)}}`
 }

@@ -34,10 +34,10 @@ export class Scan {
   *[Symbol.iterator](): Generator<string> {
     // A missing `cwd` is an error, while a folder that the pattern names merely has no matches.
     opendirSync(this.#cwd).closeSync()
-    const seen = new Set<string>()
+    const yieldedPaths = new Set<string>()
     for (const path of this.#walk(this.#root, 0)) {
-      if (seen.has(path)) continue
-      if (path) seen.add(path)
+      if (yieldedPaths.has(path)) continue
+      if (path) yieldedPaths.add(path)
       yield path && this.#options.absolute ? resolve(this.#cwd, path) : path
     }
   }
@@ -45,33 +45,33 @@ export class Scan {
   *#walk(folder: string, index: number): Generator<string> {
     const segment = this.#segments[index]
     if (!segment) return
-    const last = index === this.#segments.length - 1
+    const isLastSegment = index === this.#segments.length - 1
 
     if (!/[*?[{(!\\]/.test(segment.text)) {
       const path = folder + segment.text
       const stats = this.#stat(path)
-      if (last && stats && this.#wanted(stats)) yield path
-      if (!last && stats?.isDirectory()) yield* this.#walk(path + sep, index + 1)
+      if (isLastSegment && stats && this.#isWantedType(stats)) yield path
+      if (!isLastSegment && stats?.isDirectory()) yield* this.#walk(path + sep, index + 1)
       return
     }
 
-    const globstar = segment.text === "**"
-    if (globstar) yield* this.#walk(folder, index + 1)
+    const isGlobstar = segment.text === "**"
+    if (isGlobstar) yield* this.#walk(folder, index + 1)
     yield ""
     for (const entry of readdirSync(resolve(this.#cwd, folder), { withFileTypes: true })) {
-      const hidden = entry.name.startsWith(".") && !this.#options.dot && !segment.text.startsWith(".")
-      if (hidden || !segment.matches(entry.name)) continue
+      const isHidden = entry.name.startsWith(".") && !this.#options.dot && !segment.text.startsWith(".")
+      if (isHidden || !segment.matches(entry.name)) continue
       const path = folder + entry.name
-      const kind = this.#follow(entry, path)
-      if (last && this.#wanted(kind)) yield path
-      if (!kind.isDirectory()) continue
-      if (globstar) yield* this.#descend(path, kind, index)
+      const fileType = this.#follow(entry, path)
+      if (isLastSegment && this.#isWantedType(fileType)) yield path
+      if (!fileType.isDirectory()) continue
+      if (isGlobstar) yield* this.#descend(path, fileType, index)
       else yield* this.#walk(path + sep, index + 1)
     }
   }
 
-  *#descend(path: string, kind: Dirent | Stats, index: number): Generator<string> {
-    const target = "ino" in kind ? `${kind.dev}:${kind.ino}` : path
+  *#descend(path: string, fileType: Dirent | Stats, index: number): Generator<string> {
+    const target = "ino" in fileType ? `${fileType.dev}:${fileType.ino}` : path
     if (this.#ancestors.has(target)) return
     this.#ancestors.add(target)
     yield* this.#walk(path + sep, index)
@@ -83,9 +83,9 @@ export class Scan {
     return this.#options.throwErrorOnBrokenSymlink ? statSync(resolve(this.#cwd, path)) : (this.#stat(path) ?? entry)
   }
 
-  #wanted(kind: Dirent | Stats): boolean {
-    if (this.#onlyFolders && !kind.isDirectory()) return false
-    return kind.isFile() || this.#options.onlyFiles === false
+  #isWantedType(fileType: Dirent | Stats): boolean {
+    if (this.#onlyFolders && !fileType.isDirectory()) return false
+    return fileType.isFile() || this.#options.onlyFiles === false
   }
 
   #stat(path: string): Stats | undefined {

@@ -8,10 +8,14 @@ import { rapidhash, wyhash } from "./wyhash.ts"
 const city = () => require("./city.ts") as typeof import("./city.ts")
 const murmur = () => require("./murmur.ts") as typeof import("./murmur.ts")
 
+function seedToBigInt(seed: number | bigint | undefined): bigint {
+  if (typeof seed === "bigint") return seed
+  return Number.isFinite(seed) ? BigInt(Math.trunc(seed!)) : 0n
+}
+
 function seeded64<Digest>(digest: (data: Buffer, seed: bigint) => Digest) {
   return (data: string | Binary = "", seed?: number | bigint): Digest => {
-    const whole = typeof seed === "bigint" ? seed : Number.isFinite(seed) ? BigInt(Math.trunc(seed!)) : 0n
-    return digest(toBuffer(isBinary(data) ? data : String(data)), wrap64(whole))
+    return digest(toBuffer(isBinary(data) ? data : String(data)), wrap64(seedToBigInt(seed)))
   }
 }
 

@@ -5,31 +5,31 @@ const { imul } = Math
 
 export function murmur32v2(data: Buffer, seed: number): number {
   const m = 0x5bd1e995
-  const whole = data.length & ~3
+  const tailStart = data.length & ~3
   let h = seed ^ data.length
-  for (let at = 0; at < whole; at += 4) {
+  for (let at = 0; at < tailStart; at += 4) {
     const k = imul(data.readInt32LE(at), m)
     h = imul(h, m) ^ imul(k ^ (k >>> 24), m)
   }
-  if (whole < data.length) h = imul(h ^ Number(readTail(data, whole)), m)
+  if (tailStart < data.length) h = imul(h ^ Number(readTail(data, tailStart)), m)
   h = imul(h ^ (h >>> 13), m)
   return (h ^ (h >>> 15)) >>> 0
 }
 
 export function murmur64v2(data: Buffer, seed: bigint): bigint {
   const multiply = (value: bigint) => wrap64(value * 0xc6a4a7935bd1e995n)
-  const whole = data.length & ~7
+  const tailStart = data.length & ~7
   let h = seed ^ multiply(BigInt(data.length))
-  for (let at = 0; at < whole; at += 8) h = multiply(h ^ multiply(shiftMix(multiply(read64(data, at)))))
-  if (whole < data.length) h = multiply(h ^ readTail(data, whole))
+  for (let at = 0; at < tailStart; at += 8) h = multiply(h ^ multiply(shiftMix(multiply(read64(data, at)))))
+  if (tailStart < data.length) h = multiply(h ^ readTail(data, tailStart))
   return shiftMix(multiply(shiftMix(h)))
 }
 
 export function murmur32v3(data: Buffer, seed: number): number {
-  const whole = data.length & ~3
+  const tailStart = data.length & ~3
   let h = seed
-  for (let at = 0; at < whole; at += 4) h = stir(h ^ scramble(data.readInt32LE(at)), 13)
-  return avalanche(h ^ scramble(Number(readTail(data, whole))) ^ data.length)
+  for (let at = 0; at < tailStart; at += 4) h = stir(h ^ scramble(data.readInt32LE(at)), 13)
+  return avalanche(h ^ scramble(Number(readTail(data, tailStart))) ^ data.length)
 }
 
 // CityHash is built from these steps too.

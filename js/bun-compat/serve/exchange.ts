@@ -6,20 +6,20 @@ import { toBuffer } from "../bytes.ts"
 
 export function toRequest(incoming: IncomingMessage, outgoing: ServerResponse, base: URL, maxBodySize: number) {
   const { method, url = "/", headers, headersDistinct } = incoming
-  const abandoned = new AbortController()
-  outgoing.once("close", () => outgoing.writableFinished || abandoned.abort())
+  const disconnect = new AbortController()
+  outgoing.once("close", () => outgoing.writableFinished || disconnect.abort())
   const hasBody = method !== "GET" && method !== "HEAD" && (headers["transfer-encoding"] || headers["content-length"])
   // Joined as text, because a path such as `//a` would resolve as a host.
   return new Request(url.startsWith("/") ? `${base.protocol}//${headers.host ?? base.host}${url}` : url, {
     method,
     headers: Object.entries(headersDistinct).flatMap(([name, values]) => values!.map((value) => [name, value])),
-    body: hasBody ? ReadableStream.from(limited(incoming, maxBodySize)) : null,
+    body: hasBody ? ReadableStream.from(limitSize(incoming, maxBodySize)) : null,
     duplex: "half",
-    signal: abandoned.signal,
+    signal: disconnect.signal,
   })
 }
 
-async function* limited(body: IncomingMessage, limit: number): AsyncGenerator<Uint8Array> {
+async function* limitSize(body: IncomingMessage, limit: number): AsyncGenerator<Uint8Array> {
   let total = 0
   for await (const chunk of body.iterator({ destroyOnReturn: false })) {
     total += chunk.length
@@ -40,9 +40,9 @@ export async function send(response: Response, outgoing: ServerResponse): Promis
     return next && !next.done ? toBuffer(next.value) : undefined
   }
   // A body that is complete at once goes out with its length. Anything else is streamed as it comes.
-  const opening = [read(), read()] as const
-  const whole = Promise.all(opening).then(([first = Buffer.alloc(0), second]) => (second ? undefined : first))
-  const body = await Promise.race([whole, setImmediate()])
+  const firstReads = [read(), read()] as const
+  const completeBody = Promise.all(firstReads).then(([first = Buffer.alloc(0), second]) => (second ? undefined : first))
+  const body = await Promise.race([completeBody, setImmediate()])
 
   setHead(response, outgoing)
   if (body?.length) outgoing.setHeader("content-length", body.length)
@@ -50,8 +50,8 @@ export async function send(response: Response, outgoing: ServerResponse): Promis
 
   outgoing.flushHeaders()
   await pipeline(async function* () {
-    const waiting = [...opening]
-    const nextChunk = () => waiting.shift() ?? read()
+    const pendingReads = [...firstReads]
+    const nextChunk = () => pendingReads.shift() ?? read()
     for (let chunk = await nextChunk(); chunk; chunk = await nextChunk()) yield chunk
   }, outgoing).catch((error: NodeJS.ErrnoException) => {
     if (error.code !== "ERR_STREAM_PREMATURE_CLOSE") throw error

@@ -1,4 +1,5 @@
-// Binds a server before returning. `Bun.serve` knows its port, or throws, at once; Node's `listen` tells a tick later.
+// Binds a server synchronously. `Bun.serve` knows its port, or throws, at once, whereas Node's `listen` reports a tick
+// later.
 import type { Server } from "node:net"
 import { getSystemErrorName } from "node:util"
 import { unsupported } from "../unsupported.ts"

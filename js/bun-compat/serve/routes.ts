@@ -17,7 +17,7 @@ export class Router {
       this.#routes.push({ segments: path.split("/"), methods: route ? methods : undefined })
     }
     // At each segment, a literal outranks a parameter, which outranks a wildcard.
-    const rank = (segments: string[]) => segments.map((text) => (text === "*" ? 2 : text[0] === ":" ? 1 : 0)).join("")
+    const rank = (segments: string[]) => segments.map(segmentRank).join("")
     this.#routes.sort((a, b) => rank(a.segments).localeCompare(rank(b.segments)))
   }
 
@@ -34,6 +34,11 @@ export class Router {
     }
     return undefined
   }
+}
+
+function segmentRank(segment: string): number {
+  if (segment === "*") return 2
+  return segment[0] === ":" ? 1 : 0
 }
 
 function match(segments: string[], path: string[]): Record<string, string> | undefined {

@@ -59,10 +59,10 @@ export class Server {
     this.development = Boolean(options.development ?? NODE_ENV !== "production")
 
     const http = process.getBuiltinModule("node:http")
-    this.#server = http.createServer((incoming, outgoing) => this.#answer(incoming, outgoing, false))
+    this.#server = http.createServer((incoming, outgoing) => this.#handleRequest(incoming, outgoing, false))
     this.#server.timeout = (options.idleTimeout ?? 0) * 1000
     // Without a listener, Node treats a request to upgrade as any other, which suits a server without WebSockets.
-    if (options.websocket) this.#server.on("upgrade", this.#answerUpgrade.bind(this))
+    if (options.websocket) this.#server.on("upgrade", this.#handleUpgrade.bind(this))
     this.#closed = new Promise((resolve) => this.#server.once("close", resolve))
     listen(this.#server, { ...options, port: Number(options.port ?? BUN_PORT ?? PORT ?? NODE_PORT ?? 3000) })
 
@@ -152,16 +152,16 @@ export class Server {
   }
 
   /** Node hands over a bare socket here, though the handler may well answer with an ordinary response. */
-  #answerUpgrade(incoming: IncomingMessage, socket: Socket, head: Buffer): void {
+  #handleUpgrade(incoming: IncomingMessage, socket: Socket, head: Buffer): void {
     socket.on("error", () => socket.destroy()).unshift(head)
     const outgoing = new (process.getBuiltinModule("node:http").ServerResponse)(incoming)
     outgoing.shouldKeepAlive = false
     outgoing.assignSocket(socket)
     outgoing.once("finish", () => socket.destroySoon())
-    void this.#answer(incoming, outgoing, incoming.headers.upgrade?.toLowerCase() === "websocket")
+    void this.#handleRequest(incoming, outgoing, incoming.headers.upgrade?.toLowerCase() === "websocket")
   }
 
-  async #answer(incoming: IncomingMessage, outgoing: ServerResponse, upgradable: boolean): Promise<void> {
+  async #handleRequest(incoming: IncomingMessage, outgoing: ServerResponse, upgradable: boolean): Promise<void> {
     if (Number(incoming.headers["content-length"]) > this.#maxBodySize) return void outgoing.writeHead(413).end()
     let request: Request
     try {
@@ -171,7 +171,8 @@ export class Server {
     }
     const exchange = { incoming, upgradable, upgraded: false }
     this.#exchanges.set(request, exchange)
-    // A request's signal follows its source only while the request lives, so it is held until the end.
+    // A request's signal stops working once the request is garbage collected, so this listener holds the request until
+    // the response ends.
     outgoing.once("close", () => {
       this.#exchanges.delete(request)
       // A stopping server would otherwise wait for the client to let go of this connection.
@@ -185,13 +186,13 @@ export class Server {
       if (!exchange.upgraded) await send(response ?? new Response(null, { status: 204 }), outgoing)
     } catch (error) {
       if (exchange.upgraded || outgoing.headersSent) console.error(error)
-      else await send(await this.#recover(error), outgoing).catch(() => outgoing.destroy())
+      else await send(await this.#errorToResponse(error), outgoing).catch(() => outgoing.destroy())
     } finally {
       this.pendingRequests--
     }
   }
 
-  async #recover(error: unknown): Promise<Response> {
+  async #errorToResponse(error: unknown): Promise<Response> {
     try {
       const response = await this.#handlers.error?.call(this, error)
       if (response) return response

@@ -34,9 +34,9 @@ export class WebSockets {
 
   /** Returns whether the handshake was valid. If not, the client has already been told why. */
   accept(incoming: IncomingMessage, { data, headers }: UpgradeOptions): boolean {
-    const extra = new Headers(headers)
-    const protocol = extra.get("sec-websocket-protocol")
-    extra.delete("sec-websocket-protocol")
+    const extraHeaders = new Headers(headers)
+    const protocol = extraHeaders.get("sec-websocket-protocol")
+    extraHeaders.delete("sec-websocket-protocol")
     const handshake = new (library("ws").WebSocketServer)({
       noServer: true,
       clientTracking: false,
@@ -44,7 +44,7 @@ export class WebSockets {
       perMessageDeflate: Boolean(this.handler?.perMessageDeflate),
       ...(protocol && { handleProtocols: () => protocol }),
     })
-    handshake.on("headers", (lines) => extra.forEach((value, name) => lines.push(`${name}: ${value}`)))
+    handshake.on("headers", (lines) => extraHeaders.forEach((value, name) => lines.push(`${name}: ${value}`)))
 
     let accepted = false
     handshake.handleUpgrade(incoming, incoming.socket, Buffer.alloc(0), (peer) => {
@@ -75,29 +75,29 @@ export class WebSockets {
 
 export class ServerWebSocket {
   binaryType: "nodebuffer" | "arraybuffer" | "uint8array" = "nodebuffer"
-  readonly #all: WebSockets
+  readonly #sockets: WebSockets
   readonly #peer: WebSocket
   readonly #topics = new Set<string>()
 
   constructor(
-    all: WebSockets,
+    sockets: WebSockets,
     peer: WebSocket,
     public data: unknown,
     readonly remoteAddress: string | undefined,
   ) {
-    this.#all = all
+    this.#sockets = sockets
     this.#peer = peer
     peer.on("message", (bytes: Buffer, binary) => {
-      all.notify((handler) => handler.message?.(this, binary ? this.#present(bytes) : bytes.toString()))
+      sockets.notify((handler) => handler.message?.(this, binary ? this.#toBinaryType(bytes) : bytes.toString()))
     })
-    peer.on("ping", (bytes) => all.notify((handler) => handler.ping?.(this, this.#present(bytes))))
-    peer.on("pong", (bytes) => all.notify((handler) => handler.pong?.(this, this.#present(bytes))))
+    peer.on("ping", (bytes) => sockets.notify((handler) => handler.ping?.(this, this.#toBinaryType(bytes))))
+    peer.on("pong", (bytes) => sockets.notify((handler) => handler.pong?.(this, this.#toBinaryType(bytes))))
     // A protocol error is followed by `close`, which is how Bun reports it.
     peer.on("error", () => {})
     peer.on("close", (code, reason) => {
-      all.connections.delete(this)
+      sockets.connections.delete(this)
       this.#topics.clear()
-      all.notify((handler) => handler.close?.(this, code, reason.toString()))
+      sockets.notify((handler) => handler.close?.(this, code, reason.toString()))
     })
   }
 
@@ -112,8 +112,8 @@ export class ServerWebSocket {
   /** Gives the number of bytes sent, or 0 if the message was dropped. */
   send(message: Message, compress = false): number {
     if (this.readyState !== this.#peer.OPEN) return 0
-    if (this.getBufferedAmount() > (this.#all.handler?.backpressureLimit || defaultLimit)) {
-      if (this.#all.handler?.closeOnBackpressureLimit) this.terminate()
+    if (this.getBufferedAmount() > (this.#sockets.handler?.backpressureLimit || defaultLimit)) {
+      if (this.#sockets.handler?.closeOnBackpressureLimit) this.terminate()
       return 0
     }
     const bytes = toBuffer(message)
@@ -125,7 +125,7 @@ export class ServerWebSocket {
   readonly sendBinary = this.send
 
   publish(topic: string, message: Message, compress?: boolean): number {
-    return this.#all.publish(topic, message, compress, this.#all.handler?.publishToSelf ? undefined : this)
+    return this.#sockets.publish(topic, message, compress, this.#sockets.handler?.publishToSelf ? undefined : this)
   }
 
   readonly publishText = this.publish
@@ -170,7 +170,7 @@ export class ServerWebSocket {
     this.#peer.terminate()
   }
 
-  #present(bytes: Buffer): Binary {
+  #toBinaryType(bytes: Buffer): Binary {
     if (this.binaryType === "nodebuffer") return bytes
     return this.binaryType === "uint8array" ? toBytes(bytes) : toBytes(bytes).buffer
   }

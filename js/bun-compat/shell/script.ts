@@ -16,8 +16,8 @@ export class Script {
   #tail = ""
   /** What encloses the end of the command so far, innermost last. */
   readonly #contexts: Context[] = ["command"]
-  /** Whether the command ends in a `\` or `$` that would swallow whatever comes next. */
-  #dangling = false
+  /** Whether the command ends in a `\` or `$`, which would change the meaning of the next character. */
+  #endsInPrefix = false
 
   constructor(template: TemplateStringsArray, values: unknown[]) {
     template.raw.forEach((syntax, index) => {
@@ -72,11 +72,11 @@ export class Script {
       throw Object.assign(new TypeError("A shell argument must not hold null bytes"), { code: "ERR_INVALID_ARG_VALUE" })
     }
     // In these two places, bash evaluates a variable's content, command substitutions included.
-    const evaluated = this.#contexts.includes("((") || />&\s*["']?$/.test(this.#tail)
-    if (evaluated && !/^-?\d+$/.test(text)) {
+    const isEvaluated = this.#contexts.includes("((") || />&\s*["']?$/.test(this.#tail)
+    if (isEvaluated && !/^-?\d+$/.test(text)) {
       throw new TypeError("Only an integer can be interpolated into shell arithmetic or after >&")
     }
-    this.#escapeDangling()
+    this.#escapeTrailingPrefix()
 
     const variable = `__value${this.#variables.size}`
     this.assign(variable, text)
@@ -88,34 +88,35 @@ export class Script {
   #appendSyntax(syntax: string): void {
     for (const character of syntax) {
       // Bun gives `$[`, `$'` and `$"` no meaning.
-      if (this.#tail.endsWith("$") && `['"`.includes(character)) this.#escapeDangling()
-      this.#track(character)
+      if (this.#tail.endsWith("$") && `['"`.includes(character)) this.#escapeTrailingPrefix()
+      this.#updateContext(character)
       this.#command += character
       this.#tail = (this.#tail + character).slice(-32)
     }
   }
 
-  #escapeDangling(): void {
-    if (this.#dangling) this.#command = `${this.#command.slice(0, -1)}\\${this.#command.at(-1)}`
-    this.#dangling = false
+  #escapeTrailingPrefix(): void {
+    if (this.#endsInPrefix) this.#command = `${this.#command.slice(0, -1)}\\${this.#command.at(-1)}`
+    this.#endsInPrefix = false
   }
 
-  #track(character: string): void {
+  /** Tracks the quotes, comments and parentheses that the next character of syntax opens or closes. */
+  #updateContext(character: string): void {
     const contexts = this.#contexts
     const context = contexts.at(-1)
-    const after = this.#dangling ? this.#tail.at(-1) : undefined
-    this.#dangling = false
+    const prefix = this.#endsInPrefix ? this.#tail.at(-1) : undefined
+    this.#endsInPrefix = false
 
     if (context === "'" || context === "#") {
       if (character === (context === "#" ? "\n" : "'")) contexts.pop()
-    } else if (after === "\\") {
+    } else if (prefix === "\\") {
       return
     } else if (character === "\\" || character === "$") {
-      this.#dangling = !(after === "$" && character === "$")
+      this.#endsInPrefix = !(prefix === "$" && character === "$")
     } else if (character === '"' || character === "`") {
       if (context === character) contexts.pop()
       else contexts.push(character)
-    } else if (character === "(" && (context !== '"' || after === "$")) {
+    } else if (character === "(" && (context !== '"' || prefix === "$")) {
       contexts.push(context === "(" && this.#tail.endsWith("(") ? "((" : "(")
     } else if (character === ")" && (context === "(" || context === "((")) {
       contexts.pop()

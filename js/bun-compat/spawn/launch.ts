@@ -42,24 +42,27 @@ export class Launch {
   readonly stdio: (IOType | number)[] = []
   input?: Input
   readonly #name: string
-  readonly #opened: number[] = []
+  readonly #openedDescriptors: number[] = []
 
-  /** `stderr` is where that stream goes by default, which differs between the two members. */
+  /**
+   * `member` is "Bun.spawn" or "Bun.spawnSync". `stderr` is the default for that stream, which differs between the two.
+   */
   constructor(member: string, command: string[] | Options, extra: Options | undefined, stderr: IOType) {
-    const options = (this.options = Array.isArray(command) ? { ...extra, cmd: command } : command)
+    const options = Array.isArray(command) ? { ...extra, cmd: command } : command
+    this.options = options
     refuseOptions(member, options, ["terminal", "cgroup"])
     options.signal?.throwIfAborted()
     const [name, ...args] = Array.isArray(options.cmd) ? options.cmd.map(String) : []
     if (!name) throw new TypeError(`${member} expects a command, as an array that is not empty`)
     this.#name = name
-    this.program = locate(name, options)
+    this.program = findProgram(name, options)
     this.args = args
 
     const streams = options.stdio ?? [options.stdin, options.stdout, options.stderr]
     const defaults: IOType[] = ["ignore", "pipe", stderr]
     try {
       for (let fd = 0; fd < Math.max(3, streams.length); fd++) {
-        this.stdio.push(this.#connect(streams[fd] === undefined ? defaults[fd] : streams[fd], fd))
+        this.stdio.push(this.#toNodeStdio(streams[fd] === undefined ? defaults[fd] : streams[fd], fd))
       }
     } catch (error) {
       this.release()
@@ -70,22 +73,22 @@ export class Launch {
   get nodeOptions() {
     const { cwd, env, argv0 = this.#name, detached, uid, gid, windowsHide, windowsVerbatimArguments } = this.options
     // On Windows the program may be swapped for `cmd.exe`, which must keep its own name.
-    const naming = process.platform === "win32" ? { argv0: this.options.argv0 } : { argv0 }
-    return { cwd, env, detached, uid, gid, windowsHide, windowsVerbatimArguments, stdio: this.stdio, ...naming }
+    const argv0Option = process.platform === "win32" ? { argv0: this.options.argv0 } : { argv0 }
+    return { cwd, env, detached, uid, gid, windowsHide, windowsVerbatimArguments, stdio: this.stdio, ...argv0Option }
   }
 
   /** Closes the files that were opened for the child, once it has its own copies. */
   release(): void {
-    this.#opened.splice(0).forEach((fd) => closeSync(fd))
+    this.#openedDescriptors.splice(0).forEach((fd) => closeSync(fd))
   }
 
-  #connect(stream: Stdio, fd: number): IOType | number {
+  #toNodeStdio(stream: Stdio, fd: number): IOType | number {
     if (typeof stream !== "object" || stream === null) return stream ?? "ignore"
     if (stream instanceof BunFile && !BunFile.rangeOf(stream)) {
       const source = BunFile.sourceOf(stream)
       if (typeof source === "number") return source
       const opened = openSync(source, fd === 0 ? "r" : constants.O_WRONLY | constants.O_CREAT)
-      this.#opened.push(opened)
+      this.#openedDescriptors.push(opened)
       return opened
     }
     if (fd !== 0) throw new TypeError('An output must be "pipe", "inherit", "ignore", a descriptor or a Bun.file')
@@ -95,7 +98,7 @@ export class Launch {
 }
 
 /** Bun throws at once for what Node reports in a later event, so the usual causes are checked beforehand. */
-function locate(name: string, { cwd, env }: Options): string {
+function findProgram(name: string, { cwd, env }: Options): string {
   if (cwd) accessSync(cwd)
   const program = which(name, { cwd, PATH: env?.PATH })
   if (program) return program

@@ -137,5 +137,6 @@ function onOverflow(pipe: Readable | null, limit: number, action: () => void): v
 
 async function feed(stdin: Writable, input: Input): Promise<void> {
   if (isBinary(input)) return pipeline([Buffer.from(toBuffer(input))], stdin)
-  return pipeline("stream" in input ? input.stream() : "body" in input ? (input.body ?? []) : input, stdin)
+  if ("stream" in input) return pipeline(input.stream(), stdin)
+  return pipeline("body" in input ? (input.body ?? []) : input, stdin)
 }

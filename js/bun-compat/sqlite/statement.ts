@@ -2,7 +2,7 @@
 import type { SQLInputValue, SQLOutputValue, StatementSync } from "node:sqlite"
 import { withBunErrors } from "./error.ts"
 
-export interface Dialect {
+export interface StatementOptions {
   /** A named parameter without a value is an error, instead of null. */
   strict?: boolean
   /** Integers are returned as bigints. */
@@ -23,24 +23,24 @@ export class Statement {
   /** A call without values uses the last ones again. */
   #values: unknown[]
 
-  constructor(native: StatementSync, dialect: Dialect, values: unknown[]) {
+  constructor(native: StatementSync, options: StatementOptions, values: unknown[]) {
     // Node throws on a large integer unless it may return a bigint, and folds columns of the same name.
     native.setReadBigInts(true)
     native.setReturnArrays(true)
     native.setAllowBareNamedParameters(false)
     this.#native = native
     this.#parameters = parseParameterNames(native.sourceSQL)
-    this.#strict = dialect.strict ?? false
-    this.#safeIntegers = dialect.safeIntegers ?? false
+    this.#strict = options.strict ?? false
+    this.#safeIntegers = options.safeIntegers ?? false
     this.#values = values
   }
 
   get columnNames(): string[] {
-    return this.#open.columns().map((column) => column.name)
+    return this.#liveStatement.columns().map((column) => column.name)
   }
 
   get declaredTypes(): (string | null)[] {
-    return this.#open.columns().map((column) => column.type)
+    return this.#liveStatement.columns().map((column) => column.type)
   }
 
   get paramsCount(): number {
@@ -57,17 +57,17 @@ export class Statement {
   }
 
   get(...values: unknown[]): object | null {
-    const row = withBunErrors(() => this.#open.get(...this.#bind(values)))
+    const row = withBunErrors(() => this.#liveStatement.get(...this.#bind(values)))
     return row ? this.#toObject(this.columnNames, this.#toArray(row)) : null
   }
 
   values(...values: unknown[]): unknown[][] {
-    return withBunErrors(() => this.#open.all(...this.#bind(values))).map((row) => this.#toArray(row))
+    return withBunErrors(() => this.#liveStatement.all(...this.#bind(values))).map((row) => this.#toArray(row))
   }
 
   *iterate(...values: unknown[]): Generator<object> {
     const names = this.columnNames
-    const rows = withBunErrors(() => this.#open.iterate(...this.#bind(values)))
+    const rows = withBunErrors(() => this.#liveStatement.iterate(...this.#bind(values)))
     try {
       const nextRow = () => withBunErrors(() => rows.next())
       for (let row = nextRow(); !row.done; row = nextRow()) yield this.#toObject(names, this.#toArray(row.value))
@@ -81,7 +81,7 @@ export class Statement {
   }
 
   run(...values: unknown[]): Changes {
-    const { changes, lastInsertRowid } = withBunErrors(() => this.#open.run(...this.#bind(values)))
+    const { changes, lastInsertRowid } = withBunErrors(() => this.#liveStatement.run(...this.#bind(values)))
     return { changes: Number(changes), lastInsertRowid: this.#safeIntegers ? lastInsertRowid : Number(lastInsertRowid) }
   }
 
@@ -108,29 +108,31 @@ export class Statement {
     return this.#native?.expandedSQL ?? ""
   }
 
-  get #open(): StatementSync {
+  get #liveStatement(): StatementSync {
     if (!this.#native) throw new Error("Statement has finalized")
     return this.#native
   }
 
   /** Node takes named parameters in an object and anonymous ones after it, where Bun takes either for any. */
-  #bind(given: unknown[]): [Record<string, SQLInputValue>, ...SQLInputValue[]] {
-    if (given.length > 0) this.#values = given
-    const values = this.#inOrder(this.#values).map(toSql)
+  #bind(args: unknown[]): [Record<string, SQLInputValue>, ...SQLInputValue[]] {
+    if (args.length > 0) this.#values = args
+    const values = this.#toPositional(this.#values).map(toSql)
     const named = values.flatMap((value, index) => (this.#parameters[index] ? [[this.#parameters[index], value]] : []))
     return [Object.fromEntries(named), ...values.filter((_, index) => !this.#parameters[index])]
   }
 
-  #inOrder(given: unknown[]): unknown[] {
-    const [first] = given
+  #toPositional(args: unknown[]): unknown[] {
+    const [first] = args
     if (typeof first === "object" && first && !Array.isArray(first) && !ArrayBuffer.isView(first)) {
       return this.#parameters.map((name, index) => {
-        const key = name in first ? name : name ? name.slice(1) : index
+        // A key may leave out the name's `$`, `:` or `@`. An anonymous parameter is found by its position.
+        const fallbackKey = name ? name.slice(1) : index
+        const key = name in first ? name : fallbackKey
         if (this.#strict && !(key in first)) throw new Error(`Missing parameter "${key}"`)
         return Reflect.get(first, key)
       })
     }
-    const values = Array.isArray(first) ? first : given
+    const values = Array.isArray(first) ? first : args
     if (values.length > 0 && values.length !== this.paramsCount) {
       throw new Error(`SQLite query expected ${this.paramsCount} values, received ${values.length}`)
     }
