@@ -1,4 +1,4 @@
-// Suspends a plugin that keeps crashing the child, since each restart is slow and loses every plugin's state.
+// Suspends a plugin that keeps crashing the child process, since each restart is slow and loses every plugin's state.
 import type { HostError } from "../diagnostics/error.ts"
 import type { Owner } from "../hooks/instance.ts"
 import { suspendedError } from "../hooks/suspension.ts"
@@ -27,6 +27,7 @@ export class Backoff {
     return this.#refusal
   }
 
+  /** Records a crash or a failed reload. After the first few, each one suspends the plugin for twice as long. */
   countFault(cause: HostError, addresses: string[] = []): void {
     const now = performance.now()
     if (now > this.#suspendedUntil + RESET_AFTER_MS) this.#reset()

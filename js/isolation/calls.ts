@@ -1,5 +1,5 @@
-// Calls plugins' functions in the child. Consecutive hooks of a chain are sent together, and other functions one by
-// one.
+// Calls plugins' functions in the child process. Consecutive hooks of a chain are sent together, and other functions
+// one by one.
 import { HostError } from "../diagnostics/error.ts"
 import type { RemoteHookRunner, RemoteRun } from "../hooks/remote-steps.ts"
 import type { Step } from "../hooks/hook-call.ts"
@@ -32,8 +32,8 @@ export class RemoteCalls implements RemoteHookRunner {
   /** Returns a local proxy for a plugin's function in the child. */
   readonly createProxy = (target: RemoteFunction): Callable => {
     const call = (...args: unknown[]) => markHandled(this.#run([target], "entry", args).done)
-    const callable =
-      target.hook === "auth" && target.address.endsWith('"loader"') ? survivingRestarts(target, call) : call
+    const isAuthLoader = target.hook === "auth" && target.address.endsWith('"loader"')
+    const callable = isAuthLoader ? reloadAfterRestart(target, call) : call
     this.#targets.set(callable, target)
     return callable
   }
@@ -54,6 +54,7 @@ export class RemoteCalls implements RemoteHookRunner {
 
   #run(targets: RemoteFunction[], role: Role, args: unknown[], { onStep, onTime }: StepListeners = {}): RemoteRun {
     const { remote: firstModule, address, hook } = targets[0]!
+    // This turns false when the caller abandons the run, so that a late result changes nothing.
     let isWanted = true
     let inFlight: { child: Child; ticket: Ticket } | undefined
 
@@ -106,10 +107,10 @@ export class RemoteCalls implements RemoteHookRunner {
 }
 
 /**
- * Wraps an auth loader. An agent keeps the functions it returns, such as `fetch`, so the loader is rerun after a
- * restart.
+ * Wraps an auth loader. The embedding program keeps the functions that a loader returns, such as `fetch`. A restart of
+ * the child invalidates them, so the loader is then run again.
  */
-function survivingRestarts(
+function reloadAfterRestart(
   { remote: remoteModule }: RemoteFunction,
   load: (...args: unknown[]) => Promise<Any>,
 ): Callable {

@@ -20,6 +20,7 @@ export interface PendingCall {
 
 export interface ChildExit {
   error: HostError
+  /** The id of the module that is blamed. */
   culprit?: number
   /** The addresses of the culprit's functions that were running. */
   addresses: string[]
@@ -30,13 +31,14 @@ export interface ChildDeps extends Launch {
   /** How long the child may block its thread while a call waits. */
   timeoutMs: number
   ownerOf(module: number): Owner | undefined
+  /** Called when a plugin has replaced its hooks. */
   changed: HostMethods["changed"]
   died(exit: ChildExit): void
 }
 
 const TICK_MS = 10
 const PING_EVERY_MS = 100
-/** How long the child gets to exit. It may also always block its thread for this long. */
+/** How long the child gets to exit. It is also the shortest time for which the child may block its thread. */
 const GRACE_MS = 1000
 
 export class Child {
@@ -50,15 +52,16 @@ export class Child {
   readonly #process: Subprocess
   readonly #sendQueue: SendQueue
   readonly #calls = new Map<Ticket, PendingCall>()
-  #exit: { module: number; position: object } | undefined
-  /** Runs while calls are in flight, and so keeps the agent's process alive for them. */
+  /** Which module called `process.exit` and where, if the child reported that before it ended. */
+  #reportedExit: { module: number; position: object } | undefined
+  /** Runs while calls are in flight, and so keeps the host's process alive for them. */
   #ticker: NodeJS.Timeout | undefined
   /**
-   * Milliseconds since the child last responded. Counted in ticks, to leave out time when the agent's own thread was
-   * blocked.
+   * Milliseconds since the child last responded. They are counted in ticks, to leave out time when the host's own
+   * thread was blocked.
    */
   #silentMs = 0
-  #isPinged = false
+  #isPingPending = false
   #idleWaiters: (() => void)[] = []
 
   constructor(entry: string, deps: ChildDeps) {
@@ -70,7 +73,7 @@ export class Child {
       throw error
     }
     const { channel, ended } = this.#process
-    // A ping waits behind the queued calls, so reading them also counts as a response.
+    // A ping waits behind the queued calls, so a child that is still reading those calls counts as responsive.
     this.#sendQueue = new SendQueue(channel, () => {
       this.#silentMs = 0
     })
@@ -92,9 +95,9 @@ export class Child {
       this.checkHealth()
       setTimeout(() => this.stop("was stopped, because it closed its channel"), GRACE_MS).unref()
     })
-    void ended.then((how) => {
-      this.stop(`ended early, with ${how}`, { isHalted: true })
-      this.#refuseCalls(this.exitError!)
+    void ended.then((reason) => {
+      this.stop(`ended early, with ${reason}`, { isHalted: true })
+      this.#rejectCalls(this.exitError!)
       this.#progress.close()
     })
   }
@@ -144,15 +147,15 @@ export class Child {
   }
 
   /**
-   * Kills the child after a fault. `how` completes the sentence "the process ...". `isHalted` means that it has run
-   * nothing since the fault, so the plugin that ran last is to blame.
+   * Kills the child after a fault. `reason` completes the sentence "the process ...". `isHalted` means that the child
+   * has run nothing since the fault, so the plugin that ran last is to blame.
    */
-  stop(how: string, { isHalted = false } = {}): void {
+  stop(reason: string, { isHalted = false } = {}): void {
     if (this.exitError) return
     const { module, addresses } = this.#findCulprit(isHalted)
     const owner = this.#deps.ownerOf(module!)
-    const error = new HostError({ ...endedEarly(how, owner), ...this.#exit?.position })
-    this.#refuseCalls(error)
+    const error = new HostError({ ...endedEarlyDiagnostic(reason, owner), ...this.#reportedExit?.position })
+    this.#rejectCalls(error)
     this.#process.kill()
     this.#deps.died({ error, culprit: owner && module, addresses })
   }
@@ -166,7 +169,7 @@ export class Child {
     clearTimeout(timer)
   }
 
-  #refuseCalls(reason: HostError): void {
+  #rejectCalls(reason: HostError): void {
     this.exitError = reason
     this.channel.close(reason)
     this.#sendQueue.clear()
@@ -183,7 +186,7 @@ export class Child {
       report: (diagnostic) => report(readDiagnostic(diagnostic)),
       changed,
       exiting: (module, position) => {
-        this.#exit = { module: readAmount(module), position: readPosition(position) }
+        this.#reportedExit = { module: readAmount(module), position: readPosition(position) }
       },
     }
   }
@@ -200,6 +203,7 @@ export class Child {
     }
   }
 
+  /** Reports the current step of each call, and pings or stops a child that has gone silent. */
   #tick(): void {
     if (this.channel.pending === 0) return this.#becomeIdle()
     let timeoutMs = this.#deps.timeoutMs
@@ -212,13 +216,13 @@ export class Child {
     this.#silentMs += TICK_MS
     if (this.#silentMs > Math.max(GRACE_MS, timeoutMs))
       this.stop("was stopped, because its thread was held past the deadline", { isHalted: true })
-    else if (this.#silentMs >= PING_EVERY_MS && !this.#isPinged) void this.#ping()
+    else if (this.#silentMs >= PING_EVERY_MS && !this.#isPingPending) void this.#ping()
   }
 
   async #ping(): Promise<void> {
-    this.#isPinged = true
+    this.#isPingPending = true
     await this.channel.call("ping", []).catch(() => {})
-    this.#isPinged = false
+    this.#isPingPending = false
     this.#silentMs = 0
   }
 
@@ -240,18 +244,18 @@ export class Child {
     )
     const suspects = new Set(runningSteps.map((step) => step.module))
     // Module ids start at 1, so 0 also means that no module is known.
-    let module = this.#exit?.module
+    let module = this.#reportedExit?.module
     if (!module && isHalted) module = this.#progress.running()
     if (!module) module = suspects.size === 1 ? runningSteps[0]!.module : undefined
     return { module, addresses: runningSteps.filter((step) => step.module === module).map((step) => step.address) }
   }
 }
 
-function endedEarly(how: string, owner: Owner | undefined): Diagnostic {
+function endedEarlyDiagnostic(reason: string, owner: Owner | undefined): Diagnostic {
   return {
     severity: "error",
     code: "ended-early",
-    message: `${owner ? `while running ${owner.name}, ` : ""}the plugins' process ${how}`,
+    message: `${owner ? `while running ${owner.name}, ` : ""}the plugins' process ${reason}`,
     ...(owner && { plugin: owner.plugin, file: owner.file }),
     help: "Look for a call of process.exit, an endless loop, a crash or a lack of memory, or disable the plugin.",
   }

@@ -1,4 +1,5 @@
-// Runs plugins in a child process.
+// Implements `PluginRuntime` with a child process. It loads modules there, and returns instances whose hooks are
+// proxies.
 import { HostError } from "../diagnostics/error.ts"
 import { settlesSoon } from "../lib/abort.ts"
 import { Chains } from "../hooks/chains.ts"
@@ -31,7 +32,7 @@ export interface ChildRuntimeDeps extends SupervisorDeps {
 }
 
 /** Neither Node nor Bun unloads a module, so the child is replaced once reloads have let it grow by this much. */
-const TOLERATED_GROWTH = 32 * 2 ** 20
+const MAX_MEMORY_GROWTH_BYTES = 32 * 2 ** 20
 
 export class ChildRuntime implements PluginRuntime {
   readonly #deps: ChildRuntimeDeps
@@ -104,7 +105,7 @@ export class ChildRuntime implements PluginRuntime {
     const dialect = dialectNamed(loaded.dialect)
     return {
       dialect: dialect?.name,
-      info: { ...baseInfo, ...readOutcome(loaded.info) },
+      info: { ...baseInfo, ...readLoadOutcome(loaded.info) },
       instances: readList(loaded.instances).map((hooks) => this.#createInstance(remote, hooks, dialect)),
       diagnostics: diagnostics(loaded.diagnostics),
       faults: loaded.faults && diagnostics(loaded.faults),
@@ -128,7 +129,10 @@ export class ChildRuntime implements PluginRuntime {
     await this.#deps.changed(instance)
   }
 
-  /** Called once for each instance of the module. The last call releases the module. */
+  /**
+   * Called once for each instance of the module. The last call releases the module, and replaces the child if reloads
+   * have made it grow too much.
+   */
   async #release(remote: RemoteModule): Promise<void> {
     remote.released++
     if (remote.released < remote.instances.length) return
@@ -136,14 +140,14 @@ export class ChildRuntime implements PluginRuntime {
     void remote.child?.channel.call("release", [remote.id])
     const { child } = this.#supervisor
     if (!child || remote.matchesPlan(this.#plan) || !this.#initialMemory.has(child)) return
-    if ((await residentMemory(child)) - (await this.#initialMemory.get(child)!) < TOLERATED_GROWTH) return
+    if ((await residentMemory(child)) - (await this.#initialMemory.get(child)!) < MAX_MEMORY_GROWTH_BYTES) return
     const idle = child.idle()
-    const replacement = idle.then(() => this.#supervisor.runExclusive(() => this.#replace(child))).catch(() => {})
+    const replacement = idle.then(() => this.#supervisor.runExclusive(() => this.#replaceChild(child))).catch(() => {})
     if (await settlesSoon(idle)) await replacement
   }
 
   /** Restarts the child, unless a plugin is running old code because its reload failed. Only this child has that code. */
-  async #replace(child: Child): Promise<void> {
+  async #replaceChild(child: Child): Promise<void> {
     const remotes = [...this.#supervisor.modules.values()]
     const canBeLoadedAgain = remotes.every((remote) => remote.matchesPlan(this.#plan))
     if (child.exitError || !canBeLoadedAgain || !(await settlesSoon(child.idle()))) return
@@ -160,7 +164,7 @@ function residentMemory(child: Child): Promise<number> {
   return child.channel.call("memory", []).then(readAmount, () => 0)
 }
 
-function readOutcome(
+function readLoadOutcome(
   info: Loaded["info"],
 ): Pick<Module["info"], "status" | "id" | "reason" | "skipCause" | "loadTime"> {
   const { status, id, reason, skipCause, loadTime } = { ...info }

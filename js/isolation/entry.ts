@@ -9,8 +9,9 @@ declare const Bun: { hash(content: string | Uint8Array): bigint }
 const ENTRY = "isolated-child.js"
 
 /**
- * A bundled or compiled Bun agent has none of this package's files, and running its executable would start a second
- * agent. So it embeds the child's source, and writes it into the cache beside a copy of the addon.
+ * A program that Bun has bundled or compiled has none of this package's files, and running its executable would start
+ * that program again. So the bundle embeds the child's source, which is written into the cache beside a copy of the
+ * addon.
  */
 export async function childEntry(cacheDir: string): Promise<string> {
   const installedEntry = ownFile(ENTRY)
@@ -27,7 +28,7 @@ export async function childEntry(cacheDir: string): Promise<string> {
     try {
       renameSync(stagingFolder, folder)
     } catch {
-      // Another process was quicker.
+      // Another process has created the folder in the meantime.
       rmSync(stagingFolder, { recursive: true })
     }
   }

@@ -33,13 +33,14 @@ export class Subprocess {
     const [program, ...args] = wrap([process.execPath, ...(bun ? BUN_FLAGS : []), entry])
     const child = spawn(program!, args, {
       cwd: directory,
-      // The executable may be a compiled agent, or an editor.
+      // The executable may be a compiled Bun program or an Electron app. These variables make it act as a plain
+      // runtime.
       env: { ...env, ...(bun && { BUN_BE_BUN: "1" }), ...(electron && { ELECTRON_RUN_AS_NODE: "1" }) },
       // The descriptors are stdin, stdout, stderr, the RPC channel, the lifeline and the progress file.
       // The channel carries both directions. On Windows a pending read would stall writes unless it is "overlapped",
       // which means the same as "pipe" elsewhere.
       stdio: ["ignore", "pipe", "pipe", "overlapped", "pipe", progressFile],
-      // In its own session the child has no terminal to write to. On Windows a detached child would outlive the agent.
+      // In its own session the child has no terminal to write to. On Windows a detached child would outlive the host.
       detached: process.platform !== "win32",
       windowsHide: true,
     })
@@ -61,7 +62,7 @@ export class Subprocess {
       if (message) this.lastErrorLine = message
       log({ service: "stderr", level: "warn", message })
     })
-    // An idle host lets the agent exit.
+    // An idle child must not keep the host's process alive.
     child.unref()
     for (const pipe of pipes) pipe.on("error", () => {}).unref()
   }

@@ -31,7 +31,10 @@ export class RemoteModule {
   instances: Instance[] = []
   /** Whether the module has replaced its hooks since it was loaded. */
   hasChanged = false
-  /** What each of its `config` hooks was last given. Plugins keep that, so they get it again in a new child. */
+  /**
+   * The config that each `config` hook last received, by address. Plugins hold on to the config, so a new child calls
+   * these hooks with it again.
+   */
   readonly configs = new Map<string, unknown>()
   /** How many of its instances have been released. */
   released = 0
@@ -63,10 +66,10 @@ export class RemoteModule {
       if (typeof value !== "object" || value === null || ancestors.includes(value)) return value
       const address = (value as Address).$address
       if (typeof address === "string") return createProxy({ remote: this, module: this.id, address, hook })
-      const restoreChild = (member: unknown) => restore(hook, member, [...ancestors, value])
-      if (Array.isArray(value)) return value.map(restoreChild)
+      const restoreMember = (member: unknown) => restore(hook, member, [...ancestors, value])
+      if (Array.isArray(value)) return value.map(restoreMember)
       return isPlain(value)
-        ? Object.fromEntries(Object.entries(value).map(([key, member]) => [key, restoreChild(member)]))
+        ? Object.fromEntries(Object.entries(value).map(([key, member]) => [key, restoreMember(member)]))
         : value
     }
     const entries = readList(registration instanceof Map ? [...registration] : []).filter(([, value]) => value)

@@ -26,7 +26,7 @@ export interface SupervisorDeps extends Launch, Pick<ChildDeps, "report"> {
  * The child enforces the timeout of each import and factory. If a load takes this many timeouts, the host stops the
  * child.
  */
-const DEADLINES_PER_LOAD = 4
+const TIMEOUTS_PER_LOAD = 4
 /** The least time that the child gets to start. A short load timeout is meant for plugins, not for the runtime. */
 const SHORTEST_START_MS = 10_000
 const LONGEST_TIMER_MS = 2 ** 31 - 1
@@ -76,8 +76,8 @@ export class Supervisor {
           return loaded
         } catch (error) {
           this.modules.delete(remote.id)
-          const isInnocent = child.exitError && this.#lastExit?.culprit !== remote.id
-          if (!isInnocent) return asHostError(error)
+          const wasCrashedByOther = child.exitError && this.#lastExit?.culprit !== remote.id
+          if (!wasCrashedByOther) return asHostError(error)
         }
       }
     })
@@ -128,17 +128,13 @@ export class Supervisor {
       const child = this.child ?? (await this.#start())
       for (const remote of this.modules.values()) {
         const isWanted = wantedModules.includes(remote)
-        const isDue = remote.child !== child && (isWanted || remote.failedIn !== child)
-        if (
-          child.exitError ||
-          !isDue ||
-          failures.has(remote) ||
-          (remote.backoff.refusal && !(ignoresSuspension && isWanted))
-        )
-          continue
+        const needsLoading = remote.child !== child && (isWanted || remote.failedIn !== child)
+        if (child.exitError || !needsLoading || failures.has(remote)) continue
+        const isSuspended = remote.backoff.refusal && !(ignoresSuspension && isWanted)
+        if (isSuspended) continue
         await this.#reload(child, remote).catch((error: unknown) => {
           const culprit = child.exitError ? this.modules.get(this.#lastExit?.culprit ?? 0) : remote
-          if (culprit) failures.set(culprit, child.exitError ?? this.#giveUp(child, remote, error))
+          if (culprit) failures.set(culprit, child.exitError ?? this.#recordReloadFailure(child, remote, error))
         })
       }
       if (child.exitError) continue
@@ -155,7 +151,7 @@ export class Supervisor {
         return await this.#taskContext.run(this.#runningTask, work)
       } finally {
         this.#runningTask = undefined
-        // While the task context is enabled, it slows all of the agent's promises on Node 20.
+        // While the task context is enabled, it slows every promise in the process on Node 20.
         if (!process.versions.bun) this.#taskContext.disable()
       }
     })
@@ -202,7 +198,7 @@ export class Supervisor {
   async #load(child: Child, { id, what, context }: RemoteModule): Promise<Loaded> {
     const timeoutMs = this.#deps.watchdog.deadline("import")
     const onOverdue = () => child.stop("was stopped, because it let the deadline for loading go by")
-    const timer = setTimeout(onOverdue, Math.min(DEADLINES_PER_LOAD * Math.max(timeoutMs, 1000), LONGEST_TIMER_MS))
+    const timer = setTimeout(onOverdue, Math.min(TIMEOUTS_PER_LOAD * Math.max(timeoutMs, 1000), LONGEST_TIMER_MS))
     try {
       const call = { steps: [{ module: id, address: "" }], timeoutMs }
       const loaded = await child.send(call, (ticket) => child.channel.call("load", [ticket, id, what, context]))
@@ -230,7 +226,7 @@ export class Supervisor {
     if (remote.hasChanged) loaded.instances.forEach((hooks, index) => void markHandled(this.#changed(id, index, hooks)))
   }
 
-  #giveUp(child: Child, remote: RemoteModule, thrown: unknown): HostError {
+  #recordReloadFailure(child: Child, remote: RemoteModule, thrown: unknown): HostError {
     const { diagnostic } = asHostError(thrown)
     const message = `${remote.owner.name} cannot be started again, so calls that need it are refused: ${diagnostic.message || "it registers other hooks than it did"}`
     const error = suspendedError(remote.owner, message, diagnostic)

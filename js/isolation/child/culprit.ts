@@ -4,6 +4,7 @@ import type { Callable } from "../rpc/kinds.ts"
 import { PROGRESS_FILE } from "../rpc/protocol.ts"
 import { NO_CALL, type Ticket, progressWriter } from "../rpc/progress-file.ts"
 
+/** The module on whose behalf code is running. */
 export interface Work {
   module: number
   /** The id of the host's call that started this work. */
@@ -11,8 +12,8 @@ export interface Work {
 }
 
 const storage = new AsyncLocalStorage<Work>()
-const mark = progressWriter(PROGRESS_FILE)
-let isMarked = false
+const writeProgress = progressWriter(PROGRESS_FILE)
+let isClearScheduled = false
 
 export const currentWork = (): Work | undefined => storage.getStore()
 
@@ -24,16 +25,17 @@ export function onBehalfOf(module: number | undefined, run: () => void): void {
 
 /** Runs a module's code, and records in the progress file that it is running. */
 export function runAsModule<Result>(work: Work, ticket: Ticket, step: number, run: () => Result): Result {
-  mark(ticket, step, work.module)
-  // A tick queued by a microtask runs after all microtasks, and before any other callback.
-  if (!isMarked) queueMicrotask(() => process.nextTick(unmark))
-  isMarked = true
+  writeProgress(ticket, step, work.module)
+  // The record must last through the plugin's promise continuations, and no longer. A tick that a microtask queues runs
+  // after all microtasks, and before any other callback.
+  if (!isClearScheduled) queueMicrotask(() => process.nextTick(clearProgress))
+  isClearScheduled = true
   return storage.run(work, run)
 }
 
-function unmark(): void {
-  isMarked = false
-  mark(NO_CALL, 0, 0)
+function clearProgress(): void {
+  isClearScheduled = false
+  writeProgress(NO_CALL, 0, 0)
 }
 
 /** Wraps a function so that its calls are attributed to the module that is running now. */

@@ -36,7 +36,7 @@ export class Registry {
         const describeMember = (key: string | number) =>
           describe(Reflect.get(value, key), value, `${path} ${JSON.stringify(key)}`)
         const description = Array.isArray(value)
-          ? value.map((_, at) => describeMember(at))
+          ? value.map((_, itemIndex) => describeMember(itemIndex))
           : Object.fromEntries(keysOf(value).map((key) => [key, describeMember(key)]))
         ancestors.delete(value)
         return description
@@ -59,7 +59,7 @@ export class Registry {
 /** Lists an object's own keys, and the methods and getters of its class. */
 function keysOf(object: object): string[] {
   const keys = Object.keys(object)
-  for (let child = object; !isPlain(child); child = Object.getPrototypeOf(child))
-    keys.push(...Object.getOwnPropertyNames(Object.getPrototypeOf(child)).filter((key) => key !== "constructor"))
+  for (let current = object; !isPlain(current); current = Object.getPrototypeOf(current))
+    keys.push(...Object.getOwnPropertyNames(Object.getPrototypeOf(current)).filter((key) => key !== "constructor"))
   return keys
 }

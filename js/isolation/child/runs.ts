@@ -6,6 +6,7 @@ import type { Ticket } from "../rpc/progress-file.ts"
 import { runAsModule } from "./culprit.ts"
 import type { Registry } from "./registry.ts"
 
+/** One batch of hooks. `call` is the id of the RPC call, and `ticket` identifies the batch in the progress file. */
 export interface Run {
   call: number
   ticket: Ticket
@@ -20,7 +21,7 @@ export class Runs {
   /** The function that ends each run in flight. */
   readonly #inFlight = new Map<Ticket, () => void>()
   /** The module of each call that runs a single hook, by call id. */
-  readonly #authors = new Map<number, number>()
+  readonly #moduleByCall = new Map<number, number>()
 
   /** `finish` is called with the arguments before they are sent back to the host. */
   constructor(registry: Registry, finish: (hook: string, args: unknown[]) => Promise<void> | undefined) {
@@ -37,9 +38,9 @@ export class Runs {
         microseconds.push(Math.ceil((now - calledAt) * 1000))
         calledAt = now
       }
-      const end = (how: Ending): void => {
+      const end = (ending: Ending): void => {
         this.#inFlight.delete(run.ticket)
-        resolve({ microseconds, ...how })
+        resolve({ microseconds, ...ending })
       }
       this.#inFlight.set(run.ticket, () => {
         recordTime()
@@ -53,11 +54,12 @@ export class Runs {
    * Returns and forgets the module that owns the functions in a call's reply, such as the tools that a transform adds.
    */
   takeAuthor(call: number): number | undefined {
-    const module = this.#authors.get(call)
-    this.#authors.delete(call)
+    const module = this.#moduleByCall.get(call)
+    this.#moduleByCall.delete(call)
     return module
   }
 
+  /** Resolves a run now, and skips its remaining hooks. */
   abandon(ticket: Ticket): void {
     this.#inFlight.get(ticket)?.()
   }
@@ -67,7 +69,7 @@ export class Runs {
       const registered = this.#registry.find(addresses[step]!)
       if (!registered) return { thrown: noLongerRegistered(addresses[step]!) }
       const { module, instance, hook, callable } = registered
-      if (addresses.length === 1) this.#authors.set(call, module)
+      if (addresses.length === 1) this.#moduleByCall.set(call, module)
       try {
         const value = await runAsModule({ module, call }, ticket, step, () => callable(...args))
         if (step < addresses.length - 1) continue

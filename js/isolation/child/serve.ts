@@ -1,4 +1,5 @@
-// The child: it loads plugins just as the agent's own process would, and runs them for the host.
+// Serves the host's calls inside the child process. It loads and runs plugins with the same code as a host that does
+// not isolate them.
 import { connect, type NetConnectOpts, Socket } from "node:net"
 import type { PluginInput } from "@opencode-ai/plugin"
 import type { Diagnostic, Report } from "../../diagnostics/error.ts"
@@ -21,7 +22,7 @@ import { currentWork, runAsModule, attributeTimers, onBehalfOf, bindToCurrentMod
 import { Registry } from "./registry.ts"
 import { Runs } from "./runs.ts"
 
-/** What the layers above have to supply. */
+/** The functions that `host/child.ts` supplies, because this layer may not import them. */
 export interface ChildServerDeps {
   /** Returns a factory of each plugin's `client` and `serverUrl`. `answer` is for requests that name no plugin. */
   reach(host: {
@@ -51,12 +52,12 @@ export function serve(deps: ChildServerDeps): void {
     void rpc.call("log", [entry]).catch(() => rpc.call("log", [{ ...entry, extra: undefined }]).catch(() => {}))
   let runtime: InProcessRuntime
   let lifetimes: Lifetimes
-  let contextOf: (plugin: string, pluginContext: PluginContext) => PluginInput
+  let createContext: (plugin: string, pluginContext: PluginContext) => PluginInput
 
   const register = (module: number, index: number, instance: Instance) =>
     registry.add(module, index, instance, deps.portable(instance.hooks))
 
-  async function changed(instance: Instance): Promise<void> {
+  async function onHooksChanged(instance: Instance): Promise<void> {
     for (const [module, { instances }] of modules) {
       const index = instances.indexOf(instance)
       if (index >= 0) await rpc.call("changed", [module, index, register(module, index, instance)])
@@ -67,13 +68,13 @@ export function serve(deps: ChildServerDeps): void {
     open(directory, timeouts, answer) {
       process.chdir(directory)
       const watchdog = new Watchdog({ timeouts }, report)
-      const reach = deps.reach({ directory, answer, log, report })
+      const connectPlugin = deps.reach({ directory, answer, log, report })
       lifetimes = new Lifetimes(watchdog, report)
-      runtime = new InProcessRuntime(watchdog, lifetimes, changed, report)
-      contextOf = (plugin, pluginContext) =>
+      runtime = new InProcessRuntime(watchdog, lifetimes, onHooksChanged, report)
+      createContext = (plugin, pluginContext) =>
         ({
           ...pluginContext.members,
-          ...reach(plugin, pluginContext.answer),
+          ...connectPlugin(plugin, pluginContext.answer),
           [ANSWER]: pluginContext.answer,
           [CALL_HOST]: pluginContext.callHost,
           $: pluginShell(directory),
@@ -81,13 +82,13 @@ export function serve(deps: ChildServerDeps): void {
     },
     refresh: (sources) => runtime.refresh(sources),
     restore: (sources) => runtime.restore(sources),
-    async load(ticket, module, what, context) {
-      const owner = toOwner("plugin" in what ? what.plugin : what.toolFile)
+    async load(ticket, module, loadable, context) {
+      const owner = toOwner("plugin" in loadable ? loadable.plugin : loadable.toolFile)
       modules.set(module, { owner, instances: [] })
       const loaded = await runAsModule({ module, call: rpc.currentCallId }, ticket, 0, () =>
-        "plugin" in what
-          ? runtime.preparePlugin(what.plugin, (plugin) => contextOf(plugin, context!))()
-          : runtime.loadToolFile(what.toolFile),
+        "plugin" in loadable
+          ? runtime.preparePlugin(loadable.plugin, (plugin) => createContext(plugin, context!))()
+          : runtime.loadToolFile(loadable.toolFile),
       )
       modules.set(module, { owner, instances: loaded.instances })
       return { ...loaded, instances: loaded.instances.map((instance, index) => register(module, index, instance)) }
@@ -122,25 +123,25 @@ export function serve(deps: ChildServerDeps): void {
   readLines(channel, Infinity, (line) => setImmediate(() => rpc.receive(line)))
   for (const stream of [channel, process.stdout, process.stderr]) stream.on("error", () => {})
 
-  /** A stack is surer than the context, which a callback shares with whoever called it. */
-  function moduleAt(file: string | undefined): number | undefined {
+  /** Prefers the file from the stack trace, because a callback inherits the async context of its caller. */
+  function findModuleToBlame(file: string | undefined): number | undefined {
     return [...modules].findLast(([, { owner }]) => owner.file === file)?.[0] ?? currentWork()?.module
   }
 
-  function reportStray(error: unknown): void {
+  function reportUncaught(error: unknown): void {
     const { message, ...position } = locate(error)
-    report(stray(message, modules.get(moduleAt(position.file)!)?.owner, position))
+    report(uncaughtDiagnostic(message, modules.get(findModuleToBlame(position.file)!)?.owner, position))
   }
 
   attributeTimers()
-  process.on("uncaughtException", reportStray).on("unhandledRejection", reportStray)
+  process.on("uncaughtException", reportUncaught).on("unhandledRejection", reportUncaught)
   process.on("exit", () => {
     const { file, line, column } = locate(new Error())
-    void rpc.call("exiting", [moduleAt(file), { file, line, column }])
+    void rpc.call("exiting", [findModuleToBlame(file), { file, line, column }])
   })
 }
 
-function stray(cause: string, owner: Owner | undefined, position: object): Diagnostic {
+function uncaughtDiagnostic(cause: string, owner: Owner | undefined, position: object): Diagnostic {
   return {
     severity: "error",
     code: "uncaught",

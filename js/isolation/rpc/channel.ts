@@ -1,4 +1,4 @@
-// Carries remote procedure calls in both directions between the host and its child, as lines of JSON.
+// Carries remote procedure calls in both directions between the host and its child process, as lines of JSON.
 //
 // The runtimes' own IPC channel would not do: it buffers a message of any length, and a malformed one throws in the
 // receiver where nothing can catch it.
@@ -10,7 +10,10 @@ import { checkExpansion, MAX_OPEN_CALLS, notSerializable } from "./limits.ts"
 import { HandleTable, type Notice, markHandled } from "./handles.ts"
 import { Reader, Writer } from "./values.ts"
 
-/** A call's `target` is a method name or a function handle. Its `cause` is the id of the call that led to it. */
+/**
+ * A call's `target` is a method name or a function handle. Its `cause` is the id of the call that led to it. An "edit"
+ * is a call whose reply also lists the changes that were made to its arguments.
+ */
 type Message =
   | [kind: "call" | "edit", id: number, target: string | number, cause: number | null, args: unknown]
   | [kind: "reply", id: number, reply: unknown]
@@ -34,12 +37,13 @@ export interface RpcEndpoint {
   replying?(call: number, write: () => void): void
 }
 
-interface Pending {
+interface PendingCall {
   args: unknown[]
+  /** The objects in `args`, in the order in which they were numbered. The reply refers to them by number. */
   objects: unknown[]
-  /** Whether the caller wants the changes to its arguments, asked when they arrive. */
+  /** Whether the caller still wants the changes to its arguments. It is called when the reply arrives. */
   takesEdits?(): boolean
-  /** The caller's async context, in which calls that the other side makes in return are run. */
+  /** The caller's async context. Calls that the other side makes while it handles this call run in that context. */
   scope: AsyncResource
   resolve(value: unknown): void
   reject(error: unknown): void
@@ -50,10 +54,10 @@ export class RpcChannel<Methods extends Record<keyof Methods, Callable>> {
   currentCallId = 0
   readonly #endpoint: RpcEndpoint
   readonly #handles: HandleTable
-  readonly #pending = new Map<number, Pending>()
+  readonly #pending = new Map<number, PendingCall>()
   #lastId = 0
   #openIncomingCalls = 0
-  #closed: Error | undefined
+  #closeReason: Error | undefined
 
   constructor(endpoint: RpcEndpoint) {
     this.#endpoint = endpoint
@@ -79,7 +83,7 @@ export class RpcChannel<Methods extends Record<keyof Methods, Callable>> {
 
   /** Handles one incoming line. Throws if it is not a valid message, after which the channel is unusable. */
   receive(line: string): void {
-    if (this.#closed) return
+    if (this.#closeReason) return
     const message = JSON.parse(line) as Message
     if (!Number.isSafeInteger(message[1])) throw new Error("it has no id")
     switch (message[0]) {
@@ -88,9 +92,9 @@ export class RpcChannel<Methods extends Record<keyof Methods, Callable>> {
         if (this.#openIncomingCalls >= MAX_OPEN_CALLS && this.#endpoint.checksLimits)
           throw new Error("too many calls are open")
         const [kind, id, target, cause, args] = message
-        const answer = () => void this.#answer(id, target, args, kind === "edit")
+        const handleCall = () => void this.#handleCall(id, target, args, kind === "edit")
         const scope = this.#pending.get(cause!)?.scope
-        return scope ? scope.runInAsyncScope(answer) : answer()
+        return scope ? scope.runInAsyncScope(handleCall) : handleCall()
       }
       case "reply":
         return this.#settle(message[1], message[2])
@@ -105,7 +109,7 @@ export class RpcChannel<Methods extends Record<keyof Methods, Callable>> {
 
   /** Rejects the calls in flight, and all later ones. */
   close(reason: Error): void {
-    this.#closed ??= reason
+    this.#closeReason ??= reason
     for (const { reject } of this.#pending.values()) reject(reason)
     this.#pending.clear()
     this.#handles.close(reason)
@@ -114,44 +118,44 @@ export class RpcChannel<Methods extends Record<keyof Methods, Callable>> {
   #call(target: string | number, args: unknown[], takesEdits?: () => boolean): Promise<unknown> {
     return new Promise((resolve, reject) => {
       const writer = new Writer(this.#handles)
-      const written = writer.write(args)
+      const encodedArgs = writer.write(args)
       const id = ++this.#lastId
-      this.#send([takesEdits ? "edit" : "call", id, target, this.#endpoint.cause?.() ?? null, written])
-      if (this.#closed) throw this.#closed
+      this.#send([takesEdits ? "edit" : "call", id, target, this.#endpoint.cause?.() ?? null, encodedArgs])
+      if (this.#closeReason) throw this.#closeReason
       const scope = new AsyncResource("PluginCall")
       this.#pending.set(id, { args, objects: writer.objects, takesEdits, scope, resolve, reject })
       this.#endpoint.onCall?.()
     })
   }
 
-  async #answer(id: number, target: string | number, args: unknown, sendsEdits: boolean): Promise<void> {
+  async #handleCall(id: number, target: string | number, args: unknown, sendsEdits: boolean): Promise<void> {
     const reader = new Reader(this.#handles)
     let findEdits: (() => Edit[]) | undefined
     let reply: Reply
     this.#openIncomingCalls++
     try {
-      const given = this.#read(reader, args)
+      const decodedArgs = this.#read(reader, args)
       if (sendsEdits) findEdits = watchForEdits(reader.objects)
       this.currentCallId = id
-      reply = [false, await this.#find(target)(...given)]
+      reply = [false, await this.#findTarget(target)(...decodedArgs)]
     } catch (error) {
       reply = [true, error]
     }
     this.#openIncomingCalls--
-    const send = (whole: unknown[], known?: unknown[]) =>
-      this.#send(["reply", id, new Writer(this.#handles, known).write(whole)])
+    const send = (payload: unknown[], knownObjects?: unknown[]) =>
+      this.#send(["reply", id, new Writer(this.#handles, knownObjects).write(payload)])
     const write = () => send(findEdits ? [...reply, findEdits()] : reply, reader.objects)
     const { replying } = this.#endpoint
     sendOrReportError(replying ? () => replying(id, write) : write, (error) => send([true, error]))
   }
 
-  #find(target: string | number): Callable {
+  #findTarget(target: string | number): Callable {
     const { methods } = this.#endpoint
-    const found = Object.hasOwn(methods, target)
+    const callable = Object.hasOwn(methods, target)
       ? (methods as Record<string, Callable>)[target]
       : this.#handles.findFunction(target as number)
-    if (!found) throw notSerializable("it is a function that is no longer there")
-    return found
+    if (!callable) throw notSerializable("it is a function that is no longer there")
+    return callable
   }
 
   #settle(id: number, wire: unknown): void {
@@ -178,7 +182,7 @@ export class RpcChannel<Methods extends Record<keyof Methods, Callable>> {
   }
 
   #send(message: Message): void {
-    if (!this.#closed) this.#endpoint.send(JSON.stringify(message), message[0] === "reply")
+    if (!this.#closeReason) this.#endpoint.send(JSON.stringify(message), message[0] === "reply")
   }
 }
 
@@ -187,7 +191,7 @@ function sendOrReportError(send: () => void, sendError: (error: Error) => void):
   try {
     send()
   } catch (error) {
-    const isOurs = (error as { code?: unknown } | undefined)?.code === "not-crossing"
-    sendError(isOurs ? (error as Error) : notSerializable(describeThrown(error).slice(0, 1000)))
+    const isSerializationError = (error as { code?: unknown } | undefined)?.code === "not-crossing"
+    sendError(isSerializationError ? (error as Error) : notSerializable(describeThrown(error).slice(0, 1000)))
   }
 }

@@ -15,19 +15,19 @@ export function watchForEdits(objects: unknown[]): () => Edit[] {
   const snapshots = objects.map(takeSnapshot)
   return () => {
     const edits: Edit[] = []
-    snapshots.forEach((before, number) => {
-      const object: Any = objects[number]
+    snapshots.forEach((before, objectIndex) => {
+      const object: Any = objects[objectIndex]
       if (!before || isSame(before, takeSnapshot(object) ?? before)) return
-      edits.push(isPlain(object) ? [number, ...differences(object, before)] : [number, [...object]])
+      edits.push(isPlain(object) ? [objectIndex, ...diffRecord(object, before)] : [objectIndex, [...object]])
     })
     return edits
   }
 }
 
 export function applyEdits(objects: Any[], edits: Edit[]): void {
-  for (const [number, contents, removed = []] of edits) {
-    const object = objects[Number(number)]
-    if (Array.isArray(contents)) refill(object, contents)
+  for (const [objectIndex, contents, removed = []] of edits) {
+    const object = objects[Number(objectIndex)]
+    if (Array.isArray(contents)) replaceItems(object, contents)
     else {
       for (const key of removed) delete object[key]
       for (const key of Object.keys(contents)) setProperty(object, key, contents[key])
@@ -47,32 +47,33 @@ function takeSnapshot(object: Any): unknown[] | undefined {
 }
 
 function isSame(before: unknown[], now: unknown[]): boolean {
-  return before.length === now.length && before.every((item, at) => Object.is(item, now[at]))
+  return before.length === now.length && before.every((item, index) => Object.is(item, now[index]))
 }
 
 /**
  * Returns the keys to set and to remove. Key order matters in permission rules, so a moved key is removed and set
  * again.
  */
-function differences(record: Record<string, unknown>, before: unknown[]): [Record<string, unknown>, string[]] {
+function diffRecord(record: Record<string, unknown>, before: unknown[]): [Record<string, unknown>, string[]] {
   const removed = new Map<string, number>()
-  for (let at = 0; at < before.length; at += 2) removed.set(before[at] as string, at)
+  for (let index = 0; index < before.length; index += 2) removed.set(before[index] as string, index)
   const set = {}
-  let last = -1
+  let lastKeptIndex = -1
   for (const [key, value] of Object.entries(record)) {
-    const at = removed.get(key) ?? -1
-    const keepsPosition = at > last
+    const index = removed.get(key) ?? -1
+    const keepsPosition = index > lastKeptIndex
     if (keepsPosition) removed.delete(key)
-    if (!keepsPosition || !Object.is(value, before[at + 1])) setProperty(set, key, value)
-    last = keepsPosition ? at : Infinity
+    if (!keepsPosition || !Object.is(value, before[index + 1])) setProperty(set, key, value)
+    // New keys can only be appended, so every key after a new or moved one has to be set again too.
+    lastKeptIndex = keepsPosition ? index : Infinity
   }
   return [set, [...removed.keys()]]
 }
 
-function refill(collection: Any, items: Any[]): void {
+function replaceItems(collection: Any, items: Any[]): void {
   if (Array.isArray(collection)) {
     collection.length = items.length
-    return items.forEach((item, at) => (collection[at] = item))
+    return items.forEach((item, index) => (collection[index] = item))
   }
   for (const key of Array.from(collection.keys())) collection.delete(key)
   for (const item of items) {

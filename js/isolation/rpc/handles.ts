@@ -4,6 +4,10 @@ import { onAbort } from "../../lib/abort.ts"
 import type { Callable, RemoteReferences } from "./kinds.ts"
 import { MAX_SIGNALS, notSerializable } from "./limits.ts"
 
+/**
+ * A one-way message about a handle. "release": the proxy of a function was collected. "abort": an exposed signal has
+ * aborted. "unshare": an exposed signal was collected, so it can never abort.
+ */
 export type Notice = "release" | "abort" | "unshare"
 
 interface OtherSide {
@@ -12,16 +16,16 @@ interface OtherSide {
 }
 
 export class HandleTable implements RemoteReferences {
-  readonly #other: OtherSide
+  readonly #otherSide: OtherSide
   readonly #bind: (callable: Callable) => Callable
   readonly #exposedFunctions = new Map<number, { callable: Callable; end?: () => unknown }>()
   readonly #exposedSignals = new WeakMap<AbortSignal, number>()
   readonly #remoteSignals = new Map<number, AbortController>()
-  readonly #finalizer = new FinalizationRegistry<[Notice, number]>((notice) => this.#other.notify(...notice))
+  readonly #finalizer = new FinalizationRegistry<[Notice, number]>((notice) => this.#otherSide.notify(...notice))
   #lastId = 0
 
-  constructor(other: OtherSide, bind = (callable: Callable) => callable) {
-    this.#other = other
+  constructor(otherSide: OtherSide, bind = (callable: Callable) => callable) {
+    this.#otherSide = otherSide
     this.#bind = bind
   }
 
@@ -34,21 +38,21 @@ export class HandleTable implements RemoteReferences {
     return this.#exposedFunctions.get(id)?.callable
   }
 
-  remoteFunction(given: number): (...args: unknown[]) => Promise<unknown> {
+  remoteFunction(handle: number): (...args: unknown[]) => Promise<unknown> {
     // A string would name one of the other side's RPC methods.
-    const id = Number(given)
-    const proxy = (...args: unknown[]) => iterable(markHandled(this.#other.call(id, args)))
+    const id = Number(handle)
+    const proxy = (...args: unknown[]) => withAsyncIterator(markHandled(this.#otherSide.call(id, args)))
     this.#finalizer.register(proxy, ["release", id])
     return proxy
   }
 
   exposeSignal(signal: AbortSignal): number {
-    const known = this.#exposedSignals.get(signal)
-    if (known) return known
+    const existingId = this.#exposedSignals.get(signal)
+    if (existingId) return existingId
     const id = ++this.#lastId
     this.#exposedSignals.set(signal, id)
     this.#finalizer.register(signal, ["unshare", id])
-    onAbort(signal, () => this.#other.notify("abort", id, signal.reason))
+    onAbort(signal, () => this.#otherSide.notify("abort", id, signal.reason))
     return id
   }
 
@@ -77,8 +81,8 @@ export class HandleTable implements RemoteReferences {
 }
 
 /**
- * Marks a promise as handled. Its caller may think the function is synchronous, and an unhandled rejection would end
- * the agent.
+ * Marks a promise as handled. Its caller may think that the function is synchronous, and an unhandled rejection would
+ * end the process.
  */
 export function markHandled<Result>(promise: Promise<Result>): Promise<Result> {
   promise.catch(() => {})
@@ -86,7 +90,7 @@ export function markHandled<Result>(promise: Promise<Result>): Promise<Result> {
 }
 
 /** Lets `for await (const event of subscribe())` work, although a remote function always returns a promise. */
-function iterable(result: Promise<unknown>): Promise<unknown> {
+function withAsyncIterator(result: Promise<unknown>): Promise<unknown> {
   return Object.assign(result, { [Symbol.asyncIterator]: iterateResult })
 }
 

@@ -22,16 +22,17 @@ export interface RemoteReferences {
 interface Codec {
   /** `holder` is the object that has the value as a property. */
   encode(value: Any, references: RemoteReferences, holder: unknown): unknown[]
-  decode(encode: Any[], references: RemoteReferences): unknown
+  decode(encoded: Any[], references: RemoteReferences): unknown
 }
 
-const ERRORS = [EvalError, RangeError, ReferenceError, SyntaxError, TypeError, URIError]
+const ERROR_CLASSES = [EvalError, RangeError, ReferenceError, SyntaxError, TypeError, URIError]
 // oxfmt-ignore
-const VIEWS = [Uint8Array, Uint8ClampedArray, Int8Array, Uint16Array, Int16Array, Uint32Array, Int32Array,
+const VIEW_CLASSES = [Uint8Array, Uint8ClampedArray, Int8Array, Uint16Array, Int16Array, Uint32Array, Int32Array,
   Float32Array, Float64Array, BigInt64Array, BigUint64Array, DataView]
 
-const base64 = (buffer: ArrayBufferLike, ...range: number[]): string => Buffer.from(buffer, ...range).toString("base64")
-const bytes = (text: string): ArrayBuffer => new Uint8Array(Buffer.from(String(text), "base64")).buffer
+const toBase64 = (buffer: ArrayBufferLike, ...range: number[]): string =>
+  Buffer.from(buffer, ...range).toString("base64")
+const fromBase64 = (text: string): ArrayBuffer => new Uint8Array(Buffer.from(String(text), "base64")).buffer
 
 /** The codecs, by the name that `codecName` returns. */
 export const CODECS = new Map<string, Codec>(
@@ -43,30 +44,37 @@ export const CODECS = new Map<string, Codec>(
     URL: { encode: ({ href }) => [href], decode: ([href]) => new URL(href) },
     URLSearchParams: { encode: (query) => [...query], decode: (entries) => new URLSearchParams(entries) },
     Headers: { encode: (headers) => [...headers], decode: (entries) => new Headers(entries) },
-    ArrayBuffer: { encode: (buffer) => [base64(buffer)], decode: ([text]) => bytes(text) },
+    ArrayBuffer: { encode: (buffer) => [toBase64(buffer)], decode: ([text]) => fromBase64(text) },
     View: {
-      encode: (view) => [base64(view.buffer, view.byteOffset, view.byteLength), Buffer.isBuffer(view) || typeTag(view)],
+      encode: (view) => [
+        toBase64(view.buffer, view.byteOffset, view.byteLength),
+        Buffer.isBuffer(view) || typeTag(view),
+      ],
       decode([text, type]) {
-        const View: Any = VIEWS.find(({ name }) => name === type)
-        return View ? new View(bytes(text)) : Buffer.from(bytes(text))
+        const View: Any = VIEW_CLASSES.find(({ name }) => name === type)
+        return View ? new View(fromBase64(text)) : Buffer.from(fromBase64(text))
       },
     },
     Error: {
       encode(error) {
         const { name, message, stack, code, cause, errors } = error
-        const hidden = Object.entries({ name, message, stack, code, cause, errors })
+        const nonEnumerable = Object.entries({ name, message, stack, code, cause, errors })
         const fields = Object.fromEntries(Object.entries(error).filter(([, value]) => isData(value)))
-        return [error instanceof HostError, hidden.filter(([, value]) => value !== undefined && isData(value)), fields]
+        return [
+          error instanceof HostError,
+          nonEnumerable.filter(([, value]) => value !== undefined && isData(value)),
+          fields,
+        ]
       },
-      decode([isHostError, hidden, fields]) {
-        const { name, message, stack, ...more } = Object.fromEntries(hidden)
-        const Class = ERRORS.find((each) => each.name === name) ?? Error
+      decode([isHostError, nonEnumerable, fields]) {
+        const { name, message, stack, ...otherProperties } = Object.fromEntries(nonEnumerable)
+        const Class = ERROR_CLASSES.find((candidate) => candidate.name === name) ?? Error
         const error = isHostError ? new HostError(readDiagnostic(fields.diagnostic)) : new Class()
-        const define = (given: object, enumerable: boolean) => {
-          for (const [key, value] of Object.entries(given))
+        const define = (properties: object, enumerable: boolean) => {
+          for (const [key, value] of Object.entries(properties))
             Object.defineProperty(error, key, { value, enumerable, writable: true, configurable: true })
         }
-        if (!isHostError) define({ name, message, ...more }, false)
+        if (!isHostError) define({ name, message, ...otherProperties }, false)
         if (!isHostError) define(fields, true)
         define({ stack }, false)
         return error
@@ -78,6 +86,7 @@ export const CODECS = new Map<string, Codec>(
       ],
       decode: ([id], references) => references.remoteFunction(id),
     },
+    // A promise travels as a function that returns it, and the other side calls that function at once.
     Promise: { encode: (promise) => [() => promise], decode: ([wait]) => wait() },
     AbortSignal: {
       encode: (signal, references) => (signal.aborted ? [null, signal.reason] : [references.exposeSignal(signal)]),
@@ -112,7 +121,7 @@ export const CODECS = new Map<string, Codec>(
       decode: ([body, init, url]) => Object.defineProperty(new Response(body, init), "url", { value: String(url) }),
     },
     /** Any other object with a `toJSON` method. */
-    Json: { encode: (value) => [value.toJSON()], decode: ([form]) => form },
+    Json: { encode: (value) => [value.toJSON()], decode: ([json]) => json },
   }),
 )
 

@@ -1,10 +1,10 @@
-// Limits and validates what the child sends. It runs third-party code, so the host trusts none of it.
+// Limits and validates what the child process sends. The child runs third-party code, so the host trusts none of it.
 import { type Diagnostic, hostError, type HostError } from "../../diagnostics/error.ts"
 import { isRecord } from "../../lib/plain.ts"
 
-/** In characters. */
+/** The length of the longest message, in characters. */
 export const MAX_MESSAGE = 64 * 2 ** 20
-/** The most characters of replies to the child's own requests that may wait for it to read them. */
+/** The most characters of RPC replies that may be queued for a child that is not reading them. */
 export const MAX_UNREAD = 256 * 2 ** 20
 export const MAX_DEPTH = 256
 export const MAX_OPEN_CALLS = 10_000
@@ -28,14 +28,14 @@ export function notSerializable(problem: string): HostError {
 export function checkExpansion(value: unknown): void {
   const ancestors = new Set<object>()
   let size = 0
-  function measure(each: unknown): void {
-    size += VALUE_SIZE + (typeof each === "string" ? each.length : 0)
+  function measure(item: unknown): void {
+    size += VALUE_SIZE + (typeof item === "string" ? item.length : 0)
     if (size > 2 * MAX_MESSAGE) throw notSerializable("it repeats its own parts too often")
-    if (typeof each !== "object" || each === null || ArrayBuffer.isView(each) || ancestors.has(each)) return
-    ancestors.add(each)
-    if (Array.isArray(each) || each instanceof Map || each instanceof Set) for (const part of each) measure(part)
-    else for (const part of Object.entries(each)) measure(part)
-    ancestors.delete(each)
+    if (typeof item !== "object" || item === null || ArrayBuffer.isView(item) || ancestors.has(item)) return
+    ancestors.add(item)
+    if (Array.isArray(item) || item instanceof Map || item instanceof Set) for (const part of item) measure(part)
+    else for (const part of Object.entries(item)) measure(part)
+    ancestors.delete(item)
   }
   measure(value)
 }

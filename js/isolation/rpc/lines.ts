@@ -1,10 +1,10 @@
 // Splits another process's output into lines, without buffering an endless line.
 import type { Readable } from "node:stream"
 
-/** A line longer than `limit` is delivered in pieces. `whole` is false for those, and for an unterminated last line. */
-export function readLines(stream: Readable, limit: number, onLine: (line: string, whole: boolean) => void): void {
+/** A line longer than `limit` is delivered in pieces. `isComplete` is false for each piece that no line break ends. */
+export function readLines(stream: Readable, limit: number, onLine: (line: string, isComplete: boolean) => void): void {
   let partial = ""
-  function extend(text: string): void {
+  function append(text: string): void {
     partial += text
     while (partial.length > limit) {
       onLine(partial.slice(0, limit), false)
@@ -15,11 +15,11 @@ export function readLines(stream: Readable, limit: number, onLine: (line: string
     const pieces = chunk.split(/\r?\n/)
     const rest = pieces.pop()!
     for (const piece of pieces) {
-      extend(piece)
+      append(piece)
       onLine(partial, true)
       partial = ""
     }
-    extend(rest)
+    append(rest)
   })
   stream.on("close", () => partial && onLine(partial, false))
 }

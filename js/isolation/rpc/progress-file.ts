@@ -17,6 +17,8 @@ export const NO_CALL: Ticket = 0
 
 const MAX_SLOTS = 2 ** 24
 const MAX_SERIAL = 2 ** 28
+// These are the positions of a slot's fields. `CLOCK` counts the writes, so the slot with the highest one is the
+// newest.
 const TICKET = 0
 const STEP = 1
 const MODULE = 2
@@ -44,38 +46,39 @@ export function progressWriter(descriptor: number): (ticket: Ticket, step: numbe
 
 /** The host's side: it assigns slots to calls, and reads what the child recorded. */
 export class ProgressFile {
-  readonly descriptor = openUnnamed()
-  readonly #free: number[] = []
-  #slots = 1
+  readonly descriptor = openUnlinkedFile()
+  readonly #freeSlots: number[] = []
+  #slotCount = 1
   #serial = 0
   #records = new Float64Array()
 
   issue(): Ticket {
     this.#serial = (this.#serial + 1) % MAX_SERIAL
-    return this.#serial * MAX_SLOTS + (this.#free.pop() ?? this.#slots++)
+    return this.#serial * MAX_SLOTS + (this.#freeSlots.pop() ?? this.#slotCount++)
   }
 
   release(ticket: Ticket): void {
-    this.#free.push(findSlot(ticket))
+    this.#freeSlots.push(findSlot(ticket))
   }
 
   read(): void {
-    this.#records = new Float64Array(this.#slots * FIELDS)
+    this.#records = new Float64Array(this.#slotCount * FIELDS)
     readSync(this.descriptor, this.#records, 0, this.#records.byteLength, 0)
   }
 
   /** The step that the call had reached at the last `read()`, or `undefined` if it had not begun. */
   stepOf(ticket: Ticket): number | undefined {
-    const at = findSlot(ticket) * FIELDS
-    return this.#records[at + TICKET] === ticket ? this.#records[at + STEP] : undefined
+    const offset = findSlot(ticket) * FIELDS
+    return this.#records[offset + TICKET] === ticket ? this.#records[offset + STEP] : undefined
   }
 
   /** The module that was running at the last `read()`. */
   running(): number | undefined {
     const records = this.#records
-    let newest = 0
-    for (let at = 0; at < records.length; at += FIELDS) if (records[at + CLOCK]! > records[newest + CLOCK]!) newest = at
-    return records[newest + MODULE]
+    let newestOffset = 0
+    for (let offset = 0; offset < records.length; offset += FIELDS)
+      if (records[offset + CLOCK]! > records[newestOffset + CLOCK]!) newestOffset = offset
+    return records[newestOffset + MODULE]
   }
 
   close(): void {
@@ -84,7 +87,7 @@ export class ProgressFile {
 }
 
 /** Opens a temporary file and unlinks it. It prefers a folder in memory, where a write takes half the time. */
-function openUnnamed(folder = "/dev/shm"): number {
+function openUnlinkedFile(folder = "/dev/shm"): number {
   const path = join(folder, `opencode-plugin-host-${Math.random().toString(36).slice(2)}`)
   try {
     const descriptor = openSync(path, "wx+", 0o600)
@@ -92,6 +95,6 @@ function openUnnamed(folder = "/dev/shm"): number {
     return descriptor
   } catch (error) {
     if (folder === tmpdir()) throw error
-    return openUnnamed(tmpdir())
+    return openUnlinkedFile(tmpdir())
   }
 }

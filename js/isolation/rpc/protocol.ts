@@ -1,4 +1,4 @@
-// What the host and its child ask of each other.
+// Defines the RPC methods that the host and its child process call on each other, and the values that they exchange.
 import type { HostOptions, LogEntry } from "../../../index.js"
 import type { Diagnostic } from "../../diagnostics/error.ts"
 import type { Plugin as Planned, Role, ToolFile } from "../../native/generated/data.ts"
@@ -6,7 +6,10 @@ import type { Answer, CallHost } from "../../dialects/context.ts"
 import type { Module, Sources } from "../../plugins/runtime.ts"
 import type { Ticket } from "./progress-file.ts"
 
-/** The descriptors that the child inherits beside the standard three. */
+/**
+ * The file descriptors that the child inherits beside the standard three. The lifeline is a pipe that closes when the
+ * host's process ends, which makes the child exit.
+ */
 export const CHANNEL = 3
 export const LIFELINE = 4
 export const PROGRESS_FILE = 5
@@ -22,7 +25,7 @@ export interface Address {
 export type Loadable = { plugin: Planned } | { toolFile: ToolFile }
 
 export interface PluginContext {
-  /** All of the context but its `client`, `serverUrl` and `$`, which the child makes. */
+  /** The plugin's context without `client`, `serverUrl` and `$`, which the child creates itself. */
   members: Record<string, unknown>
   answer: Answer
   callHost: CallHost
@@ -32,10 +35,13 @@ export interface Loaded extends Omit<Module, "instances"> {
   instances: Registration[]
 }
 
-/** How a call ended. Only a tool, auth or provider function returns a value. An error that nobody awaits is a diagnostic. */
+/**
+ * How a call ended. Only a tool, auth or provider function returns a value. An error that no caller awaits is sent as a
+ * diagnostic, in `blame`.
+ */
 export type Ending = { value?: unknown } | { thrown: unknown } | { blame: Diagnostic }
 
-/** With the time of each function that was called. */
+/** How a call ended, and how long each function that was called took. */
 export type Outcome = Ending & { microseconds: number[] }
 
 export interface ChildMethods {
@@ -45,7 +51,7 @@ export interface ChildMethods {
   load(ticket: Ticket, module: number, what: Loadable, context?: PluginContext): Promise<Loaded>
   /** Calls each function in turn with the same arguments, until one throws. Each address is a line. */
   run(ticket: Ticket, addresses: string, role: Role, ...args: unknown[]): Promise<Outcome>
-  /** Has a `run` answer now, and call nobody further. */
+  /** Makes a `run` return now, and skip its remaining functions. */
   abandon(ticket: Ticket): void
   release(module: number): void
   /** Resident memory, in bytes. */

@@ -1,4 +1,4 @@
-// Writes lines to the child in order, no faster than the child reads them.
+// Writes RPC messages to the child process in order, one on each line, no faster than the child reads them.
 import type { Writable } from "node:stream"
 
 interface QueuedLine {
@@ -7,7 +7,7 @@ interface QueuedLine {
 }
 
 export class SendQueue {
-  /** The total length of the replies that are waiting. The child asked for these, unlike the host's own calls. */
+  /** The total length of the queued RPC replies. The child controls this amount, so the host limits it. */
   queuedReplyLength = 0
   readonly #pipe: Writable
   #waiting: QueuedLine[] = []

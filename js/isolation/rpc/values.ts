@@ -12,11 +12,11 @@ export class Writer {
   readonly #numbers = new Map<unknown, number>()
   readonly #references: RemoteReferences
 
-  /** `known` are the objects of the message that this one answers. */
-  constructor(references: RemoteReferences, known: unknown[] = []) {
+  /** `knownObjects` are the objects of the message that this one answers. */
+  constructor(references: RemoteReferences, knownObjects: unknown[] = []) {
     this.#references = references
-    this.objects = [...known]
-    for (let number = known.length - 1; number >= 0; number--) this.#numbers.set(known[number], number)
+    this.objects = [...knownObjects]
+    for (let number = knownObjects.length - 1; number >= 0; number--) this.#numbers.set(knownObjects[number], number)
   }
 
   write(value: unknown, holder?: object, depth = 0): unknown {
@@ -29,15 +29,15 @@ export class Writer {
     if (depth > MAX_DEPTH) throw notSerializable(`it is nested more than ${MAX_DEPTH} deep`)
     this.#numbers.set(value, this.objects.push(value) - 1)
 
-    if (Array.isArray(value)) return this.#list("array", value, depth)
+    if (Array.isArray(value)) return this.#writeTagged("array", value, depth)
     const kind = codecName(value)
-    if (kind) return this.#list(kind, CODECS.get(kind)!.encode(value, this.#references, holder), depth)
+    if (kind) return this.#writeTagged(kind, CODECS.get(kind)!.encode(value, this.#references, holder), depth)
     const record = {}
     for (const key of Object.keys(value)) setProperty(record, key, this.write((value as Any)[key], value, depth + 1))
     return record
   }
 
-  #list(name: string, items: unknown[], depth: number): unknown[] {
+  #writeTagged(name: string, items: unknown[], depth: number): unknown[] {
     const list: unknown[] = [name]
     for (const item of items) list.push(this.write(item, undefined, depth + 1))
     return list
@@ -50,10 +50,10 @@ export class Reader {
   hasRepeats = false
   readonly #references: RemoteReferences
 
-  /** `known` are the objects of the message that this one answers. */
-  constructor(references: RemoteReferences, known: unknown[] = []) {
+  /** `knownObjects` are the objects of the message that this one answers. */
+  constructor(references: RemoteReferences, knownObjects: unknown[] = []) {
     this.#references = references
-    this.objects = known
+    this.objects = knownObjects
   }
 
   /** Modifies `wire`, whose objects and arrays are reused in the result. */
@@ -74,12 +74,13 @@ export class Reader {
       for (const key of Object.keys(wire)) wire[key] = this.read(wire[key], depth + 1)
       return wire
     }
+    // The writer numbered this object before its contents, so its number is reserved before they are read.
     const number = this.objects.push(name === "array" ? wire : undefined) - 1
-    for (let at = 0; at < wire.length; at++) wire[at] = this.read(wire[at], depth + 1)
+    for (let index = 0; index < wire.length; index++) wire[index] = this.read(wire[index], depth + 1)
     if (name === "array") return wire
-    const kind = CODECS.get(name as string)
-    if (!kind) throw notSerializable("it is of no known kind")
-    const value = kind.decode(wire, this.#references)
+    const codec = CODECS.get(name as string)
+    if (!codec) throw notSerializable("it is of no known kind")
+    const value = codec.decode(wire, this.#references)
     this.objects[number] = value
     return value
   }
