@@ -12,7 +12,10 @@ export function createClient(connection: Connection): Client {
   const sdkClient = (): Client =>
     (client ??= (require("./sdk.ts") as typeof import("./sdk.ts")).createSdkClient(connection))
 
-  /** OpenCode's documentation shows the fields flat, and its SDK takes them under `body`. */
+  /**
+   * Accepts both forms of an entry: OpenCode's documentation shows its fields at the top level, and the SDK takes them
+   * under `body`.
+   */
   async function log(options?: { body?: object; responseStyle?: string }): Promise<unknown> {
     const fields = options?.body ?? options
     const entry = logEntry(fields, connection.plugin)

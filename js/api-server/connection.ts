@@ -5,6 +5,7 @@ export interface Connection {
   plugin: string
   directory: string
   log: Log
+  /** Handles an API request without a network connection. */
   answer(request: Request): Promise<Response>
   /** Returns the address of the HTTP listener, which it starts if need be. */
   origin(): string

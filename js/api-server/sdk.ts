@@ -26,7 +26,7 @@ export function createSdkClient({ directory, answer, origin }: Connection): Open
   const client = createOpencodeClient({ baseUrl: IN_PROCESS, directory, fetch })
   const transport: Transport = Reflect.get(client, "_client")
 
-  // A plugin that reads the address means to fetch it by itself, so it gets one that works.
+  // A plugin that reads `baseUrl` intends to send its own HTTP requests, so it gets the address of a real listener.
   const { getConfig } = transport
   transport.getConfig = () => ({
     ...getConfig(),
@@ -35,7 +35,7 @@ export function createSdkClient({ directory, answer, origin }: Connection): Open
     },
   })
 
-  // The SDK opens event streams with the global `fetch`, whichever one it was given.
+  // The SDK opens event streams with the global `fetch`, and ignores the `fetch` that it was given.
   transport.get.sse = async (options) => ({
     stream: readEvents(await answer(new Request(IN_PROCESS + options.url)), options),
   })

@@ -1,5 +1,5 @@
-// The other end of the plugins' `client` and `serverUrl`: OpenCode's HTTP API, answered by the host and its back end.
-// Most plugins use neither, so the SDK, the routes and the listener are each evaluated at first use.
+// Serves OpenCode's HTTP API to the plugins' `client` and `serverUrl`, from the host and its backend. Most plugins use
+// neither, so the SDK, the routes and the listener are each loaded at first use.
 import type { PluginInput } from "@opencode-ai/plugin"
 import { badRequest } from "../diagnostics/refusal.ts"
 import { dialectNamed } from "../dialects/index.ts"
@@ -40,7 +40,8 @@ export class Server {
 
   answer(request: Request, plugin?: string, view = this.#services.view): Promise<Response> {
     const { handleRequest } = require("./routes/index.ts") as typeof import("./routes/index.ts")
-    // A plugin outlives the turn whose hook it is calling from, so that turn's abort must not silence it.
+    // The request runs outside the current turn. A plugin outlives the turn that called its hook, so aborting that turn
+    // must not cancel the plugin's requests.
     return runAs(undefined, () => handleRequest({ ...this.#services, view, plugin, streams: this.#streams }, request))
   }
 

@@ -17,7 +17,7 @@ export function startListener(report: Report, answer: (request: Request) => Prom
   const server = process.getBuiltinModule("node:http").createServer((incoming, outgoing) => {
     serve(incoming, outgoing).catch(() => outgoing.destroy())
   })
-  bindNow(server)
+  bindSynchronously(server)
   server.unref()
   server.on("connection", (socket) => socket.unref())
   server.on("error", (error) =>
@@ -30,12 +30,13 @@ export function startListener(report: Report, answer: (request: Request) => Prom
 
   /** Returns the reason to refuse a request, or `undefined` if it may be served. */
   async function refusalReason({ headers, socket }: IncomingMessage): Promise<string | undefined> {
-    // A browser marks what a page sends, and a page that has pointed its own name at loopback still sends that name.
-    const fromPage =
+    // Browsers add these headers to a page's requests. The `Host` check stops DNS rebinding, where a page points its
+    // own host name at the loopback address.
+    const isFromWebPage =
       "origin" in headers ||
       "sec-fetch-site" in headers ||
       ![`${LOOPBACK}:${port}`, `localhost:${port}`].includes(headers.host ?? "")
-    if (fromPage) return "it came from a web page, or under another host name"
+    if (isFromWebPage) return "it came from a web page, or under another host name"
     if (!owners.has(socket)) owners.set(socket, findConnectionOwner(socket, port))
     const owner = await owners.get(socket)
     if (owner === "this user") return undefined
@@ -54,10 +55,10 @@ export function startListener(report: Report, answer: (request: Request) => Prom
         message,
         help: "A plugin's `client` needs no connection, and always works.",
       })
-      return send(refusal(403, "Forbidden", message), outgoing)
+      return send(errorResponse(403, "Forbidden", message), outgoing)
     }
     const body = await readBody(incoming)
-    if (!body) return send(refusal(413, "BadRequest", "The body is larger than 32 MiB."), outgoing)
+    if (!body) return send(errorResponse(413, "BadRequest", "The body is larger than 32 MiB."), outgoing)
     const { method = "GET", url = "/" } = incoming
     const init = { method, ...(method !== "GET" && method !== "HEAD" && { body }) }
     return send(await answer(new Request(`${origin}/${url.replace(/^\//, "")}`, init)), outgoing)
@@ -66,7 +67,7 @@ export function startListener(report: Report, answer: (request: Request) => Prom
   return {
     origin,
     close() {
-      // In this order, or Bun 1.4.0 keeps its connections.
+      // Bun 1.4.0 leaves connections open unless they are closed before the server.
       server.closeAllConnections()
       server.close()
     },
@@ -74,7 +75,7 @@ export function startListener(report: Report, answer: (request: Request) => Prom
 }
 
 /** Given an address, Node's `listen` binds a tick later. `node:net` exports the step that binds, for `node:cluster`. */
-function bindNow(server: Server): void {
+function bindSynchronously(server: Server): void {
   if (process.versions.bun) return void server.listen({ host: LOOPBACK, port: 0 })
   // The arguments are the address, the port (0 for any free port) and the IP version.
   const handle: object | number = Reflect.get(process.getBuiltinModule("node:net"), "_createServerHandle")(
@@ -86,7 +87,7 @@ function bindNow(server: Server): void {
   server.listen(handle)
 }
 
-function refusal(status: number, name: string, message: string): Response {
+function errorResponse(status: number, name: string, message: string): Response {
   return Response.json({ name, data: { message } }, { status })
 }
 

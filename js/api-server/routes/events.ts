@@ -21,7 +21,7 @@ function openStream({ on, report, streams, plugin, signal }: Call, wrap: (event:
       start(streamController) {
         controller = streamController
       },
-      cancel: () => void release(),
+      cancel: () => void stopSending(),
     },
     { highWaterMark: MAX_UNREAD_BYTES, size: (chunk) => chunk.byteLength },
   )
@@ -50,14 +50,15 @@ function openStream({ on, report, streams, plugin, signal }: Call, wrap: (event:
     }
   }
 
-  function release(): boolean {
+  /** Returns whether the stream was still open. */
+  function stopSending(): boolean {
     unsubscribe()
     clearInterval(heartbeat)
     return streams.delete(end)
   }
 
   function end(): void {
-    const wasOpen = release()
+    const wasOpen = stopSending()
     if (wasOpen) controller.close()
   }
 

@@ -30,14 +30,15 @@ export async function handleRequest(caller: Caller, request: Request): Promise<R
   // `${serverUrl}/session` has two slashes.
   const requestLine = `${request.method} ${url.pathname.replace(/^\/+/, "/")}`
   const matchedRoute = routes.find(({ pattern }) => pattern.test(requestLine))
+  // Ids are taken out of an unknown route, so that it is reported once and not once for each session.
   const route = matchedRoute?.route ?? requestLine.replace(/(?<=\/session\/)[^/]+|(?<=\/)[a-z]{3}_\w+/g, ":id")
   try {
     if (!matchedRoute) throw unknownRoute()
-    const parameters = matchedRoute.pattern.exec(requestLine)!.slice(1).map(decode)
+    const parameters = matchedRoute.pattern.exec(requestLine)!.slice(1).map(decodeSegment)
     const call = {
       ...caller,
       query: url.searchParams,
-      body: parse(await request.text()),
+      body: parseBody(await request.text()),
       signal: request.signal,
     }
     const result = await matchedRoute.handle(call, ...parameters)
@@ -65,7 +66,7 @@ function unknownRoute(): HostError {
   })
 }
 
-function decode(segment: string): string {
+function decodeSegment(segment: string): string {
   try {
     return decodeURIComponent(segment)
   } catch {
@@ -73,7 +74,7 @@ function decode(segment: string): string {
   }
 }
 
-function parse(text: string): unknown {
+function parseBody(text: string): unknown {
   try {
     return text ? JSON.parse(text) : {}
   } catch {

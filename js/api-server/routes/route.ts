@@ -1,6 +1,7 @@
 // Defines the types of a route handler and of its arguments.
 import type { ServerDeps } from "../services.ts"
 
+/** The host's services, as seen by the plugin that sent a request. */
 export interface Caller extends ServerDeps {
   /** Unknown for a request that came through `serverUrl`. */
   plugin: string | undefined
@@ -8,6 +9,7 @@ export interface Caller extends ServerDeps {
   streams: Set<() => void>
 }
 
+/** One request, with the services that its handler may use. */
 export interface Call extends Caller {
   query: URLSearchParams
   /** The parsed JSON body, or `{}` if there is none. */
@@ -16,5 +18,8 @@ export interface Call extends Caller {
   signal: AbortSignal
 }
 
-/** By "METHOD /path". Each `:name` in the path becomes an argument. The result is sent as JSON, unless it is a `Response`. */
+/**
+ * Route handlers by "METHOD /path". Each `:name` in the path becomes an argument. The result is sent as JSON, unless it
+ * is a `Response`.
+ */
 export type Routes = Record<string, (call: Call, ...parameters: string[]) => unknown>

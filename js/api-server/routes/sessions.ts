@@ -1,4 +1,5 @@
-// Serves the routes for sessions, messages and prompts. The agent's own store is asked first, and then the host's.
+// Serves the routes for sessions, messages and prompts. A session is looked up first in the embedding program's
+// `backend`, and then in the host's own store.
 import type { Part, Session, StoredMessage } from "../../../index.js"
 import { createId } from "../../formats/id.ts"
 import { badRequest, checkShape, errorMessage, noBackend, notFound, type Shape } from "../../diagnostics/refusal.ts"
@@ -12,7 +13,7 @@ const routes: Routes = {
     const { query } = call
     const search = query.get("search")?.toLowerCase() ?? ""
     const start = integerParameter(call, "start") ?? 0
-    return (await list(call))
+    return (await listSessions(call))
       .filter(({ parentID }) => !parentID || query.get("roots") !== "true")
       .filter(
         ({ title, time }) => (!search || title.toLowerCase().includes(search)) && (!start || time.updated >= start),
@@ -21,7 +22,7 @@ const routes: Routes = {
   },
 
   async "POST /session"(call) {
-    const fields = pick(call, "A session", {
+    const fields = pickFields(call, "A session", {
       ...CHANGEABLE_FIELDS,
       parentID: "string?",
       agent: "string?",
@@ -36,10 +37,10 @@ const routes: Routes = {
     return { ...sessions.statuses(), ...(await backends.get("sessions")?.status?.()) }
   },
 
-  "GET /session/:id": find,
+  "GET /session/:id": findSession,
 
   async "PATCH /session/:id"(call, id) {
-    const changes = pick(call, "A change", { ...CHANGEABLE_FIELDS, time: "object?" })
+    const changes = pickFields(call, "A change", { ...CHANGEABLE_FIELDS, time: "object?" })
     const updated = await call.backends.get("sessions")?.update?.(id, changes)
     if (updated) return updated
     await requireHostSession(call, id, "update")
@@ -53,23 +54,25 @@ const routes: Routes = {
   },
 
   async "GET /session/:id/children"(call, id) {
-    await find(call, id)
-    return (await list(call, id)).filter(({ parentID }) => parentID === id).toSorted((a, b) => (a.id < b.id ? -1 : 1))
+    await findSession(call, id)
+    return (await listSessions(call, id))
+      .filter(({ parentID }) => parentID === id)
+      .toSorted((a, b) => (a.id < b.id ? -1 : 1))
   },
 
   async "GET /session/:id/todo"(call, id) {
-    return (await call.backends.get("sessions")?.todos?.(id)) ?? call.sessions.todos((await find(call, id)).id)
+    return (await call.backends.get("sessions")?.todos?.(id)) ?? call.sessions.todos((await findSession(call, id)).id)
   },
 
   async "GET /session/:id/message"(call, id) {
-    return messages(call, id, integerParameter(call, "limit") || undefined)
+    return lastMessages(call, id, integerParameter(call, "limit") || undefined)
   },
 
   async "GET /session/:id/message/:message"(call, id, messageID) {
     const fromBackend = await call.backends.get("sessions")?.messages?.(id)
     const found = fromBackend
       ? fromBackend.find(({ info }) => info.id === messageID)
-      : call.sessions.message((await find(call, id)).id, messageID)
+      : call.sessions.message((await findSession(call, id)).id, messageID)
     return found ?? throwNotFound("Message", messageID)
   },
 
@@ -92,8 +95,8 @@ const routes: Routes = {
   },
 
   async "POST /session/:id/fork"(call, id) {
-    const { title, permission } = await find(call, id)
-    const history = await messages(call, id)
+    const { title, permission } = await findSession(call, id)
+    const history = await lastMessages(call, id)
     const end = history.findIndex(({ info }) => info.id === call.body?.messageID)
     const fork = call.sessions.create({ title: `${title} (fork)`, ...(permission && { permission }) })
     const copyIDs = new Map<string, string>()
@@ -109,18 +112,18 @@ const routes: Routes = {
   },
 
   async "POST /session/:id/message"(call, id) {
-    await prepareTurn(call, id)
+    await checkSessionAndAgent(call, id)
     return call.sessions.start(id, call.body)
   },
 
   async "POST /session/:id/prompt_async"(call, id) {
-    await prepareTurn(call, id)
+    await checkSessionAndAgent(call, id)
     call.sessions.start(id, call.body).catch((thrown: unknown) => announceFailure(call, id, thrown))
     return new Response(null, { status: 204 })
   },
 
   async "POST /session/:id/command"(call, id) {
-    await prepareTurn(call, id)
+    await checkSessionAndAgent(call, id)
     return call.sessions.command(id, call.body)
   },
 
@@ -128,8 +131,8 @@ const routes: Routes = {
     const summarize = call.backends.get("summarize")
     if (!summarize)
       throw noBackend("summarize", "There is no model behind this host, so it cannot summarize a session.")
-    await find(call, sessionID)
-    const input = pick(call, "A summary", { providerID: "string?", modelID: "string?", auto: "boolean?" })
+    await findSession(call, sessionID)
+    const input = pickFields(call, "A summary", { providerID: "string?", modelID: "string?", auto: "boolean?" })
     await call.sessions.summarize(sessionID, () => summarize(sessionID, input))
     return true
   },
@@ -143,7 +146,10 @@ const routes: Routes = {
 /** The routes whose changes must be flushed. Those that run a turn flush it themselves. */
 const EDITING_ROUTES = /^(PATCH|DELETE) |^POST \/session(\/:id\/fork)?$/
 
-/** These routes would change only the host's copy of a session whose turns the agent runs. */
+/**
+ * These routes are refused if the backend runs the turns, because they would change only the host's copy of the
+ * messages.
+ */
 const HISTORY_REWRITING_ROUTES = /^(PATCH|DELETE) .*:message|\/fork$/
 
 /** With a database, each route first refreshes its session, and answers an edit only once it is stored. */
@@ -162,36 +168,36 @@ export const sessionRoutes: Routes = Object.fromEntries(
   ]),
 )
 
-async function list({ backends, sessions }: Call, parentID?: string): Promise<Session[]> {
+async function listSessions({ backends, sessions }: Call, parentID?: string): Promise<Session[]> {
   const fromBackend = (await backends.get("sessions")?.list?.()) ?? []
   const ids = new Set(fromBackend.map(({ id }) => id))
   return [...fromBackend, ...(await sessions.loadList(parentID)).filter(({ id }) => !ids.has(id))]
 }
 
-async function find(call: Call, id: string): Promise<Session> {
+async function findSession(call: Call, id: string): Promise<Session> {
   return (await call.backends.session(id)) ?? call.sessions.get(id) ?? throwNotFound("Session", id)
 }
 
 /** Returns the session's last `limit` messages. */
-async function messages(call: Call, id: string, limit = Infinity): Promise<StoredMessage[]> {
+async function lastMessages(call: Call, id: string, limit = Infinity): Promise<StoredMessage[]> {
   const fromBackend = await call.backends.get("sessions")?.messages?.(id)
   if (fromBackend) return fromBackend.slice(-limit)
   const newestMessages: StoredMessage[] = []
-  for (const message of call.sessions.newestFirst((await find(call, id)).id)) {
+  for (const message of call.sessions.newestFirst((await findSession(call, id)).id)) {
     newestMessages.push(message)
     if (newestMessages.length === limit) break
   }
   return newestMessages.reverse()
 }
 
-async function prepareTurn(call: Call, id: string): Promise<void> {
-  await find(call, id)
+async function checkSessionAndAgent(call: Call, id: string): Promise<void> {
+  await findSession(call, id)
   const agents = call.view().policy.agents()
   const agent: unknown = call.body?.agent
   if (!agent || agents.some(({ name }) => name === agent)) return
   // Plugins match OpenCode's wording, and try again with another agent.
-  const visible = agents.filter(({ hidden }) => !hidden).map(({ name }) => name)
-  const refusal = badRequest(`Agent not found: "${agent}".`, `Available agents: ${visible.join(", ")}`)
+  const visibleAgents = agents.filter(({ hidden }) => !hidden).map(({ name }) => name)
+  const refusal = badRequest(`Agent not found: "${agent}".`, `Available agents: ${visibleAgents.join(", ")}`)
   announceFailure(call, id, refusal)
   throw refusal
 }
@@ -203,7 +209,7 @@ export function announceFailure({ emit }: Call, sessionID: string, thrown: unkno
   })
 }
 
-/** Refuses a session that the agent stores, because changing the host's copy would only seem to work. */
+/** Refuses a session that the backend stores, because changing the host's copy would only seem to work. */
 async function requireHostSession(call: Call, id: string, member: string): Promise<void> {
   if (await call.backends.session(id))
     throw noBackend(`sessions.${member}`, `The agent keeps this session, and offers no way to ${member} it.`)
@@ -214,8 +220,8 @@ function throwNotFound(what: string, id: string): never {
   throw notFound(`${what} not found: ${id}`)
 }
 
-/** The body's fields that a shape names. */
-function pick({ body }: Call, what: string, shape: Shape): object {
+/** Validates the body, and returns the fields that `shape` names. `what` names the body in an error. */
+function pickFields({ body }: Call, what: string, shape: Shape): object {
   checkShape(what, body, shape)
   return Object.fromEntries(
     Object.entries(body).filter(([name, value]) => Object.hasOwn(shape, name) && value !== null),

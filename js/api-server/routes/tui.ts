@@ -1,5 +1,5 @@
-// Serves the routes of OpenCode's terminal interface. There is none here, so each request becomes an event for the
-// agent.
+// Serves the routes of OpenCode's terminal interface. The host has no interface, so each request becomes an event for
+// the embedding program.
 import { badRequest, checkShape, type Shape } from "../../diagnostics/refusal.ts"
 import type { Call, Routes } from "./route.ts"
 
