@@ -7,11 +7,12 @@ import type { HookFunction, Step } from "./hook-call.ts"
 import type { Watchdog } from "./watchdog.ts"
 
 interface Chain {
+  /** Whether the hook has a deadline. */
   timed: boolean
   steps: Step[]
   instances: Instance[]
   /** Present if some of the steps run in another process. */
-  relayed?: ChainRunner
+  runWithRemoteSteps?: ChainRunner
 }
 
 /** One plugin's hook, to be called by itself. */
@@ -32,7 +33,10 @@ export interface Dispatcher {
   isHooked(hook: string): boolean
 }
 
-/** For work that takes several hooks. All those hooks run for the other plugins first, and then for `enforce`. */
+/**
+ * Splits the plugins for work that fires several hooks. All those hooks run for the ordinary plugins first, and then
+ * for `enforce.plugins`.
+ */
 export interface Phases {
   readonly unenforced: Dispatcher
   /** Absent if `enforce.plugins` has no hooks. */
@@ -64,54 +68,55 @@ export class Chains {
       }
       const link = (someSteps: typeof steps): Chain => {
         const subscribers = someSteps.map(([index]) => instances[index]!)
-        return this.#chain(role === "entry" ? [] : someSteps.map(step), subscribers, timed)
+        return this.#createChain(role === "entry" ? [] : someSteps.map(step), subscribers, timed)
       }
       const fullChain = link(steps)
       this.#chains.set(hook, fullChain)
+      // `unenforced` counts the steps that come before those of `enforce.plugins`.
       if (unenforced > 0)
         unenforcedChains.set(hook, unenforced === steps.length ? fullChain : link(steps.slice(0, unenforced)))
       if (unenforced < steps.length) enforced.set(hook, link(steps.slice(unenforced)))
     }
-    this.trigger = this.#dispatcher(this.#chains).trigger
+    this.trigger = this.#createDispatcher(this.#chains).trigger
     this.phases = {
-      unenforced: this.#dispatcher(unenforcedChains),
-      enforced: enforced.size > 0 ? this.#dispatcher(enforced) : undefined,
+      unenforced: this.#createDispatcher(unenforcedChains),
+      enforced: enforced.size > 0 ? this.#createDispatcher(enforced) : undefined,
     }
     this.diagnostics = compiled.diagnostics
     this.#hooks = new Map(instances.map((instance, index) => [instance, compiled.hooks[index]!]))
   }
 
-  #dispatcher(chains: Map<string, Chain>): Dispatcher {
+  #createDispatcher(chains: Map<string, Chain>): Dispatcher {
     return {
       isHooked: (hook) => chains.has(hook),
       trigger: (hook, input, output, around) => {
         const chain = chains.get(hook)
         if (!chain) return Promise.resolve(output)
-        if (around) return this.#oneByOne(chain, input, output, around)
+        if (around) return this.#runEachWrapped(chain, input, output, around)
         return this.#run(chain, input, output)
       },
     }
   }
 
-  #chain(steps: Step[], instances: Instance[], timed: boolean): Chain {
+  #createChain(steps: Step[], instances: Instance[], timed: boolean): Chain {
     const remoteRunners = instances.map(({ remote: runner }) => runner)
-    if (!remoteRunners.some(Boolean)) return { timed, steps, instances, relayed: undefined }
-    const relayed = withRemoteSteps(steps, remoteRunners, (localSteps, input, output) =>
+    if (!remoteRunners.some(Boolean)) return { timed, steps, instances, runWithRemoteSteps: undefined }
+    const runWithRemoteSteps = withRemoteSteps(steps, remoteRunners, (localSteps, input, output) =>
       this.#watchdog.runChain(localSteps, timed, input, output),
     )
-    return { timed, steps, instances, relayed }
+    return { timed, steps, instances, runWithRemoteSteps }
   }
 
-  #run<Output>({ steps, timed, relayed }: Chain, input: unknown, output: Output): Promise<Output> {
-    return relayed ? relayed(input, output) : this.#watchdog.runChain(steps, timed, input, output)
+  #run<Output>({ steps, timed, runWithRemoteSteps }: Chain, input: unknown, output: Output): Promise<Output> {
+    return runWithRemoteSteps ? runWithRemoteSteps(input, output) : this.#watchdog.runChain(steps, timed, input, output)
   }
 
-  /** A chain for each of its steps. */
+  /** Splits a chain into chains of one step each. */
   #splitSteps({ steps, instances, timed }: Chain): [Instance, Chain][] {
-    return steps.map((step, index) => [instances[index]!, this.#chain([step], [instances[index]!], timed)])
+    return steps.map((step, index) => [instances[index]!, this.#createChain([step], [instances[index]!], timed)])
   }
 
-  async #oneByOne<Output>(chain: Chain, input: unknown, output: Output, around: Around): Promise<Output> {
+  async #runEachWrapped<Output>(chain: Chain, input: unknown, output: Output, around: Around): Promise<Output> {
     for (const [{ owner }, singleStep] of this.#splitSteps(chain))
       await around(owner, () => this.#run(singleStep, input, output))
     return output

@@ -1,5 +1,6 @@
-// What plugins add beneath the config. A dialect's `config` hook gets this as its second argument, and changes it in
-// place. Commands, MCP servers and top-level rules have documented config keys, so a dialect sets those in the config.
+// Defines the agents and skills that plugins contribute, which the config can override. A dialect's `config` hook gets
+// them as its second argument, and changes them in place. Commands, MCP servers and top-level rules have documented
+// config keys, so a dialect sets those in the config.
 import type { Action } from "../../index.js"
 
 export interface Contributions {

@@ -14,13 +14,13 @@ export interface Cause {
   cascade: Cascade
 }
 
-/** All the events that descend from those that were raised, with no known cause, in one tick. */
+/** A tree of events. Its roots are the events with no known cause that were raised in one tick. */
 interface Cascade {
   startedAt: number
   /** How many events the cascade has had at each depth. */
   counts: number[]
   /** Set once the cascade is known to be a loop. */
-  isCut: boolean
+  isLoop: boolean
 }
 
 const TICK_MS = 100
@@ -31,13 +31,13 @@ const TRACED_AFTER = 50
 /** An event may well cause another, and that one a third. Events up to this depth are never dropped. */
 const USUAL_DEPTH = 2
 const MAX_DEEP_EVENTS = 30_000
-/** A chain this long is cut sooner, once it has gone on for so many ticks. */
+/** A chain of events this deep is dropped sooner, once it has grown for `LONG_CHAIN_TICKS` ticks. */
 const LONG_CHAIN = 500
 const LONG_CHAIN_TICKS = 10
 /** A cascade is multiplying if it has grown by this factor at each of its last few depths. */
 const GROWTH_FACTOR = 1.5
 const GROWING_DEPTHS = 3
-/** A multiplying cascade is cut once it has this many events at one depth, and has run for this long. */
+/** A multiplying cascade counts as a loop once it has this many events at one depth, and has run for this long. */
 const MULTIPLYING_EVENTS = 500
 const MULTIPLYING_MS = 300
 
@@ -64,7 +64,7 @@ export class EventLoopDetector {
     // A handler that has waited a while does not count as a cause, since its own work limits its rate. In a loop that
     // multiplies, though, handlers are only slow because there are so many of them.
     const isRecent = this.#tick - cause.tick <= 1
-    return isRecent || cause.cascade.isCut || isMultiplying(cause.cascade, cause.depth - 1) ? cause : undefined
+    return isRecent || cause.cascade.isLoop || isMultiplying(cause.cascade, cause.depth - 1) ? cause : undefined
   }
 
   /** Counts an event with this cause, and returns whether to drop it. */
@@ -72,11 +72,11 @@ export class EventLoopDetector {
     const count = (cascade.counts[depth] ?? 0) + 1
     cascade.counts[depth] = count
     if (depth <= USUAL_DEPTH) return false
-    cascade.isCut ||=
+    cascade.isLoop ||=
       count > MULTIPLYING_EVENTS &&
       isMultiplying(cascade, depth) &&
       performance.now() - cascade.startedAt > MULTIPLYING_MS
-    if (cascade.isCut) return true
+    if (cascade.isLoop) return true
 
     const descent = this.#descent
     descent.depth = Math.max(descent.depth, depth)
@@ -87,7 +87,7 @@ export class EventLoopDetector {
   /** Calls a handler for an event that had this cause. */
   trace<Result>(name: string, cause: Cause | undefined, handle: () => Result): Result {
     if (!this.#tracer) return handle()
-    this.#cascade ??= { startedAt: performance.now(), counts: [], isCut: false }
+    this.#cascade ??= { startedAt: performance.now(), counts: [], isLoop: false }
     const cascade = cause?.cascade ?? this.#cascade
     return this.#tracer.run({ name, depth: (cause?.depth ?? 0) + 1, tick: this.#tick, cascade }, handle)
   }
@@ -116,9 +116,9 @@ export class EventLoopDetector {
 
 /** Whether the cascade has grown at each of the last few depths, up to and including `depth`. */
 function isMultiplying({ counts }: Cascade, depth: number): boolean {
-  for (let at = depth; at > depth - GROWING_DEPTHS; at--) {
-    const before = counts[at - 1]
-    if (before === undefined || (counts[at] ?? 0) < before * GROWTH_FACTOR) return false
+  for (let level = depth; level > depth - GROWING_DEPTHS; level--) {
+    const previousCount = counts[level - 1]
+    if (previousCount === undefined || (counts[level] ?? 0) < previousCount * GROWTH_FACTOR) return false
   }
   return true
 }

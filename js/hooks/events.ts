@@ -1,5 +1,5 @@
-// Delivers events, in order, to the plugins' `event` hooks and the agent's listeners. Nobody waits for a handler, and
-// a handler that fails does not keep the event from the other handlers.
+// Delivers events, in order, to the plugins' `event` hooks and the embedding program's listeners. Emitting does not
+// wait for a handler, and a handler that fails does not keep the event from the other handlers.
 import { describeThrown, type Report } from "../diagnostics/error.ts"
 import type { Announcement, Emit } from "../formats/events.ts"
 import { createId } from "../formats/id.ts"
@@ -14,22 +14,25 @@ interface Listener {
   listen(event: Event): unknown
 }
 
-const MAX_BEFORE_LOADING = 10_000
-/** Once handlers have fed each other for this long, the rest waits for the next turn of the event loop. */
+const MAX_QUEUED_BEFORE_LOAD = 10_000
+/**
+ * Once handlers have raised events for each other for this long, the remaining events wait for the next turn of the
+ * event loop.
+ */
 const TIME_SLICE_MS = 10
 
 export class Events {
-  /** The `event` hooks of the plugins now loaded. Until there are any, events wait. */
+  /** The `event` hooks of the loaded plugins. Events are queued until the first load has set this. */
   #subscribers: Subscriber[] | undefined
   #listeners: Listener[] = []
   readonly #report: Report
   readonly #loopDetector = new EventLoopDetector()
   #queue: [Event, Cause | undefined][] = []
-  #delivering = false
-  /** The running handlers, each with its plugin. An agent's listener has none. */
+  #isDelivering = false
+  /** The running handlers, each with its plugin. A listener that was added with `on` has no plugin. */
   readonly #running = new Map<Promise<unknown>, Instance | undefined>()
   /** Present once a handler has raised an event in this turn of the event loop. */
-  #timeSlice: { ends: number; over: Promise<void> } | undefined
+  #timeSlice: { endsAt: number; ended: Promise<void> } | undefined
 
   constructor(report: Report) {
     this.#report = report
@@ -52,6 +55,7 @@ export class Events {
     return this.#listeners.some((listener) => listener.type === type)
   }
 
+  /** Whether any hook or listener could receive this type of event. It is true until the plugins have loaded. */
   hasAudience(type: string): boolean {
     return (
       this.#subscribers?.length !== 0 ||
@@ -63,7 +67,7 @@ export class Events {
     if (!this.hasAudience(event.type)) return
     const cause = this.#loopDetector.causeOfEvent()
     if (cause && this.#loopDetector.isRunaway(cause)) return this.#reportLoop(event, cause)
-    if (!this.#subscribers && this.#queue.length >= MAX_BEFORE_LOADING) this.#queue.shift()
+    if (!this.#subscribers && this.#queue.length >= MAX_QUEUED_BEFORE_LOAD) this.#queue.shift()
     this.#queue.push([{ ...event, id: event.id ?? createId("evt") }, cause])
     if (cause) this.#timeSlice ??= this.#beginTimeSlice()
     if (!cause || !this.#isTimeSliceOver()) this.#deliver()
@@ -81,7 +85,7 @@ export class Events {
   /** Waits until no handler is running, including the handlers of events that handlers raise. */
   async settled(): Promise<void> {
     while (this.#running.size > 0 || (this.#timeSlice && this.#queue.length > 0))
-      await Promise.all([...this.#running.keys(), this.#queue.length > 0 && this.#timeSlice?.over])
+      await Promise.all([...this.#running.keys(), this.#queue.length > 0 && this.#timeSlice?.ended])
   }
 
   close(): void {
@@ -91,19 +95,19 @@ export class Events {
     this.#loopDetector.stopTracing()
   }
 
-  #beginTimeSlice(): { ends: number; over: Promise<void> } {
-    const over = new Promise<void>((resolve) =>
+  #beginTimeSlice(): { endsAt: number; ended: Promise<void> } {
+    const ended = new Promise<void>((resolve) =>
       setImmediate(() => {
         this.#timeSlice = undefined
         this.#deliver()
         resolve()
       }),
     )
-    return { ends: performance.now() + TIME_SLICE_MS, over }
+    return { endsAt: performance.now() + TIME_SLICE_MS, ended }
   }
 
   #isTimeSliceOver(): boolean {
-    return this.#timeSlice !== undefined && performance.now() > this.#timeSlice.ends
+    return this.#timeSlice !== undefined && performance.now() > this.#timeSlice.endsAt
   }
 
   #reportLoop({ type }: Announcement, { name }: Cause): void {
@@ -117,8 +121,8 @@ export class Events {
   }
 
   #deliver(): void {
-    if (this.#delivering || !this.#subscribers) return
-    this.#delivering = true
+    if (this.#isDelivering || !this.#subscribers) return
+    this.#isDelivering = true
     do {
       for (const [event, cause] of this.#queue.splice(0)) {
         for (const { instance, call } of this.#subscribers) {
@@ -133,7 +137,7 @@ export class Events {
         }
       }
     } while (this.#queue.length > 0 && !this.#isTimeSliceOver())
-    this.#delivering = false
+    this.#isDelivering = false
   }
 
   #notify({ type, listen }: Listener, event: Event): void {

@@ -42,7 +42,7 @@ const NESTED_HOOKS = "v1.nested"
 /** The key under which an instance lists the guard hooks that it reads from a member that does not exist. */
 const UNDEFINED_HOOKS = "v1.undefined"
 
-/** The words of which people make up a name for a tool hook, as in `beforeToolExecute` or `PreToolUse`. */
+/** The words that appear in guessed names for a tool hook, such as `beforeToolExecute` or `PreToolUse`. */
 const TOOL_HOOK_WORDS = new Set(["on", "before", "pre", "after", "post", "tool", "execute", "execution", "call", "use"])
 
 let hookNames: Set<string> | undefined
@@ -62,10 +62,10 @@ export interface BrokenHook {
   fault: Diagnostic
 }
 
-/** A plugin replaces its map of hooks whole, so the answer for one map never changes. */
+/** A map of hooks is replaced and never edited, so the result for one map can be cached. */
 const brokenHooksCache = new WeakMap<Instance["hooks"], BrokenHook[]>()
 
-/** Guard hooks, and `config`, that are misspelt, nested or of the wrong type. */
+/** Returns the guard hooks and `config` hooks that are misspelt, nested or of the wrong type. */
 export function brokenHooks({ owner, hooks }: Instance): BrokenHook[] {
   const cached = brokenHooksCache.get(hooks)
   if (cached) return cached
@@ -82,7 +82,7 @@ export function brokenHooks({ owner, hooks }: Instance): BrokenHook[] {
   for (const [key, value] of hooks) {
     if (ALL_GUARD_HOOKS.includes(key)) add(key, `"${key}" as a value of type ${typeof value}`, "Make it a function.")
     else if (typeof value === "function" && !isHookName(key)) {
-      const meant = addon().meantName(key) ?? toolHookNamedBy(key)
+      const meant = addon().meantName(key) ?? guessToolHook(key)
       add(meant, `"${key}"`, `Rename it to "${meant}".`)
     }
   }
@@ -95,7 +95,7 @@ export function brokenHooks({ owner, hooks }: Instance): BrokenHook[] {
   return broken
 }
 
-function toolHookNamedBy(key: string): string | null {
+function guessToolHook(key: string): string | null {
   const words = key.split(/[._:-]|(?<=[a-z])(?=[A-Z])/).map((word) => word.toLowerCase())
   const isAboutTools = words.includes("tool") || words.includes("execute")
   if (!isAboutTools || !words.every((word) => TOOL_HOOK_WORDS.has(word))) return null

@@ -1,7 +1,8 @@
 // Runs one pass along a hook's chain, on the JavaScript thread. This is the hot path.
 //
-// Before each call it writes a new ticket and the call's site to the memory that the watchdog samples. HookCalls are
-// reused and their callbacks made once, so a trigger allocates little but its promise.
+// Before each hook it writes two numbers to the memory that the watchdog samples: a ticket, which is new for each call,
+// and a site, which identifies the plugin and hook. A `HookCall` is reused and its callbacks are made once, so a
+// trigger allocates little but its promise.
 import type { Role } from "../native/generated/data.ts"
 
 export type HookFunction = (input: unknown, output: unknown) => unknown
@@ -29,7 +30,7 @@ export interface HookCallPool {
 }
 
 const NO_STEPS: Step[] = []
-const LAST_TICKET = 2 ** 30 - 1
+const MAX_TICKET = 2 ** 30 - 1
 const ignore = (): void => {}
 
 export class HookCall {
@@ -47,7 +48,7 @@ export class HookCall {
   #resolve: (output: unknown) => void = ignore
   #reject: (error: unknown) => void = ignore
   #calledAt = 0
-  #abandoned = false
+  #isAbandoned = false
 
   constructor(pool: HookCallPool, page: Uint32Array, offset: number) {
     this.#pool = pool
@@ -70,7 +71,7 @@ export class HookCall {
     this.#index = 0
     this.#input = input
     this.#output = output
-    const promise = new Promise(this.#capture)
+    const promise = new Promise(this.#storeResolvers)
     this.outcome = promise
     this.#advance()
     return promise
@@ -78,19 +79,19 @@ export class HookCall {
 
   /** Rejects the call, skips its remaining steps, and returns the HookCall that takes over its slot. */
   abandon(error: Error): HookCall {
-    this.#abandoned = true
+    this.#isAbandoned = true
     this.#reject(error)
     this.#clear()
     return new HookCall(this.#pool, this.#page, this.#offset)
   }
 
-  readonly #capture = (resolve: (output: unknown) => void, reject: (error: unknown) => void): void => {
+  readonly #storeResolvers = (resolve: (output: unknown) => void, reject: (error: unknown) => void): void => {
     this.#resolve = resolve
     this.#reject = reject
   }
 
   readonly #advance = (): void => {
-    if (this.#abandoned) return
+    if (this.#isAbandoned) return
     const pool = this.#pool
     try {
       while (this.#index < this.#steps.length) {
@@ -98,7 +99,7 @@ export class HookCall {
         const { site, callee, stats } = this.#steps[this.#index++]!
         stats.calls++
         this.#page[this.#offset + 1] = site
-        pool.ticket = (pool.ticket % LAST_TICKET) + 1
+        pool.ticket = (pool.ticket % MAX_TICKET) + 1
         this.#page[this.#offset] = pool.ticket
         const result = callee(this.#input, this.#output)
         // Wrapping in a real promise protects against a thenable that calls back twice, or synchronously.
@@ -112,7 +113,7 @@ export class HookCall {
   }
 
   readonly #fail = (error: unknown): void => {
-    if (this.#abandoned) return
+    if (this.#isAbandoned) return
     this.#reject(error)
     this.#finish()
   }

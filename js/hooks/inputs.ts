@@ -11,7 +11,7 @@ export { askHookInput as permissionAskInput } from "../formats/permission-reques
 /** What is known about a model request before its hooks run. */
 export interface RequestFacts {
   sessionID: string
-  /** The agent's name. */
+  /** The name of the OpenCode agent, such as `build`. */
   agent: string
   model: Sdk.Model
   provider: Sdk.Provider
@@ -85,8 +85,12 @@ export function textCompleteInput(
   return { sessionID: reply.sessionID, messageID: reply.messageID, partID }
 }
 
-export function commandInput(command: string, sessionID: string, typed: string): HookInput<"command.execute.before"> {
-  return { command, sessionID, arguments: typed }
+export function commandInput(
+  command: string,
+  sessionID: string,
+  typedArguments: string,
+): HookInput<"command.execute.before"> {
+  return { command, sessionID, arguments: typedArguments }
 }
 
 export function toolDefinitionInput(toolID: string): HookInput<"tool.definition"> {

@@ -6,7 +6,7 @@ import type { EditableTool, ToolEdits } from "../formats/tool-edits.ts"
 import type { ToolCallInput } from "./inputs.ts"
 import type { TurnHookPoints } from "./turn-points.ts"
 
-/** Hooks are told the agent and the message only if a loaded dialect has the trait `needsCaller`. */
+/** `agent` and `messageID` are set only if a loaded dialect has the trait `needsCaller`. */
 export interface CallInput extends ToolCallInput {
   agent?: string
   messageID?: string
@@ -43,7 +43,7 @@ export type InternalHook = keyof InternalHooks
 export type InputOf<Name extends InternalHook> = InternalHooks[Name]["input"]
 export type OutputOf<Name extends InternalHook> = InternalHooks[Name]["output"]
 
-/** What a dialect gives for the internal hook points. It gives `false` for one that the plugin does not use. */
+/** A dialect's subscribers to the internal hook points. `false` marks a hook point that the plugin does not use. */
 export type InternalSubscribers = {
   [Name in InternalHook]?: false | ((input: InputOf<Name>, output: OutputOf<Name>) => unknown)
 }

@@ -6,7 +6,10 @@ import type { Step } from "./hook-call.ts"
 export interface RemoteHookRunner {
   /** Returns a promise if the steps cannot be called at once. That wait counts against no deadline. */
   ready(steps: Step[]): Promise<void> | undefined
-  /** Calls the steps in turn, and updates their statistics. `onStep` is told which is running, if it takes a while. */
+  /**
+   * Calls the steps in turn, and updates their statistics. During a slow run, `onStep` gets the index of the running
+   * step.
+   */
   send(steps: Step[], input: unknown, output: unknown, onStep: (index: number) => void): RemoteRun
 }
 
@@ -20,7 +23,8 @@ export type ChainRunner = <Output>(input: unknown, output: Output) => Promise<Ou
 
 type LocalRunner = <Output>(steps: Step[], input: unknown, output: Output) => Promise<Output>
 
-const UNCOUNTED = { calls: 0, milliseconds: 0 }
+/** The remote runner keeps the real statistics, so a local stand-in must not count its call again. */
+const DISCARDED_STATS = { calls: 0, milliseconds: 0 }
 
 /** `runners` has the remote runner of each step, or nothing for a step that runs in this process. */
 export function withRemoteSteps(
@@ -68,6 +72,6 @@ function toLocalSteps(runner: RemoteHookRunner, steps: Step[], sentBatches: Remo
         sentBatches.at(-1)!.done.then(() => onStep(steps.length), reject)
       })
     }
-    return { site, role, stats: UNCOUNTED, callee }
+    return { site, role, stats: DISCARDED_STATS, callee }
   })
 }

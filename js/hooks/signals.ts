@@ -1,4 +1,5 @@
-// The abort signal of the work that a hook belongs to. It is kept beside the input, whose shape is OpenCode's.
+// Associates a hook's input with the abort signal of the work that fired the hook. The signal cannot be a property,
+// because the input must keep OpenCode's shape.
 
 const signals = new WeakMap<object, AbortSignal>()
 

@@ -3,7 +3,9 @@
 import { type Diagnostic, HostError } from "../diagnostics/error.ts"
 import type { Instance, Owner } from "./instance.ts"
 
-/** `cause` supplies the place in the source and the remedy. Without an owner, all isolated plugins are meant. */
+/**
+ * `cause` supplies the source position and the help text. Without an owner, the error is about all isolated plugins.
+ */
 export function suspendedError(owner: Owner | undefined, message: string, cause: Partial<Diagnostic> = {}): HostError {
   return new HostError({
     help: "Correct the plugin, or disable it.",

@@ -23,8 +23,8 @@ export class Watchdog {
   /** The newest page of slots. */
   #page: Uint32Array | undefined
   #idleTimer: NodeJS.Timeout | undefined
-  #holdsProcess = false
-  #stopped = false
+  #keepsProcessAlive = false
+  #isStopped = false
   /** Set once the watchdog has failed, after which no deadline can be enforced. */
   #fault: Diagnostic | undefined
 
@@ -67,11 +67,11 @@ export class Watchdog {
   /** Calls each step with `input` and `output`, in turn, and gives `output`. */
   runChain<Output>(steps: Step[], timed: boolean, input: unknown, output: Output): Promise<Output> {
     if (timed && this.#fault) return Promise.reject(new HostError(this.#fault))
-    if (this.#idleTimer === undefined || (timed && !this.#holdsProcess)) this.#wake(timed)
+    if (this.#idleTimer === undefined || (timed && !this.#keepsProcessAlive)) this.#wake(timed)
     return (this.#pool.idle.pop() ?? this.#addSlot()).start(steps, timed, input, output) as Promise<Output>
   }
 
-  /** Runs one stage of a plugin's life under the deadline that the core gives it. */
+  /** Runs one stage of a plugin's lifecycle, such as its import or its factory, under that stage's deadline. */
   async guard<Result>(owner: Owner, stage: string, work: () => Result): Promise<Awaited<Result>> {
     const [site, timed] = this.#native.site({ ...owner, stage })
     let result!: Result
@@ -84,8 +84,8 @@ export class Watchdog {
     try {
       await this.runChain([step], timed, undefined, undefined)
     } finally {
-      // A program that only opens a host need not wait for the timer to notice.
-      if (this.#idleTimer && !this.#isBusy()) this.#wake(/* holdProcess */ false)
+      // Lets the process exit now, so that a program that only opens a host does not wait for the idle timer.
+      if (this.#idleTimer && !this.#isBusy()) this.#wake(/* keepProcessAlive */ false)
     }
     return await result
   }
@@ -107,7 +107,7 @@ export class Watchdog {
   /** Calls still in flight keep their deadlines; the watchdog stops after the last of those. */
   stop(): void {
     if (this.#calls.some((call) => call.isTimed)) return void setTimeout(() => this.stop(), IDLE_DELAY_MS)
-    this.#stopped = true
+    this.#isStopped = true
     clearTimeout(this.#idleTimer)
     this.#native.stop()
   }
@@ -117,24 +117,24 @@ export class Watchdog {
   }
 
   #addSlot(): HookCall {
-    const at = (2 * this.#calls.length) % PAGE_WORDS
-    if (at === 0) {
+    const offset = (2 * this.#calls.length) % PAGE_WORDS
+    if (offset === 0) {
       // The array gets an explicit buffer, because an engine may move a small array that has none.
       this.#page = new Uint32Array(new ArrayBuffer(4 * PAGE_WORDS))
       this.#native.addPage(this.#page)
     }
-    const call = new HookCall(this.#pool, this.#page!, at)
+    const call = new HookCall(this.#pool, this.#page!, offset)
     this.#calls.push(call)
     return call
   }
 
-  /** One timer stands for all calls, so that a call itself touches neither the addon nor the event loop. */
-  #wake(holdProcess: boolean): void {
-    if (this.#stopped) return
+  /** Starts sampling. All calls share one timer, so that a call touches neither the addon nor the event loop. */
+  #wake(keepProcessAlive: boolean): void {
+    if (this.#isStopped) return
     if (this.#idleTimer === undefined) this.#native.setAwake(true)
     this.#idleTimer ??= setTimeout(() => this.#sleepIfIdle(), IDLE_DELAY_MS)
-    this.#holdsProcess = holdProcess
-    if (holdProcess) this.#idleTimer.ref()
+    this.#keepsProcessAlive = keepProcessAlive
+    if (keepProcessAlive) this.#idleTimer.ref()
     else this.#idleTimer.unref()
   }
 
@@ -152,8 +152,9 @@ export class Watchdog {
         if (call.isTimed) this.#abandon(slot, diagnostic)
       })
     } else if (alarm.kind === "expired") {
-      const hasMovedOn = this.#calls[alarm.slot]!.ticket !== alarm.ticket
-      if (hasMovedOn) {
+      const hasCallEnded = this.#calls[alarm.slot]!.ticket !== alarm.ticket
+      if (hasCallEnded) {
+        // The call ended before the alarm could be delivered. If no call began after it, it was blocking the thread.
         if (alarm.newest) this.#report(blockingWarning(diagnostic))
         return
       }
@@ -162,7 +163,7 @@ export class Watchdog {
     this.#report(diagnostic)
   }
 
-  /** The call may yet settle, so its slot goes to a new HookCall that it cannot reach. */
+  /** Rejects the call. Its hook may still settle later, so the slot goes to a new `HookCall`. */
   #abandon(slot: number, reason: Diagnostic): void {
     const replacement = this.#calls[slot]!.abandon(new HostError(reason))
     this.#calls[slot] = replacement
