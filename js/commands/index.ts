@@ -34,7 +34,7 @@ export interface CommandDeps {
   trigger: Trigger
   current(): CommandSources
   shellGuard(): ShellGuard
-  /** The agent that a session has been switched to. */
+  /** Returns the OpenCode agent that a session has been switched to. */
   agentOf(sessionID: string): string | undefined
 }
 
@@ -74,7 +74,7 @@ export function listCommands({ config, policy, mcpCommands }: CommandSources, ag
   ]
 }
 
-/** Reads `/name arguments`. Any other text that starts with a slash is no command: it may be a path. */
+/** Parses `/name arguments`. An unknown name gives `undefined`, because such text may be a path. */
 export function parseCommand(
   sources: CommandSources,
   text: string,
@@ -86,7 +86,10 @@ export function parseCommand(
   return knownCommands.some(({ name }) => name === command) ? { command, arguments: typedArguments } : undefined
 }
 
-/** Finds the command now, and gives the function that fills its template in and runs `command.execute.before`. */
+/**
+ * Throws at once if the command is unknown or denied. Returns a function that fills in the command's template and runs
+ * `command.execute.before`.
+ */
 export function commandPrompt(
   deps: CommandDeps,
   sessionID: string,
@@ -115,12 +118,13 @@ async function commandToPrompt(
 ): Promise<PromptInput> {
   const typedArguments = input.arguments ?? ""
   const { policy } = deps.current()
-  const { text, files = [] } = await expand(deps, command, sessionID, typedArguments)
+  const { text, files = [] } = await expandCommand(deps, command, sessionID, typedArguments)
   const agents = policy.agents()
   const agent = command.agent ?? input.agent ?? agents[0]?.name ?? "build"
-  const settings = agents.find(({ name }) => name === agent)
-  const model = parseModel(command.model) ?? (command.agent ? settings?.model : undefined) ?? parseModel(input.model)
-  const isDelegated = command.subtask ?? settings?.mode === "subagent"
+  const agentSettings = agents.find(({ name }) => name === agent)
+  const model =
+    parseModel(command.model) ?? (command.agent ? agentSettings?.model : undefined) ?? parseModel(input.model)
+  const isDelegated = command.subtask ?? agentSettings?.mode === "subagent"
   // The text of a skill or of an MCP server's prompt is not a template, so it attaches nothing.
   const mayMention = resolveMentions && !isDelegated && command.source === "command"
   const mentionedParts = mayMention ? await resolveMentions(text, agent, deps.abort) : []
@@ -144,7 +148,7 @@ async function commandToPrompt(
   return prompt
 }
 
-async function expand(
+async function expandCommand(
   deps: ExpansionDeps,
   { name, source, template }: Command,
   sessionID: string,

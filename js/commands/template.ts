@@ -32,7 +32,9 @@ export function fillSkill(body: string, template: string, typedArguments: string
   return body.split("$ARGUMENTS").join(typedArguments) + template.slice(body.length)
 }
 
-/** The template is cut up before the arguments go in, so nothing in them is taken for a placeholder or a command. */
+/**
+ * The template is split before the arguments are inserted, so nothing in them is taken for a placeholder or a command.
+ */
 export async function fillTemplate(
   deps: TemplateDeps,
   sessionID: string,
@@ -70,13 +72,13 @@ function shellOutput(
   const pieces = script.split(PLACEHOLDER)
   const values = (script.match(PLACEHOLDER) ?? []).map(argumentFor)
   const $ = systemShell(layout.directory, env)
-  const writtenCommand = joinCommand(pieces, values)
-  const execute = (admittedCommand: string): Promise<string> => {
+  const originalCommand = joinCommand(pieces, values)
+  const execute = (approvedCommand: string): Promise<string> => {
     const shell =
-      admittedCommand === writtenCommand ? $(asTemplate(pieces), ...values) : $(asTemplate([admittedCommand]))
+      approvedCommand === originalCommand ? $(asTemplate(pieces), ...values) : $(asTemplate([approvedCommand]))
     return shell.nothrow().text()
   }
-  return shellGuard().run(writtenCommand, sessionID, execute, abort)
+  return shellGuard().run(originalCommand, sessionID, execute, abort)
 }
 
 function asTemplate(pieces: string[]): TemplateStringsArray {
