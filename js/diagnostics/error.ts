@@ -32,7 +32,7 @@ export function formatDiagnostic({ file, line, column, message, excerpt, help }:
   return [position ? `${position}: ${message}` : message, excerpt, help && `help: ${help}`].filter(Boolean).join("\n")
 }
 
-/** Loading `node:util` costs Bun 5 ms, which a start without failures does not pay. */
+/** Loads `node:util` at first use, because that takes 5 ms on Bun and only failures need it. */
 export function inspect(value: unknown, options: InspectOptions): string {
   return process.getBuiltinModule("node:util").inspect(value, options)
 }

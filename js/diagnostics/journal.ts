@@ -23,7 +23,7 @@ export function safeLogger(onLog: NonNullable<HostOptions["onLog"]>): Log {
 export function standardErrorLogger(mask = (text: string) => text): Log {
   const printed = new BoundedMap<string, true>(MAX_PRINTED)
   return ({ service, level, message, extra }) => {
-    // What an isolated plugin prints there is passed on, as it would be from the agent's own process.
+    // An isolated plugin's standard error is passed on unchanged, as if the plugin ran in this process.
     if (service === "stderr") return console.error("%s", message)
     if (level !== "error" && level !== "warn") return
     const isDiagnostic = service === SERVICE && extra !== undefined && "severity" in extra
@@ -48,7 +48,8 @@ export class Journal {
 
   /** Returns the diagnostics from `loading`, followed by those reported since, without duplicates. */
   withLoadDiagnostics(loading: Diagnostic[]): Diagnostic[] {
-    return [...new Map([...loading.map((each) => [diagnosticKey(each), each] as const), ...this.#diagnostics]).values()]
+    const loadEntries = loading.map((diagnostic) => [diagnosticKey(diagnostic), diagnostic] as const)
+    return [...new Map([...loadEntries, ...this.#diagnostics]).values()]
   }
 
   /** Removes all diagnostics with this code, once they no longer apply. */
@@ -71,8 +72,9 @@ export class Journal {
 
   /** Logs the diagnostics that are neither in `known` nor already recorded. */
   logNew(diagnostics: Diagnostic[], known: Diagnostic[] = []): void {
-    const old = new Set([...known.map(diagnosticKey), ...this.#diagnostics.keys()])
-    for (const diagnostic of diagnostics) if (!old.has(diagnosticKey(diagnostic))) this.#logDiagnostic(diagnostic)
+    const loggedKeys = new Set([...known.map(diagnosticKey), ...this.#diagnostics.keys()])
+    for (const diagnostic of diagnostics)
+      if (!loggedKeys.has(diagnosticKey(diagnostic))) this.#logDiagnostic(diagnostic)
   }
 
   #logDiagnostic(diagnostic: Diagnostic): void {

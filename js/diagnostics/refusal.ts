@@ -1,4 +1,5 @@
-// Creates the errors for refused requests. The agent catches them as errors, and plugins get OpenCode's error bodies.
+// Creates the errors for refused requests. The embedding program catches them as `HostError`s, and plugins get them as
+// OpenCode's error bodies.
 import { describeThrown, hostError, HostError } from "./error.ts"
 
 export function badRequest(message: string, help?: string): HostError {
@@ -27,11 +28,13 @@ export type Shape = Record<string, Kind | `${Kind}?`>
 /** Throws unless the value has the shape. Extra fields are allowed. */
 export function checkShape(what: string, value: unknown, shape: Shape): void {
   if (kindOf(value) !== "object") throw badRequest(`${what} must be an object, not ${kindOf(value)}.`)
-  for (const [name, wanted] of Object.entries(shape)) {
-    const found = kindOf(Reflect.get(value as object, name))
-    const kind = wanted.replace("?", "")
-    if (found === kind || (wanted !== kind && (found === "undefined" || found === "null"))) continue
-    throw badRequest(`${what} needs \`${name}\` of type ${kind}, not ${found}.`)
+  for (const [name, declaredKind] of Object.entries(shape)) {
+    const actualKind = kindOf(Reflect.get(value as object, name))
+    const kind = declaredKind.replace("?", "")
+    const isOptional = declaredKind !== kind
+    const isAbsent = actualKind === "undefined" || actualKind === "null"
+    if (actualKind === kind || (isOptional && isAbsent)) continue
+    throw badRequest(`${what} needs \`${name}\` of type ${kind}, not ${actualKind}.`)
   }
 }
 

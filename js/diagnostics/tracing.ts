@@ -1,9 +1,10 @@
-// OpenTelemetry spans. Until the agent has registered a tracer provider, nothing is imported and nothing is made.
+// Wraps work in OpenTelemetry spans. Until the embedding program registers a tracer provider, the API is not imported
+// and no span is created.
 import type { Attributes } from "@opentelemetry/api"
 import { HostError } from "./error.ts"
 import { SERVICE } from "./journal.ts"
 
-/** Where every copy of version 1 of the API keeps what has been registered. */
+/** The global under which every copy of `@opentelemetry/api` 1.x keeps the registered providers. */
 const REGISTRY = Symbol.for("opentelemetry.js.api.1")
 
 let api: Promise<typeof import("@opentelemetry/api") | undefined> | undefined
