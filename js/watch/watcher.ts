@@ -9,7 +9,7 @@ import type { Emit } from "../formats/events.ts"
 const EVENTS = ["file.watcher.updated", "vcs.branch.updated"]
 /** With more handlers running than this, the next batch waits, and meanwhile its changes are merged. */
 const MAX_RUNNING_HANDLERS = 1000
-/** A handler that never ends must not silence the watcher. */
+/** The longest that a batch waits, so that a handler that never ends cannot stop all file events. */
 const LONGEST_WAIT_MS = 1000
 
 interface EventSink {
@@ -20,37 +20,37 @@ interface EventSink {
 }
 
 export class Watcher {
-  readonly #option: boolean | undefined
+  readonly #watchOption: boolean | undefined
   readonly #events: EventSink
   readonly #report: Report
   #native?: binding.Watcher
   #plan?: binding.Plan
   #inputsChanged?: () => void
-  #watching = false
-  #closed = false
+  #isWatching = false
+  #isClosed = false
 
-  /** `option` is the host's `watch`. */
-  constructor(option: boolean | undefined, events: EventSink, report: Report) {
-    this.#option = option
+  /** `watchOption` is the host's `watch`. */
+  constructor(watchOption: boolean | undefined, events: EventSink, report: Report) {
+    this.#watchOption = watchOption
     this.#events = events
     this.#report = report
   }
 
-  /** Called after each load. Resolves once no change can be missed. */
+  /** Applies a new plan after each load. Resolves once the watches are in place, so that no later change is missed. */
   async configure(plan: binding.Plan): Promise<void> {
     this.#plan = plan
-    if (!this.#watching) this.#watching = this.#shouldWatch(plan)
-    if (this.#watching) await this.#request((native, report) => native.watch(plan, report))
+    if (!this.#isWatching) this.#isWatching = this.#shouldWatch(plan)
+    if (this.#isWatching) await this.#request((native, report) => native.watch(plan, report))
   }
 
   /** Called when a listener is added. If it wants file events, watching starts before this returns. */
   startIfWanted(): void {
-    if (this.#watching || !this.#plan || !this.#shouldWatch(this.#plan)) return
-    this.#watching = true
+    if (this.#isWatching || !this.#plan || !this.#shouldWatch(this.#plan)) return
+    this.#isWatching = true
     try {
       this.#open().watchNow(this.#plan).forEach(this.#report)
     } catch (error) {
-      this.#fail(error)
+      this.#reportFailure(error)
     }
   }
 
@@ -61,33 +61,34 @@ export class Watcher {
   }
 
   close(): void {
-    this.#closed = true
+    this.#isClosed = true
     this.#native?.close()
   }
 
   #shouldWatch(plan: binding.Plan): boolean {
     const isWanted = EVENTS.some((type) => this.#events.hasAudience(type))
-    return !this.#closed && addon().shouldWatch(plan, this.#option, isWanted)
+    return !this.#isClosed && addon().shouldWatch(plan, this.#watchOption, isWanted)
   }
 
   #open(): binding.Watcher {
     // A throw that reached the native caller would end the process.
-    const listener = (notice: WatchNotice): void => void this.#receive(notice).catch((error) => this.#fail(error))
+    const listener = (notice: WatchNotice): void =>
+      void this.#receive(notice).catch((error) => this.#reportFailure(error))
     this.#native ??= new (addon().Watcher)(listener)
     return this.#native
   }
 
-  async #request(ask: (native: binding.Watcher, report: binding.Report<Diagnostic[]>) => void): Promise<void> {
-    if (this.#closed) return
+  async #request(start: (native: binding.Watcher, report: binding.Report<Diagnostic[]>) => void): Promise<void> {
+    if (this.#isClosed) return
     try {
-      for (const warning of await job<Diagnostic[]>((report) => ask(this.#open(), report))) this.#report(warning)
+      for (const warning of await job<Diagnostic[]>((report) => start(this.#open(), report))) this.#report(warning)
     } catch (error) {
-      this.#fail(error)
+      this.#reportFailure(error)
     }
   }
 
   async #receive(notice: WatchNotice): Promise<void> {
-    if (this.#closed) return
+    if (this.#isClosed) return
     if (notice.type === "inputs") return this.#inputsChanged?.()
     if (notice.type === "failed") {
       this.close()
@@ -97,24 +98,24 @@ export class Watcher {
       notice.warnings.forEach(this.#report)
       for (const change of notice.changes) this.#emit("file.watcher.updated", change)
       if (notice.head) this.#emit("vcs.branch.updated", notice.head)
-      if (this.#events.running() > MAX_RUNNING_HANDLERS) await this.#handlersCatchUp()
+      if (this.#events.running() > MAX_RUNNING_HANDLERS) await this.#waitForHandlers()
     } finally {
       this.#native?.acknowledge()
     }
   }
 
   #emit(type: string, properties: object): void {
-    if (!this.#closed) this.#events.emit({ type, properties })
+    if (!this.#isClosed) this.#events.emit({ type, properties })
   }
 
-  async #handlersCatchUp(): Promise<void> {
+  async #waitForHandlers(): Promise<void> {
     let timer: NodeJS.Timeout | undefined
     const timeout = new Promise((resolve) => (timer = setTimeout(resolve, LONGEST_WAIT_MS).unref()))
     await Promise.race([this.#events.settled(), timeout])
     clearTimeout(timer)
   }
 
-  #fail(error: unknown): void {
+  #reportFailure(error: unknown): void {
     this.#report({
       severity: "warning",
       code: "watch-failed",
