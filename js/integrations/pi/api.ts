@@ -1,4 +1,5 @@
-// What the extension uses of pi 1.11's API. pi is not a dependency, so its own types are not available.
+// Declares the parts of pi 1.11's API that the extension uses. pi is not a dependency, so its own types are not
+// available.
 
 export type Args = Record<string, unknown>
 export type Text = { type: "text"; text: string }
@@ -96,7 +97,7 @@ export interface Context {
   thinkingLevel?: string
   signal: AbortSignal | undefined
   ui: {
-    select(title: string, options: string[], how?: { signal?: AbortSignal }): Promise<string | undefined>
+    select(title: string, options: string[], dialogOptions?: { signal?: AbortSignal }): Promise<string | undefined>
     notify(message: string, level?: Level): void
     pasteToEditor(text: string): void
   }
@@ -157,13 +158,16 @@ export interface Pi {
   registerTool(tool: Tool): void
   registerCommand(
     name: string,
-    command: { description?: string; handler(typed: string, context: CommandContext): Promise<void> },
+    command: { description?: string; handler(typedArguments: string, context: CommandContext): Promise<void> },
   ): void
   getAllTools(): (ToolDeclaration & { sourceInfo: { source: string } })[]
   getCommands(): { name: string }[]
   getSettings(): Settings
   sendUserMessage(content: Content[], options: { deliverAs: "followUp" }): void
-  sendMessage(message: { customType: string; content: Content[]; display: boolean }, how: { triggerTurn: false }): void
+  sendMessage(
+    message: { customType: string; content: Content[]; display: boolean },
+    options: { triggerTurn: false },
+  ): void
   appendEntry(customType: string, data: unknown): void
 }
 

@@ -1,4 +1,5 @@
-// The hooks on pi's summaries, of a long session and of a branch that is left. These requests skip pi's `context` event.
+// Runs the compaction hooks when pi summarises a long session, or a branch that the user leaves. These requests do not
+// fire pi's `context` event, so `requests.ts` never sees them.
 import type { Message } from "./api.ts"
 import { messageOf } from "./interface.ts"
 import type { Link } from "./link.ts"
@@ -10,15 +11,15 @@ import type { Tools } from "./tools.ts"
 export function connectCompaction(link: Link, tools: Tools): void {
   const { pi, sdk, host, context, ui, sessionID } = link
 
-  async function prepare(given: Message[]) {
+  async function prepare(piMessages: Message[]) {
     const model = context.model!
     const converter = new Converter(sdk, tools.hostTools())
-    const messages = converter.toHost(withoutRefused(link, given))
+    const messages = converter.toHost(withoutRefused(link, piMessages))
     const prepared = await host.prepareCompaction({ sessionID, model: describeModel(model), messages })
     return { ...prepared, model, messages: converter.toPi(prepared.messages, model) }
   }
 
-  /** pi would ignore a throw, and summarise what the hooks have not seen. */
+  /** Cancels the summary. pi would ignore a thrown error, and summarise messages that the hooks have not seen. */
   function cancel(error: unknown) {
     ui.notify(`The summary was not written: ${messageOf(error)}`, "error")
     return { cancel: true }
@@ -27,14 +28,15 @@ export function connectCompaction(link: Link, tools: Tools): void {
   pi.on("session_before_compact", async ({ preparation, customInstructions, signal }) => {
     try {
       const { messagesToSummarize, turnPrefixMessages, firstKeptEntryId, tokensBefore } = preparation
-      const { messages, summary, model, ...asked } = await prepare([...messagesToSummarize, ...turnPrefixMessages])
+      const { messages, summary, model, ...hookOutput } = await prepare([...messagesToSummarize, ...turnPrefixMessages])
       if (summary !== undefined) return { compaction: { summary, firstKeptEntryId, tokensBefore } }
-      // pi goes on with this object. Hooks may merge or drop messages, so the two lists stay one.
+      // pi continues with this object. Hooks may merge or drop messages, so the result cannot be split into pi's two
+      // lists again.
       Object.assign(preparation, { messagesToSummarize: messages, turnPrefixMessages: [] })
-      const added = asked.prompt === undefined ? asked.context : [asked.prompt]
-      if (added.length === 0) return undefined
+      const addedInstructions = hookOutput.prompt === undefined ? hookOutput.context : [hookOutput.prompt]
+      if (addedInstructions.length === 0) return undefined
       // The event cannot change the instructions, so the extension runs pi's compaction itself.
-      const instructions = [customInstructions, ...added].filter(Boolean).join("\n\n")
+      const instructions = [customInstructions, ...addedInstructions].filter(Boolean).join("\n\n")
       const { modelRegistry, thinkingLevel } = context
       const stream = modelRegistry.streamSimple.bind(modelRegistry)
       return {

@@ -1,4 +1,4 @@
-// What `/opencode` shows: each plugin, and every problem with its remedy.
+// Formats the output of `/opencode`: each plugin, and each diagnostic with its help text.
 import type { Diagnostic, Host, PluginInfo } from "opencode-plugin-host"
 
 export function describeHost({ plugins, diagnostics }: Host, recentLog: string[]): string {
@@ -13,18 +13,18 @@ export function describeHost({ plugins, diagnostics }: Host, recentLog: string[]
 }
 
 export function describeDiagnostic({ code, message, file, line, help }: Diagnostic): string {
-  const place = file && `at ${file}${line ? `:${line}` : ""}`
-  return [`${message} [${code}]`, place, help].filter(Boolean).join("\n  ")
+  const location = file && `at ${file}${line ? `:${line}` : ""}`
+  return [`${message} [${code}]`, location, help].filter(Boolean).join("\n  ")
 }
 
 function describePlugin({ spec, version, status, origin, hooks, tools, reason, blocks }: PluginInfo): string {
-  const facts = {
+  const fields = {
     from: origin?.file,
     hooks: hooks.join(", "),
     tools: tools.join(", "),
     reason: reason?.split("\n")[0],
     blocks: blocks?.join(", "),
   }
-  const lines = Object.entries(facts).flatMap(([name, value]) => (value ? `${name}: ${value}` : []))
+  const lines = Object.entries(fields).flatMap(([name, value]) => (value ? `${name}: ${value}` : []))
   return [[spec, version, status].filter(Boolean).join("  "), ...lines].join("\n  ")
 }

@@ -1,4 +1,5 @@
-// An extension cannot stop pi from starting. So if the host does not start, it refuses what a guard would have seen.
+// Fails closed when the host does not start. An extension cannot stop pi from starting, so this refuses the tool calls
+// and model requests that a guard plugin would have checked.
 import type { GuardedCalls, HostOptions } from "opencode-plugin-host"
 import type { Context, Pi } from "./api.ts"
 import { type Interface, messageOf } from "./interface.ts"
@@ -42,7 +43,7 @@ async function guardedCalls(pi: Pi, directory: string): Promise<GuardedCalls[]> 
     // The fault may be a misspelt setting that was meant to switch guards on.
     return guarded.length === 0 && settings !== undefined ? ["tool calls"] : guarded
   } catch {
-    // Files that cannot be looked at may hold anything.
+    // Files that cannot be read may contain any kind of guard.
     return ["tool calls", "model requests"]
   }
 }

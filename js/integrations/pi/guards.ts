@@ -1,4 +1,4 @@
-// Puts the hooks and the rules around the tools that pi runs: its own, and other extensions'.
+// Applies the tool hooks and the permission rules to the tools that pi runs: its own, and those of other extensions.
 import { resolve } from "node:path"
 import type { AuthorizedCall, ToolOutput } from "opencode-plugin-host"
 import type { Args, Content } from "./api.ts"
@@ -10,7 +10,7 @@ import { openCodeName, toOpenCodeArgs, toPiArgs } from "./tool-names.ts"
 import type { Tools } from "./tools.ts"
 
 export function connectGuards({ pi, host, sessionID }: Link, tools: Tools): void {
-  /** By pi's id of a call. An `edit` is one call for each replacement. */
+  /** The authorized calls, by pi's tool call id. An `edit` becomes one call for each replacement. */
   const running = new Map<string, AuthorizedCall[]>()
 
   async function failAll(id: string, error: unknown): Promise<void> {
@@ -27,9 +27,9 @@ export function connectGuards({ pi, host, sessionID }: Link, tools: Tools): void
       const path =
         FILE_TOOLS.includes(toolName) && typeof input.path === "string" && plainPath(toolName, input.path, cwd)
       const args = toOpenCodeArgs(toolName, { ...input, ...(path && { path }) })
-      for (const [index, each] of splitEdits(toolName, args).entries()) {
+      for (const [index, callArgs] of splitEdits(toolName, args).entries()) {
         const callID = index === 0 ? toolCallId : `${toolCallId}-${index}`
-        calls.push(await host.authorize(openCodeName(toolName), each, { sessionID, callID, abort: signal }))
+        calls.push(await host.authorize(openCodeName(toolName), callArgs, { sessionID, callID, abort: signal }))
       }
       const approved = approvedInput(toolName, calls)
       for (const key of Object.keys(input)) delete input[key]
@@ -44,19 +44,19 @@ export function connectGuards({ pi, host, sessionID }: Link, tools: Tools): void
   pi.on("tool_result", async ({ toolCallId, toolName, input, content, isError }, { cwd }) => {
     const calls = running.get(toolCallId)
     if (!calls) return undefined
-    // To OpenCode, a command that fails has still given a result.
+    // In OpenCode, a shell command that fails still has a result, so its after hooks run.
     if (isError && openCodeName(toolName) !== "bash") return failAll(toolCallId, new Error(textOf(content)))
     try {
-      const given = contentToOutput(content)
-      let result = given
+      const original = contentToOutput(content)
+      let result = original
       if (toolName === "grep")
-        result = { ...given, output: toOpenCodeMatches(given.output, resolve(cwd, String(input.path ?? "."))) }
+        result = { ...original, output: toOpenCodeMatches(original.output, resolve(cwd, String(input.path ?? "."))) }
       for (const call of calls.toReversed()) result = await call.finish(result, { truncate: false })
       running.delete(toolCallId)
-      const changed = outputToContent(result)
-      return JSON.stringify(changed) === JSON.stringify(outputToContent(contentToOutput(content)))
-        ? undefined
-        : { content: changed }
+      const finalContent = outputToContent(result)
+      const originalContent = outputToContent(contentToOutput(content))
+      const isUnchanged = JSON.stringify(finalContent) === JSON.stringify(originalContent)
+      return isUnchanged ? undefined : { content: finalContent }
     } catch (error) {
       // pi would ignore a throw, and send the result that the hook refused.
       return { content: [{ type: "text", text: messageOf(error) }], details: {}, isError: true }

@@ -1,4 +1,4 @@
-// Questions, toasts and problems, through pi's dialogs and notifications.
+// Shows permission requests, toasts and diagnostics through pi's dialogs and notifications.
 import { stripVTControlCharacters } from "node:util"
 import type { Diagnostic, LogEntry, PermissionAnswer, PermissionRequest, Plugin } from "opencode-plugin-host"
 import type { Context, Level } from "./api.ts"
@@ -30,7 +30,10 @@ export class Interface {
     this.#context = context
   }
 
-  /** The host lists this plugin under the name of the function. */
+  /**
+   * A plugin that forwards toasts and prompt text to pi. The host lists it as `piInterface`, which `doctor.ts` relies
+   * on.
+   */
   readonly piInterface: Plugin = async () => ({
     event: async ({ event }) => {
       if (event.type === "tui.prompt.append") this.#context.ui.pasteToEditor(printable(event.properties.text))
@@ -78,7 +81,7 @@ export class Interface {
   }
 
   async askPermission(request: PermissionRequest, signal: AbortSignal): Promise<PermissionAnswer> {
-    // A rejection would tell the model that the user had said no.
+    // This throws, because answering "reject" would tell the model that the user had said no.
     if (!this.#context.hasUI)
       throw new Error(`"${request.permission}" needs a person's approval, and pi is running without an interface.`)
     const { permission, patterns, always, diff, args } = request

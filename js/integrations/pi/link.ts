@@ -1,4 +1,4 @@
-// What the parts of the extension share.
+// Defines the state that the modules of the pi extension share.
 import type { Host } from "opencode-plugin-host"
 import type { Context, Pi, Sdk } from "./api.ts"
 import type { Interface } from "./interface.ts"
@@ -12,6 +12,6 @@ export interface Link {
   host: Host
   ui: Interface
   sessionID: string
-  /** The agent that a command or a plugin's prompt chose for the running turn. */
+  /** The OpenCode agent that a command or a plugin's prompt chose for the running turn. */
   agent?: string
 }

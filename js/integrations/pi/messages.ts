@@ -5,8 +5,8 @@ import type { ModelMessage, ModelPart, ToolContent, ToolOutput, ToolResult } fro
 import type { Args, AssistantMessage, Block, Content, LlmMessage, Message, Model, Sdk, ToolCall } from "./api.ts"
 import { openCodeName, toOpenCodeArgs, toPiArgs } from "./tool-names.ts"
 
-type CarriedMessage = ModelMessage & { pi?: object & { role: LlmMessage["role"] } }
-type CarriedPart = ModelPart & { pi?: object }
+type MessageWithOriginal = ModelMessage & { pi?: object & { role: LlmMessage["role"] } }
+type PartWithOriginal = ModelPart & { pi?: object }
 
 const NO_USAGE = {
   input: 0,
@@ -40,7 +40,7 @@ export function isFailed(message: Message): boolean {
 
 export class Converter {
   readonly #sdk: Sdk
-  /** These have OpenCode's names and arguments already. */
+  /** The tools that the host runs. They already have OpenCode's names and arguments, so they are not translated. */
   readonly #hostTools: Set<string>
 
   constructor(sdk: Sdk, hostTools: Set<string>) {
@@ -50,8 +50,8 @@ export class Converter {
 
   /** Leaves out system messages, and the failed replies that pi would not send either. */
   toHost(messages: Message[]): ModelMessage[] {
-    const seen = new Map<string, number>()
-    return messages.flatMap((message): CarriedMessage[] => {
+    const countByIdPrefix = new Map<string, number>()
+    return messages.flatMap((message): MessageWithOriginal[] => {
       const [converted] = this.#sdk.convertToLlm([message])
       if (!converted || converted.role === "system" || isFailed(converted)) return []
       if (converted.role === "toolResult") {
@@ -59,21 +59,32 @@ export class Converter {
         const result = toResult(content, isError)
         const pi = { role, toolName, timestamp }
         return [
-          { role: "tool", content: [{ type: "tool-result", id: toolCallId, name: this.#name(toolName), result }], pi },
+          {
+            role: "tool",
+            content: [{ type: "tool-result", id: toolCallId, name: this.#toHostName(toolName), result }],
+            pi,
+          },
         ]
       }
       // pi's messages have no ids, and two may have the same time.
-      const time = `${message.role}-${message.timestamp}`
-      seen.set(time, (seen.get(time) ?? 0) + 1)
+      const idPrefix = `${message.role}-${message.timestamp}`
+      countByIdPrefix.set(idPrefix, (countByIdPrefix.get(idPrefix) ?? 0) + 1)
       const { content, ...pi } = converted
       const blocks: Block[] = typeof content === "string" ? [{ type: "text", text: content }] : content
-      // A summary is no prompt. As in OpenCode, hooks see it as the model's.
+      // pi sends a summary as a user message. Hooks see it as an assistant message, as they do in OpenCode.
       const role = message.role.endsWith("Summary") ? "assistant" : converted.role
-      return [{ id: `${time}-${seen.get(time)}`, role, content: blocks.map((block) => this.#toPart(block)), pi }]
+      return [
+        {
+          id: `${idPrefix}-${countByIdPrefix.get(idPrefix)}`,
+          role,
+          content: blocks.map((block) => this.#toPart(block)),
+          pi,
+        },
+      ]
     })
   }
 
-  toPi(messages: CarriedMessage[], model: Model): LlmMessage[] {
+  toPi(messages: MessageWithOriginal[], model: Model): LlmMessage[] {
     return messages.flatMap(({ role, content, pi }): LlmMessage[] => {
       const timestamp = Date.now()
       if (role === "tool")
@@ -90,15 +101,15 @@ export class Converter {
           }))
       const blocks = this.toBlocks(content)
       if (role === "user" || pi?.role === "user") {
-        const said = blocks.filter((block) => block.type === "text" || block.type === "image")
-        return [{ timestamp, ...pi, role: "user", content: said }]
+        const userContent = blocks.filter((block) => block.type === "text" || block.type === "image")
+        return [{ timestamp, ...pi, role: "user", content: userContent }]
       }
       const origin = { api: model.api, provider: model.provider, model: model.id, usage: NO_USAGE, stopReason: "stop" }
       return [{ ...origin, timestamp, ...pi, role, content: blocks } satisfies AssistantMessage]
     })
   }
 
-  toBlocks(parts: CarriedPart[]): Block[] {
+  toBlocks(parts: PartWithOriginal[]): Block[] {
     return parts.flatMap((part): Block[] => {
       if (part.type === "text") return [{ ...part.pi, type: "text", text: part.text }]
       if (part.type === "reasoning") return [{ ...part.pi, type: "thinking", thinking: part.text }]
@@ -109,24 +120,30 @@ export class Converter {
     })
   }
 
-  #name(tool: string): string {
+  #toHostName(tool: string): string {
     return this.#hostTools.has(tool) ? tool : openCodeName(tool)
   }
 
-  #args({ name, arguments: args }: ToolCall): Args {
+  #toHostArgs({ name, arguments: args }: ToolCall): Args {
     return this.#hostTools.has(name) ? args : toOpenCodeArgs(name, args)
   }
 
-  #toPart(block: Block): CarriedPart {
+  #toPart(block: Block): PartWithOriginal {
     if (block.type === "text") return { type: "text", text: block.text, pi: block }
     if (block.type === "thinking") return { type: "reasoning", text: block.thinking, pi: block }
     if (block.type === "toolCall")
-      return { type: "tool-call", id: block.id, name: this.#name(block.name), input: this.#args(block), pi: block }
+      return {
+        type: "tool-call",
+        id: block.id,
+        name: this.#toHostName(block.name),
+        input: this.#toHostArgs(block),
+        pi: block,
+      }
     return { type: "media", media: { source: { type: "base64", data: block.data, mediaType: block.mimeType } } }
   }
 
   #toCall(id: string, name: string, input: Args, original: ToolCall | undefined): ToolCall {
-    const tool = original && this.#name(original.name) === name ? original.name : name
+    const tool = original && this.#toHostName(original.name) === name ? original.name : name
     const args = this.#hostTools.has(tool) ? input : toPiArgs(tool, input)
     // The same arguments in another order would spoil the provider's cache.
     const isSame = original && isDeepStrictEqual(args, original.arguments)

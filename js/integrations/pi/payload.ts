@@ -4,21 +4,22 @@ import type { Args, Model } from "./api.ts"
 
 interface Format {
   /** The field of the body that holds the settings, if it is not the body itself. */
-  inside?: string
-  names: Record<string, string>
+  settingsField?: string
+  /** The provider's field for each of the host's settings. */
+  fieldNames: Record<string, string>
 }
 
 const SAMPLING = { temperature: "temperature", topP: "top_p" }
 const CAMEL_CASE = { temperature: "temperature", topP: "topP" }
-const RESPONSES = { names: { ...SAMPLING, maxOutputTokens: "max_output_tokens" } }
+const RESPONSES = { fieldNames: { ...SAMPLING, maxOutputTokens: "max_output_tokens" } }
 const GOOGLE = {
-  inside: "config",
-  names: { ...CAMEL_CASE, topK: "topK", maxOutputTokens: "maxOutputTokens", stopSequences: "stopSequences" },
+  settingsField: "config",
+  fieldNames: { ...CAMEL_CASE, topK: "topK", maxOutputTokens: "maxOutputTokens", stopSequences: "stopSequences" },
 }
 
 const FORMATS: Record<string, Format> = {
   "openai-completions": {
-    names: {
+    fieldNames: {
       ...SAMPLING,
       maxOutputTokens: "max_tokens",
       seed: "seed",
@@ -32,23 +33,26 @@ const FORMATS: Record<string, Format> = {
   "openai-responses": RESPONSES,
   "azure-openai-responses": RESPONSES,
   "anthropic-messages": {
-    names: { ...SAMPLING, topK: "top_k", maxOutputTokens: "max_tokens", stopSequences: "stop_sequences" },
+    fieldNames: { ...SAMPLING, topK: "top_k", maxOutputTokens: "max_tokens", stopSequences: "stop_sequences" },
   },
   "google-generative-ai": GOOGLE,
   "google-vertex": GOOGLE,
-  "bedrock-converse-stream": { inside: "inferenceConfig", names: { ...CAMEL_CASE, maxOutputTokens: "maxTokens" } },
+  "bedrock-converse-stream": {
+    settingsField: "inferenceConfig",
+    fieldNames: { ...CAMEL_CASE, maxOutputTokens: "maxTokens" },
+  },
 }
 
-/** Returns the names of the settings that this API has no place for. */
+/** Edits `payload` in place. Returns the names of the settings that the provider's API does not support. */
 export function applySettings(payload: Args, model: Model, { options = {}, ...settings }: ModelSettings): string[] {
-  const { inside, names = {} } = FORMATS[model.api] ?? {}
-  const target = (inside ? (payload[inside] ??= {}) : payload) as Args
+  const { settingsField, fieldNames = {} } = FORMATS[model.api] ?? {}
+  const target = (settingsField ? (payload[settingsField] ??= {}) : payload) as Args
   const unsupported: string[] = []
   for (const [name, value] of Object.entries({ ...options, ...settings })) {
-    // pi fits its own limit to the room that is left, so that stays unless a hook has chosen another.
+    // pi lowers its output limit to fit the remaining context, so that limit stays unless a hook has chosen another.
     if (value === undefined || (name === "maxOutputTokens" && value === model.maxTokens)) continue
     // As in OpenCode, an OpenAI-compatible provider gets unknown options as they are.
-    const field = names[name] ?? (model.api === "openai-completions" && name in options ? name : undefined)
+    const field = fieldNames[name] ?? (model.api === "openai-completions" && name in options ? name : undefined)
     if (field === undefined) unsupported.push(name)
     else if (field === "max_tokens" && "max_completion_tokens" in target) target.max_completion_tokens = value
     else target[field] = value

@@ -1,4 +1,4 @@
-// Slash commands, and the prompts that plugins send through their client. Both become messages in pi's session.
+// Turns slash commands, and the prompts that plugins send through their client, into messages in pi's session.
 import { randomUUID } from "node:crypto"
 import { setTimeout as sleep } from "node:timers/promises"
 import type { PromptInput, StoredMessage } from "opencode-plugin-host"
@@ -21,27 +21,27 @@ interface SentPrompt {
 
 export function connectPrompts(link: Link): void {
   const { pi, host, context, ui, sessionID } = link
-  let sent: SentPrompt[] = []
+  let sentPrompts: SentPrompt[] = []
   let continuations = 0
   let onSent = () => {}
 
   async function prompt(id: string, input: PromptInput): Promise<StoredMessage> {
     if (id !== sessionID) throw new Error("pi has no subagents, so only its current session can be prompted.")
     const { content, agent } = readPrompt(link, input)
-    if (content.length === 0) return receipt(link)
+    if (content.length === 0) return placeholderMessage(link)
     if (input.noReply) {
       pi.sendMessage({ customType: "opencode", content, display: true }, { triggerTurn: false })
-      return receipt(link)
+      return placeholderMessage(link)
     }
     if (!context.model || !context.modelRegistry.hasConfiguredAuth(context.model))
       throw new Error("pi has no model to answer with. Use /login or /model.")
     await new Promise<void>((resolve) => {
-      sent.push({ agent, text: textOf(content), isDelivered: false, resolve })
+      sentPrompts.push({ agent, text: textOf(content), isDelivered: false, resolve })
       pi.sendUserMessage(content, { deliverAs: "followUp" })
       onSent()
     })
-    const [last] = host.sessions.newestFirst(sessionID)
-    return last ?? receipt(link)
+    const [lastMessage] = host.sessions.newestFirst(sessionID)
+    return lastMessage ?? placeholderMessage(link)
   }
 
   host.sessions.attach({
@@ -55,10 +55,12 @@ export function connectPrompts(link: Link): void {
 
   pi.on("message_end", ({ message }) => {
     if (message.role !== "user") return
-    const next = sent.find(({ text, isDelivered }) => !isDelivered && textOf(message.content).includes(text))
-    if (!next) return
-    next.isDelivered = true
-    link.agent = next.agent
+    const deliveredPrompt = sentPrompts.find(
+      ({ text, isDelivered }) => !isDelivered && textOf(message.content).includes(text),
+    )
+    if (!deliveredPrompt) return
+    deliveredPrompt.isDelivered = true
+    link.agent = deliveredPrompt.agent
   })
 
   pi.on("agent_before_settle", async ({ outcome, entries }) => {
@@ -74,8 +76,8 @@ export function connectPrompts(link: Link): void {
     continuations = 0
     link.agent = undefined
     // A prompt that was not delivered by now was dropped by an abort.
-    for (const { resolve } of sent) resolve()
-    sent = []
+    for (const { resolve } of sentPrompts) resolve()
+    sentPrompts = []
     if (context.hasUI) return
     // pi exits after this event, unless a prompt arrives during it.
     const timer = new AbortController()
@@ -84,13 +86,13 @@ export function connectPrompts(link: Link): void {
     timer.abort()
   })
 
-  const taken = new Set(pi.getCommands().map(({ name }) => name))
+  const existingCommands = new Set(pi.getCommands().map(({ name }) => name))
   for (const { name, description } of host.commands()) {
-    pi.registerCommand(taken.has(name) ? `opencode:${name}` : name, {
+    pi.registerCommand(existingCommands.has(name) ? `opencode:${name}` : name, {
       description,
-      async handler(typed) {
+      async handler(typedArguments) {
         const finished = host.sessions
-          .command(sessionID, { command: name, arguments: typed })
+          .command(sessionID, { command: name, arguments: typedArguments })
           .catch((error: unknown) => ui.notify(`/${name}: ${messageOf(error)}`, "error"))
         // Without an interface, pi exits when the handler returns.
         if (!context.hasUI) await finished
@@ -117,8 +119,8 @@ function readPrompt({ ui }: Link, input: PromptInput): { content: Content[]; age
   return { content: isBlank ? [] : content, agent }
 }
 
-/** The answer to a prompt that gets no reply. The host stores the real message with pi's next request. */
-function receipt({ host, context, sessionID }: Link): StoredMessage {
+/** The result of a prompt that the model does not answer. The real message is stored with pi's next request. */
+function placeholderMessage({ host, context, sessionID }: Link): StoredMessage {
   const model = { providerID: context.model?.provider ?? "unknown", modelID: context.model?.id ?? "unknown" }
   const agent = host.agents()[0]?.name ?? "build"
   return {

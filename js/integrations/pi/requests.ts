@@ -16,15 +16,16 @@ export function describeModel({ provider, id, contextWindow, maxTokens }: Model)
 
 export function connectRequests(link: Link, tools: Tools): void {
   const { pi, sdk, host, ui, sessionID } = link
-  let open: PreparedRequest | undefined
+  let activeRequest: PreparedRequest | undefined
   /** pi may try a failed request again, so the failure counts only once the run has ended. */
-  let failed: { request: PreparedRequest; error: Error } | undefined
+  let lastFailure: { request: PreparedRequest; error: Error } | undefined
   /** The user's messages that no request has carried yet. */
   let newPrompts: Message[] = []
 
   const lastPromptID = () => host.sessions.messages(sessionID).findLast(({ info }) => info.role === "user")?.info.id
 
-  // pi and the host read some of the same files. The host's copy stays, since its rules apply to it.
+  // pi and the host read some of the same instruction and skill files. pi's copies are dropped, because the permission
+  // rules apply only to the host's.
   pi.on("before_agent_start", async ({ systemPromptOptions: options }) => {
     await tools.register()
     const instructions = await host.instructions()
@@ -36,15 +37,15 @@ export function connectRequests(link: Link, tools: Tools): void {
 
   pi.on("context_with_system", async ({ messages }, context) => {
     const prompts = newPrompts
-    const promptBefore = lastPromptID()
+    const previousPromptID = lastPromptID()
     newPrompts = []
-    failed = undefined
+    lastFailure = undefined
     try {
       const model = context.model!
       const converter = new Converter(sdk, tools.hostTools())
-      const { text, declared } = currentSystem(messages)
+      const { text, declared } = readSystemMessages(messages)
       tools.announce(declared)
-      open = await host.prepareRequest({
+      activeRequest = await host.prepareRequest({
         sessionID,
         agent: link.agent,
         model: describeModel(model),
@@ -53,47 +54,51 @@ export function connectRequests(link: Link, tools: Tools): void {
         settings: { maxOutputTokens: model.maxTokens },
         signal: context.signal,
       })
-      const system = { ...systemMessage(open.system.join("\n\n")), toolsAdded: tools.offered(declared, open.tools) }
-      return { messages: [system, ...converter.toPi(open.messages, model)] }
+      const system = {
+        ...systemMessage(activeRequest.system.join("\n\n")),
+        toolsAdded: tools.offered(declared, activeRequest.tools),
+      }
+      return { messages: [system, ...converter.toPi(activeRequest.messages, model)] }
     } catch (error) {
       // pi would ignore a throw, and send the history that the hooks have not seen.
-      open = undefined
+      activeRequest = undefined
       if (!context.signal?.aborted) {
         ui.notify(`The request was not sent: ${messageOf(error)}`, "error")
-        if (lastPromptID() === promptBefore) recordRefusal(link, prompts)
+        // If the host stored no new prompt, a hook has refused it.
+        if (lastPromptID() === previousPromptID) recordRefusal(link, prompts)
       }
       return withholdRequest(context)
     }
   })
 
   pi.on("before_provider_headers", ({ headers }) => {
-    Object.assign(headers, open?.headers)
+    Object.assign(headers, activeRequest?.headers)
   })
 
   pi.on("before_provider_request", ({ payload }, { model }) => {
-    if (!open || !model) return
-    for (const name of applySettings(payload, model, open.settings))
+    if (!activeRequest || !model) return
+    for (const name of applySettings(payload, model, activeRequest.settings))
       ui.warnOnce(`pi cannot pass "${name}", from a chat.params hook or the config, to the API ${model.api}.`)
   })
 
   pi.on("message_update", ({ assistantMessageEvent: { type, delta = "" } }) => {
-    if (type === "text_delta") open?.delta("text", delta)
-    if (type === "thinking_delta") open?.delta("reasoning", delta)
+    if (type === "text_delta") activeRequest?.delta("text", delta)
+    if (type === "thinking_delta") activeRequest?.delta("reasoning", delta)
   })
 
   pi.on("message_end", async ({ message }) => {
     if (message.role === "user") newPrompts.push(message)
-    if (message.role !== "assistant" || !open) return undefined
-    const request = open
-    open = undefined
+    if (message.role !== "assistant" || !activeRequest) return undefined
+    const request = activeRequest
+    activeRequest = undefined
     if (isFailed(message)) {
       const name = message.stopReason === "aborted" ? "AbortError" : "Error"
-      failed = { request, error: Object.assign(new Error(message.errorMessage ?? message.stopReason), { name }) }
+      lastFailure = { request, error: Object.assign(new Error(message.errorMessage ?? message.stopReason), { name }) }
       return undefined
     }
     try {
       const converter = new Converter(sdk, tools.hostTools())
-      const { content } = await request.finish(converter.toHost([message])[0]!, usageOf(message))
+      const { content } = await request.finish(converter.toHost([message])[0]!, messageToUsage(message))
       const texts = converter.toBlocks(content).filter(({ type }) => type === "text")
       const edited = message.content.flatMap((block) => (block.type === "text" ? (texts.shift() ?? []) : block))
       return { message: { ...message, content: edited } }
@@ -103,8 +108,8 @@ export function connectRequests(link: Link, tools: Tools): void {
   })
 
   pi.on("agent_settled", async () => {
-    await failed?.request.fail(failed.error)
-    failed = undefined
+    await lastFailure?.request.fail(lastFailure.error)
+    lastFailure = undefined
     // A run may also end after a tool call, as on an abort.
     if (host.sessions.status(sessionID).type !== "idle") host.sessions.setStatus(sessionID, { type: "idle" })
   })
@@ -120,8 +125,8 @@ function systemMessage(content: string): SystemMessage {
   return { role: "system", content, timestamp: 0 }
 }
 
-/** pi records the prompt and the tools as a series of changes. */
-function currentSystem(messages: Message[]): { text: string; declared: ToolDeclaration[] } {
+/** Returns the current system prompt and tools, which pi records as a series of changes. */
+function readSystemMessages(messages: Message[]): { text: string; declared: ToolDeclaration[] } {
   const texts: string[] = []
   const sections: Record<string, string | null> = {}
   const tools = new Map<string, ToolDeclaration>()
@@ -135,7 +140,7 @@ function currentSystem(messages: Message[]): { text: string; declared: ToolDecla
   return { text: [...texts, ...Object.values(sections)].filter(Boolean).join("\n\n"), declared: [...tools.values()] }
 }
 
-function usageOf({ usage, stopReason }: AssistantMessage): Parameters<PreparedRequest["finish"]>[1] {
+function messageToUsage({ usage, stopReason }: AssistantMessage): Parameters<PreparedRequest["finish"]>[1] {
   const { input, output, reasoning = 0, cacheRead, cacheWrite, totalTokens } = usage
   const cache = { read: cacheRead, write: cacheWrite }
   return {

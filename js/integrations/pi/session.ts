@@ -1,20 +1,23 @@
-// Keeps the host's session equal to the current branch of pi's. The host's database has the messages, with their ids
-// and the hooks' edits. Entries in pi's session say which belong to a branch, so they follow a fork or a move in the tree.
+// Keeps the host's session in step with the current branch of pi's session. The host's database holds the messages,
+// with their ids and the hooks' edits. Custom entries in pi's session list the ids that belong to each branch, so the
+// messages follow a fork or a move in pi's tree.
 import { existsSync } from "node:fs"
 import type { Message } from "./api.ts"
 import type { Link } from "./link.ts"
 
-const STORED = "opencode-plugin-host.stored"
-const REFUSED = "opencode-plugin-host.refused"
-/** pi writes a session's file late, so a missing file says nothing about a session that is in use. */
+const STORED_ENTRY = "opencode-plugin-host.stored"
+const REFUSED_ENTRY = "opencode-plugin-host.refused"
+/**
+ * pi writes a session's file late, so a missing file means deletion only once the session has been idle for this long.
+ */
 const GRACE_MS = 24 * 60 * 60 * 1000
 
-interface Stored {
+interface StoredEntry {
   sessionID: string
   messageIDs: string[]
 }
 
-function entriesOf<Data>({ context }: Link, customType: string): Data[] {
+function readEntries<Data>({ context }: Link, customType: string): Data[] {
   const entries = context.sessionManager.getBranch().filter((entry) => entry.customType === customType)
   return entries.map(({ data }) => data as Data)
 }
@@ -22,13 +25,13 @@ function entriesOf<Data>({ context }: Link, customType: string): Data[] {
 export async function connectSession(link: Link): Promise<void> {
   const { pi, host, context, sessionID } = link
   const { sessions } = host
-  let recorded = new Set<string>()
+  let recordedIDs = new Set<string>()
 
-  function followBranch(): void {
-    recorded = new Set(entriesOf<Stored>(link, STORED).flatMap(({ messageIDs }) => messageIDs))
+  function syncWithBranch(): void {
+    recordedIDs = new Set(readEntries<StoredEntry>(link, STORED_ENTRY).flatMap(({ messageIDs }) => messageIDs))
     for (const { info } of sessions.messages(sessionID).slice())
-      if (!recorded.has(info.id)) sessions.removeMessage(sessionID, info.id)
-    for (const { sessionID: origin, messageIDs } of entriesOf<Stored>(link, STORED)) {
+      if (!recordedIDs.has(info.id)) sessions.removeMessage(sessionID, info.id)
+    for (const { sessionID: origin, messageIDs } of readEntries<StoredEntry>(link, STORED_ENTRY)) {
       for (const id of messageIDs) {
         const inherited = sessions.message(sessionID, id) ? undefined : sessions.message(origin, id)
         if (!inherited) continue
@@ -38,20 +41,20 @@ export async function connectSession(link: Link): Promise<void> {
     }
   }
 
-  function record(): void {
-    const messageIDs = sessions.messages(sessionID).flatMap(({ info }) => (recorded.has(info.id) ? [] : info.id))
-    if (messageIDs.length > 0) pi.appendEntry(STORED, { sessionID, messageIDs } satisfies Stored)
-    for (const id of messageIDs) recorded.add(id)
+  function recordNewMessages(): void {
+    const messageIDs = sessions.messages(sessionID).flatMap(({ info }) => (recordedIDs.has(info.id) ? [] : info.id))
+    if (messageIDs.length > 0) pi.appendEntry(STORED_ENTRY, { sessionID, messageIDs } satisfies StoredEntry)
+    for (const id of messageIDs) recordedIDs.add(id)
   }
 
   const piFile = context.sessionManager.getSessionFile()
   sessions.create({ id: sessionID, title: context.sessionManager.getSessionName(), metadata: { piFile } })
-  followBranch()
+  syncWithBranch()
   removeDeletedSessions(link)
 
-  pi.on("session_tree", followBranch)
+  pi.on("session_tree", syncWithBranch)
   // This runs before pi saves a reply, so the entry is on every branch that has the reply.
-  pi.on("message_end", ({ message }) => (message.role === "assistant" ? record() : undefined))
+  pi.on("message_end", ({ message }) => (message.role === "assistant" ? recordNewMessages() : undefined))
   pi.on("session_info_changed", ({ name }) => void (name && sessions.update(sessionID, { title: name })))
 }
 
@@ -63,12 +66,15 @@ function removeDeletedSessions({ host, sessionID }: Link): void {
   }
 }
 
-/** pi keeps a prompt that a hook has refused. It must neither be sent later nor be refused for ever. */
+/**
+ * pi keeps a refused prompt in its history. Marking it lets later requests leave it out, so that it is neither sent nor
+ * refused again.
+ */
 export function recordRefusal({ pi }: Link, prompts: Message[]): void {
-  for (const { timestamp } of prompts) pi.appendEntry(REFUSED, timestamp)
+  for (const { timestamp } of prompts) pi.appendEntry(REFUSED_ENTRY, timestamp)
 }
 
 export function withoutRefused(link: Link, messages: Message[]): Message[] {
-  const refused = new Set(entriesOf<number>(link, REFUSED))
+  const refused = new Set(readEntries<number>(link, REFUSED_ENTRY))
   return messages.filter(({ role, timestamp }) => role !== "user" || !refused.has(timestamp))
 }

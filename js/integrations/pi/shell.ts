@@ -1,12 +1,13 @@
-// `shell.env`. pi's bash tool takes variables only when it is created, so the extension replaces it with a wrapper.
+// Fires the `shell.env` hook for pi's bash tool. That tool takes variables only when it is created, so the extension
+// replaces it with a wrapper.
 import type { Link } from "./link.ts"
 
 /** Returns false if the hook cannot be fired, because something else has replaced the tool. */
 export function connectShell({ pi, sdk, host, context, sessionID }: Link): boolean {
   if (!host.plugins.some(({ hooks }) => hooks.includes("shell.env"))) return true
-  const present = pi.getAllTools().find(({ name }) => name === "bash")
-  if (!present) return true
-  if (present.sourceInfo.source !== "builtin") return false
+  const bashTool = pi.getAllTools().find(({ name }) => name === "bash")
+  if (!bashTool) return true
+  if (bashTool.sourceInfo.source !== "builtin") return false
 
   function createBash(env: Record<string, string>) {
     const { shellPath, shellCommandPrefix: commandPrefix } = pi.getSettings()

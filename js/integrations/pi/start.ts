@@ -18,6 +18,7 @@ import { Trust } from "./trust.ts"
 
 const SETTINGS = ["claudeCode", "disable", "isolate", "offline", "required", "timeouts"]
 
+/** The hooks that pi has no event for. The host warns about plugins that register them. */
 const UNFIRED_HOOKS = [
   "auth",
   "provider",
@@ -29,7 +30,7 @@ const UNFIRED_HOOKS = [
   "session.title",
 ]
 
-type CommandHandler = (typed: string, context: CommandContext) => Promise<void>
+type CommandHandler = (typedArguments: string, context: CommandContext) => Promise<void>
 
 /** Returns the handler of `/opencode`. */
 export async function start(pi: Pi, sdk: Sdk, context: Context): Promise<CommandHandler> {
@@ -37,7 +38,7 @@ export async function start(pi: Pi, sdk: Sdk, context: Context): Promise<Command
   const folder = join(sdk.getAgentDir(), "opencode-plugin-host")
   const flags = sdk.parseArgs(process.argv.slice(2))
   const trust = new Trust({ context, ui, folder, flag: flags.projectTrustOverride, settings: pi.getSettings() })
-  let describe: () => string
+  let describeStatus: () => string
   try {
     const { createHost } = await import("opencode-plugin-host")
     mkdirSync(folder, { recursive: true, mode: 0o700 })
@@ -57,16 +58,16 @@ export async function start(pi: Pi, sdk: Sdk, context: Context): Promise<Command
     })
     pi.on("session_shutdown", () => host.close().finally(() => ui.close()))
     await connect({ pi, sdk, context, host, ui, sessionID: context.sessionManager.getSessionId() })
-    describe = () => describeHost(host, ui.recentLog)
+    describeStatus = () => describeHost(host, ui.recentLog)
   } catch (error) {
     const problem = await failClosed(pi, context, ui, error)
     ui.notify(problem, "error")
-    describe = () => problem
+    describeStatus = () => problem
   }
 
-  return async (typed, commandContext) => {
-    if (typed.trim() === "") return ui.notify([trust.notice, describe()].filter(Boolean).join("\n\n"))
-    if (typed.trim() !== "trust") return ui.notify("Use /opencode, or /opencode trust.", "error")
+  return async (typedArguments, commandContext) => {
+    if (typedArguments.trim() === "") return ui.notify([trust.notice, describeStatus()].filter(Boolean).join("\n\n"))
+    if (typedArguments.trim() !== "trust") return ui.notify("Use /opencode, or /opencode trust.", "error")
     trust.forget()
     await commandContext.reload()
   }
@@ -84,12 +85,12 @@ async function connect(link: Link): Promise<void> {
   link.host.reportUnfired(unfired, "pi", { complete: true })
 }
 
-/** The host checks the values. */
+/** Checks only the names of the settings, because `createHost` checks their values. */
 function readSettings(pi: Pi): HostOptions {
   const { opencodePluginHost: settings = {} } = pi.getSettings()
   if (typeof settings !== "object" || settings === null || Array.isArray(settings))
     throw new Error(`"opencodePluginHost" in pi's settings must be an object.`)
-  const unknown = Object.keys(settings).find((key) => !SETTINGS.includes(key))
-  if (unknown) throw new Error(`"opencodePluginHost" has no setting "${unknown}". It has ${SETTINGS.join(", ")}.`)
+  const unknownKey = Object.keys(settings).find((key) => !SETTINGS.includes(key))
+  if (unknownKey) throw new Error(`"opencodePluginHost" has no setting "${unknownKey}". It has ${SETTINGS.join(", ")}.`)
   return settings
 }

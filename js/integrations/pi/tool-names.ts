@@ -1,9 +1,9 @@
-// pi's tools under OpenCode's names and arguments, and back.
+// Translates the names and arguments of pi's tools to OpenCode's, and back.
 import type { Args } from "./api.ts"
 
 interface Translation {
   name: string
-  /** pi's name of an argument, and OpenCode's. */
+  /** Maps pi's argument names to OpenCode's. */
   keys?: Record<string, string>
 }
 
@@ -25,27 +25,27 @@ export function openCodeName(tool: string): string {
 }
 
 /** An `edit` with several replacements keeps them in `edits`. */
-export function toOpenCodeArgs(tool: string, given: Args): Args {
-  const args = renamed(given, TRANSLATIONS.get(tool)?.keys)
+export function toOpenCodeArgs(tool: string, originalArgs: Args): Args {
+  const args = renameKeys(originalArgs, TRANSLATIONS.get(tool)?.keys)
   if (openCodeName(tool) === "bash" && typeof args.timeout === "number") args.timeout *= 1000
   if (tool !== "edit" || !Array.isArray(args.edits)) return args
-  const edits = args.edits.map((edit: Args) => renamed(edit, EDIT_KEYS))
+  const edits = args.edits.map((edit: Args) => renameKeys(edit, EDIT_KEYS))
   const { filePath } = args
   return edits.length === 1 ? { ...edits[0], filePath } : { filePath, edits }
 }
 
-export function toPiArgs(tool: string, given: Args): Args {
-  const args = renamed(given, inverted(TRANSLATIONS.get(tool)?.keys))
+export function toPiArgs(tool: string, originalArgs: Args): Args {
+  const args = renameKeys(originalArgs, invert(TRANSLATIONS.get(tool)?.keys))
   if (openCodeName(tool) === "bash" && typeof args.timeout === "number") args.timeout /= 1000
   if (tool !== "edit") return args
   const { path, edits, oldString, newString } = args
-  const list: Args[] | undefined = oldString === undefined ? undefined : [{ oldString, newString }]
-  const replacements = list ?? (Array.isArray(edits) ? edits : undefined)
-  return replacements ? { path, edits: replacements.map((edit) => renamed(edit, inverted(EDIT_KEYS))) } : args
+  const singleEdit: Args[] | undefined = oldString === undefined ? undefined : [{ oldString, newString }]
+  const replacements = singleEdit ?? (Array.isArray(edits) ? edits : undefined)
+  return replacements ? { path, edits: replacements.map((edit) => renameKeys(edit, invert(EDIT_KEYS))) } : args
 }
 
 /** A renamed argument wins, so that a model cannot show a guard one path and give the tool another. */
-function renamed(args: Args, keys: Record<string, string> = {}): Args {
+function renameKeys(args: Args, keys: Record<string, string> = {}): Args {
   const result = { ...args }
   for (const [from, to] of Object.entries(keys)) {
     if (!(from in result)) continue
@@ -55,6 +55,6 @@ function renamed(args: Args, keys: Record<string, string> = {}): Args {
   return result
 }
 
-function inverted(keys: Record<string, string> = {}): Record<string, string> {
+function invert(keys: Record<string, string> = {}): Record<string, string> {
   return Object.fromEntries(Object.entries(keys).map(([from, to]) => [to, from]))
 }

@@ -21,20 +21,20 @@ export class Tools {
   }
 
   hostTools(): Set<string> {
-    const own = this.#link.pi.getAllTools().filter(({ parameters }) => this.#schemas.has(parameters))
-    return new Set(own.map(({ name }) => name))
+    const hostTools = this.#link.pi.getAllTools().filter(({ parameters }) => this.#schemas.has(parameters))
+    return new Set(hostTools.map(({ name }) => name))
   }
 
   /** As in OpenCode, a plugin's tool replaces a built-in one of the same name. */
   async register(): Promise<void> {
     const { pi, host, ui, sessionID } = this.#link
-    const present = pi.getAllTools()
+    const piTools = pi.getAllTools()
     for (const { id, description, parameters, source } of await host.tools({ forModel: true })) {
       if (source === "builtin" && this.#announced?.names.includes(id)) continue
       if (id === "skill" && source === "builtin" && host.skills().length === 0) continue
-      const rival = present.find(({ name, sourceInfo }) => name === id && sourceInfo.source !== "builtin")
-      if (rival) {
-        if (!this.#schemas.has(rival.parameters))
+      const conflictingTool = piTools.find(({ name, sourceInfo }) => name === id && sourceInfo.source !== "builtin")
+      if (conflictingTool) {
+        if (!this.#schemas.has(conflictingTool.parameters))
           ui.warnOnce(`OpenCode's tool "${id}" is left out, because another extension has a tool of that name.`)
         continue
       }
@@ -52,13 +52,16 @@ export class Tools {
     }
   }
 
-  /** Call it before a request, with the tools that pi is about to offer. */
+  /**
+   * Tells the host about the tools that pi runs itself. Call it before a request, with the tools that pi is about to
+   * offer.
+   */
   announce(declared: ToolDeclaration[]): void {
-    const own = this.hostTools()
-    const others = declared.filter(({ name }) => !own.has(name))
-    const key = JSON.stringify(others.map(({ name, description }) => [name, description]))
+    const hostTools = this.hostTools()
+    const piOnlyTools = declared.filter(({ name }) => !hostTools.has(name))
+    const key = JSON.stringify(piOnlyTools.map(({ name, description }) => [name, description]))
     if (key === this.#announced?.key) return
-    const definitions = others.map(({ name, description }): [string, ToolDefinition] => [
+    const definitions = piOnlyTools.map(({ name, description }): [string, ToolDefinition] => [
       openCodeName(name),
       { description, args: {}, execute: () => Promise.reject(new Error(`Only pi can run "${name}".`)) },
     ])
@@ -67,14 +70,14 @@ export class Tools {
     this.#announced = { key, names: definitions.map(([name]) => name), remove }
   }
 
-  /** Keeps the declared tools that the prepared request has, with what the hooks changed. */
+  /** Returns the declared tools that the prepared request still includes, with the hooks' changes applied. */
   offered(declared: ToolDeclaration[], prepared: ToolInfo[]): ToolDeclaration[] {
-    const own = this.hostTools()
+    const hostTools = this.hostTools()
     return declared.flatMap((tool) => {
-      const isOwn = own.has(tool.name)
-      const info = prepared.find(({ id }) => id === (isOwn ? tool.name : openCodeName(tool.name)))
+      const isHostTool = hostTools.has(tool.name)
+      const info = prepared.find(({ id }) => id === (isHostTool ? tool.name : openCodeName(tool.name)))
       if (!info) return []
-      if (isOwn) return { ...tool, description: info.description, parameters: info.parameters }
+      if (isHostTool) return { ...tool, description: info.description, parameters: info.parameters }
       return info.source === "builtin" ? { ...tool, description: info.description } : tool
     })
   }

@@ -1,4 +1,4 @@
-// Decides whether a project's OpenCode files may run. pi's own question covers only pi's files.
+// Decides whether a project's OpenCode files may run. pi's own trust prompt covers only pi's files.
 import { createHash } from "node:crypto"
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { basename, dirname, join, relative } from "node:path"
@@ -33,6 +33,7 @@ export class Trust {
     this.#file = join(deps.folder, "trust", `${createHash("sha256").update(deps.context.cwd).digest("hex")}.json`)
   }
 
+  /** Returns "data" for a project that has only instruction files, which may be read although no code may run. */
   async decide(project: TrustRequest): Promise<boolean | "data"> {
     const { flag, ui } = this.#deps
     if (!flag && project.sources.every((source) => CONTEXT_FILES.includes(basename(source))))
@@ -51,10 +52,10 @@ export class Trust {
 
   async #isTrusted(project: TrustRequest): Promise<boolean> {
     const { context, settings } = this.#deps
-    // pi says yes for a folder that has none of its own files, so only its no means anything.
+    // pi trusts any folder that has none of its own files, so only a refusal from pi is meaningful.
     if (!context.isProjectTrusted()) return false
-    const remembered = this.#recall(project.fingerprint)
-    if (remembered !== undefined) return remembered
+    const savedAnswer = this.#readSavedAnswer(project.fingerprint)
+    if (savedAnswer !== undefined) return savedAnswer
     const { defaultProjectTrust = "ask" } = settings
     if (defaultProjectTrust !== "ask") return defaultProjectTrust === "always"
     // An RPC client cannot answer yet: pi reads its input only once the session has started.
@@ -62,17 +63,17 @@ export class Trust {
   }
 
   async #ask({ directory, sources, fingerprint }: TrustRequest): Promise<boolean> {
-    const shown = sources.slice(0, MAX_SOURCES_SHOWN).map((source) => relative(directory, source))
-    if (sources.length > shown.length) shown.push(`and ${sources.length - shown.length} more`)
+    const shownSources = sources.slice(0, MAX_SOURCES_SHOWN).map((source) => relative(directory, source))
+    if (sources.length > shownSources.length) shownSources.push(`and ${sources.length - shownSources.length} more`)
     const title = `Trust the OpenCode files in ${directory}?\nThey can install packages and run code as you.`
-    const choice = await this.#deps.ui.select(`${title}\n\n${shown.join("\n")}`, [DISTRUST, TRUST])
+    const choice = await this.#deps.ui.select(`${title}\n\n${shownSources.join("\n")}`, [DISTRUST, TRUST])
     if (choice === undefined) return false
     mkdirSync(dirname(this.#file), { recursive: true })
     writeFileSync(this.#file, JSON.stringify({ directory, fingerprint, trusted: choice === TRUST }))
     return choice === TRUST
   }
 
-  #recall(fingerprint: string): boolean | undefined {
+  #readSavedAnswer(fingerprint: string): boolean | undefined {
     try {
       const saved: { fingerprint?: string; trusted?: boolean } = JSON.parse(readFileSync(this.#file, "utf8"))
       return saved.fingerprint === fingerprint ? saved.trusted === true : undefined
