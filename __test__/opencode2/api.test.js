@@ -5,13 +5,9 @@ import { project } from "../support/project.js"
 
 const { members } = JSON.parse(readFileSync(new URL("../fixtures/opencode2-api.json", import.meta.url), "utf8"))
 
-const UNSUPPORTED = `aisdk.hook:language aisdk.hook:sdk
-  experimental.artifact.transform experimental.generate.decisions experimental.generate.image experimental.terminal.read
-  integration.command.cancel integration.command.connect integration.command.status integration.connect.external
-  integration.oauth.cancel integration.oauth.complete integration.oauth.connect integration.oauth.status
-  session.hook:experimental.model.resolve session.hook:experimental.ws.handshake session.hook:experimental.ws.receive
-  session.hook:experimental.ws.send session.move vcs.transform websearch.providers websearch.query websearch.transform
-  worktree.create worktree.remove worktree.transform`.split(/\s+/)
+const UNSUPPORTED = `experimental.artifact.transform experimental.generate.decisions experimental.generate.image
+  experimental.terminal.read session.hook:experimental.ws.handshake session.hook:experimental.ws.receive
+  session.hook:experimental.ws.send`.split(/\s+/)
 
 /** It uses every member once, with no real input, and offers the names of those that are absent. */
 const PLUGIN = `export default { id: "all", async setup(context) {

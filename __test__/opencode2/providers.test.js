@@ -124,3 +124,151 @@ test.for([
   await host.callTool("bash", { command: "ls" })
   expect(host.diagnostics.map(({ code }) => code)).toEqual(warnings)
 })
+
+/** An agent whose config names `scripted/model`, and that has any model of that provider. */
+async function openAgent(files, endpoint, options) {
+  const { directory, env } = project(files)
+  const resolveModel = ({ modelID }, settings) =>
+    createOpenAICompatible({ name: "scripted", baseURL: endpoint.url, ...settings })(modelID)
+  const agent = await createAgent({ directory, env, offline: true, watch: false, resolveModel, ...options })
+  onTestFinished(agent.close)
+  return agent
+}
+
+test.for([false, true])(
+  "a plugin chooses each request's model, wraps the agent's, and gives an agent headers (isolated: %s)",
+  async (isolate) => {
+    const endpoint = await serve([{ calls: [["ask", {}]] }, "Generated", "Answer", "Title", "Summary"])
+    const body = `let steps = 0, sessionID
+      await context.session.hook("experimental.model.resolve", (event) => {
+        sessionID = event.sessionID
+        if (event.kind !== "primary" || ++steps === 1) event.model = { ...event.model, id: event.kind } })
+      await context.aisdk.hook("language", (event) => {
+        const inner = event.sdk.languageModel(event.model.modelID)
+        event.language = { ...inner, doStream: (call) => inner.doStream({ ...call, seed: 7 }) } })
+      await context.session.hook("http.request", ({ kind, request }) => request.headers.set("x-kind", kind))
+      await context.agent.transform((agents) => agents.update("build", ({ request }) => { request.headers["x-agent"] = "mine" }))
+      await offer("ask", () => context.session.generate({ sessionID, prompt: "Well?" }))`
+    const config = { model: "scripted/model", provider: { scripted: { npm: "odd-provider" } } }
+    const agent = await openAgent({ ...plugin(body), "opencode.json": config }, endpoint, { isolate, titles: true })
+    const { sessionID, text, messages: steps } = await agent.generate("go")
+    await agent.compact(sessionID)
+    const sent = endpoint.requests.map(({ model: id, seed, headers }) => [
+      id,
+      seed,
+      headers["x-kind"],
+      headers["x-agent"],
+    ])
+    expect(sent).toEqual([
+      ["primary", 7, "primary", "mine"],
+      ["generate", 7, "generate", "mine"],
+      ["model", 7, "primary", "mine"],
+      ["title", 7, "title", undefined],
+      ["compaction", 7, "compaction", undefined],
+    ])
+    expect([text, steps.map(({ info }) => info.modelID)]).toEqual(["Answer", ["primary", "model"]])
+    expect(agent.host.diagnostics).toEqual([])
+  },
+)
+
+test("the idle hook hears of a child session that is still at work", async () => {
+  let childAsked
+  const asked = new Promise((resolve) => (childAsked = resolve))
+  const answer = async ({ messages: history }) => {
+    if (!JSON.stringify(history).includes("CHILD")) return asked.then(() => "Answer")
+    childAsked()
+    return { text: "Working", hang: true }
+  }
+  const endpoint = await serve([{ calls: [["begin", {}]] }, answer, answer])
+  const body = `let parentID, child, background
+    await context.session.hook("prompt", ({ sessionID }) => { parentID ??= sessionID })
+    await context.session.hook("experimental.idle", (event) => { background = event.background })
+    await offer("begin", async () => {
+      child = await context.session.create({ parentID, title: "Research" })
+      return (await context.session.prompt({ sessionID: child.id, text: "CHILD" })).type })
+    await offer("seen", () => [background, child.id])`
+  const agent = await openAgent({ ...plugin(body), "opencode.json": { model: "scripted/model" } }, endpoint)
+  const { sessionID } = await agent.generate("go")
+  const [background, childSessionID] = await read(agent.host, "seen")
+  expect(background).toEqual([{ kind: "subagent", sessionID, childSessionID, agent: "build", description: "Research" }])
+})
+
+test("a turn names the hooks that it cannot honour", async () => {
+  const body = `await context.aisdk.hook("sdk", () => {})
+    await context.session.hook("title", () => {})
+    await context.session.hook("experimental.model.resolve", (event) => { event.model = { ...event.model, id: "other" } })`
+  const host = await project(plugin(body)).open()
+  await host.runTurn({ model, prompt: "go", send: async () => ({ role: "assistant", content: [] }) })
+  expect(host.diagnostics.map(({ message }) => message)).toEqual([
+    expect.stringContaining("model.create, which host.runTurn does not fire"),
+    "a plugin chose scripted/other for a request, which the agent sends to model",
+    expect.stringContaining("session.title, which a turn without `titles: true` does not fire"),
+  ])
+})
+
+test.for([false, true])(
+  "the agent signs in with two plugins' forms, commands and external methods (isolated: %s)",
+  async (isolate) => {
+    const endpoint = await serve(["One", "Two"])
+    const offering = (method) =>
+      `await context.integration.transform(({ method }) => method.update({ integrationID: "scripted", method: ${JSON.stringify(method)} }))
+      await offer("${method.id}", async () => context.integration.connection.resolve(await context.integration.connection.active("scripted")))`
+    const command = { id: "vault", type: "command", label: "Vault", command: [process.execPath, "-p", "'secret'"] }
+    const form = [
+      { key: "profile", type: "string", title: "Profile", required: true },
+      { key: "port", type: "integer" },
+      { key: "region", type: "string", hidden: true, default: "eu" },
+    ]
+    const external = { id: "cloud", type: "external", label: "Cloud", form }
+    const host = await project({ ...plugin(offering(command)), ...plugin(offering(external), "b") }).open({ isolate })
+    const signIn = async (...method) => (await host.auth.authorize("scripted", ...method)).complete()
+    const { prompts } = host.auth.list().at(-1).methods[1]
+    expect(prompts.map(({ message }) => message)).toEqual(["Profile", "port"])
+
+    await signIn("Vault")
+    await post(host, endpoint.url)
+    await expect(signIn("Cloud")).rejects.toThrow('needs an answer for "profile"')
+    await signIn("Cloud", { profile: "work", port: "80" })
+    await post(host, endpoint.url)
+    expect(endpoint.requests.map(({ headers }) => headers.authorization)).toEqual([
+      "Bearer secret",
+      "Bearer placeholder",
+    ])
+    const metadata = { profile: "work", port: 80, region: "eu" }
+    expect(await read(host, "cloud")).toEqual({ type: "external", methodID: "cloud", metadata })
+  },
+)
+
+test("sessions are listed in pages, and other directories and banned providers are refused", async () => {
+  const body = `const { session, websearch, integration, worktree } = context
+    await websearch.transform((all) => all.add({ id: "banned", name: "Banned", execute: async () => [] }))
+    await offer("pages", async () => {
+      const titles = ({ data }) => data.map(({ title }) => title).join("")
+      for (const title of "abcd") await session.create({ title })
+      await session.update({ sessionID: (await session.list({ search: "d", limit: 1 })).data[0].id, archived: true })
+      const first = await session.list({ limit: 2, archived: false, parentID: null })
+      const second = await session.list({ cursor: first.cursor.next })
+      return [first, second, await session.list({ cursor: second.cursor.previous })].map(titles) })
+    await offer("refused", async () => {
+      const { id: sessionID } = await session.create({})
+      const calls = [session.move({ sessionID, directory: "." }), session.move({ sessionID, directory: ".." }),
+        session.create({ location: { directory: ".." } }), websearch.query({ query: "q", providerID: "banned" }),
+        integration.connect.key({ integrationID: "banned", key: "k" }), worktree.create({ projectID: "p", name: "../out" })]
+      return Promise.all(calls.map((call) => call.then(() => "resolves", ({ message }) => message))) })`
+  const policies = ["websearch.use", "integration.connect"].map((action) => ({
+    action,
+    resource: "banned",
+    effect: "deny",
+  }))
+  const host = await project({ ...plugin(body), "opencode.json": { policies } }).open()
+  expect(await read(host, "pages")).toEqual(["cb", "a", "cb"])
+  const reasons = [
+    "resolves",
+    "session.move with another directory",
+    "session.create with another directory",
+    "a policy forbids",
+    "forbids signing in",
+    "names no folder",
+  ]
+  expect(await read(host, "refused")).toEqual(reasons.map((reason) => expect.stringContaining(reason)))
+})

@@ -1,11 +1,41 @@
 // The hook points of a turn and of its HTTP requests. Dialects subscribe to them by these names.
 import type { TurnRequest } from "../../index.js"
 import type { ErrorKind } from "../formats/provider-errors.ts"
+import type * as Sdk from "@opencode-ai/sdk/v2"
 import type { RequestContext, RequestScope } from "../formats/request-context.ts"
 
 export type RequestOrigin = Omit<RequestScope, "kind"> & { kind: TurnRequest["kind"] }
 
+/** The members of one of the AI SDK's language models that are data. */
+export interface ModelIdentity {
+  specificationVersion: string
+  provider: string
+  modelId: string
+  supportedUrls: unknown
+}
+
+/** The ways in which a plugin's model may send one request. */
+export interface RequestRoute {
+  fetch: typeof fetch
+  /** The `doStream` of the agent's own model. */
+  streamFromAgent(options: object): Promise<object>
+}
+
 export interface TurnHookPoints {
+  /** The AI SDK adapter needs a model. One that a subscriber sets is used in place of the agent's. */
+  "model.create": {
+    input: {
+      model: Sdk.Model
+      provider: Sdk.Provider
+      /** From the provider's sign-in. */
+      settings: { apiKey?: string; baseURL?: string }
+      /** Rejects if the agent has no such model. */
+      agentModel(): Promise<ModelIdentity>
+    }
+    output: { model?: ModelIdentity & { doStream(options: object, route: RequestRoute): Promise<object> } }
+  }
+  /** A request of a session is about to be built. Another model of the same provider may serve it. */
+  "model.resolve": { input: Omit<RequestOrigin, "model">; output: Pick<RequestOrigin, "model"> }
   /** The model has given its answer. It is not fired after a failure, or while a call waits for a person. */
   "turn.ending": {
     input: RequestScope & {

@@ -12,6 +12,10 @@ export const AGENT_HOOKS = [
   "experimental.provider.small_model",
   "experimental.session.compacting",
   "compaction.transform",
+  "model.create",
+  "model.resolve",
+  "request.retry",
+  "session.title",
 ]
 /** All the hooks that an integration misses if it sees no model request. */
 export const REQUEST_HOOKS = [
@@ -22,7 +26,10 @@ export const REQUEST_HOOKS = [
   "experimental.chat.messages.transform",
   "experimental.chat.system.transform",
   "experimental.text.complete",
+  "http.request",
+  "http.response",
   "request.transform",
+  "turn.ending",
 ]
 
 const SYSTEM_HOOK = "experimental.chat.system.transform"

@@ -12,6 +12,7 @@ import { isCompaction, isSummary, liveMessages, transformMessages } from "../req
 import { findAgent, routeHook, buildSystemAndSettings } from "../requests/hooks.ts"
 import { toMessageError } from "../sessions/errors.ts"
 import { toText } from "../tools/result.ts"
+import { modelForRequest } from "./model.ts"
 import { isTooLong } from "./send.ts"
 import { newReply, runStep, type Step, type StepRequest } from "./step.ts"
 import type { Model, TurnContext, TurnServices } from "./types.ts"
@@ -90,7 +91,8 @@ export async function compact(
   const transformed = await transformMessages(host, recent)
 
   const agent = backgroundAgent(turn.services, "compaction")
-  const model = await turn.driver.findModel(agent.model ?? after.model)
+  const selected = await turn.driver.findModel(agent.model ?? after.model)
+  const model = await modelForRequest(turn, selected, agent.name, "compaction")
   const reply = { ...newReply(turn, message, agent.name, model), summary: true }
   signal.throwIfAborted()
   sessions.putMessage(reply)

@@ -3,6 +3,7 @@ import { type ModelName, parseModel } from "../formats/messages.ts"
 import { userText } from "../formats/model-messages.ts"
 import { findAgent } from "../requests/hooks.ts"
 import type { RequestContent } from "../requests/prepare.ts"
+import { modelForRequest } from "./model.ts"
 import { openingSystem } from "./options.ts"
 import { findReplyError, replyText, sendWithRetries } from "./send.ts"
 import type { Model, TurnContext } from "./types.ts"
@@ -36,9 +37,8 @@ async function askInSession(turn: TurnContext, prompt: string, wanted: ModelName
     .map(({ info }) => info)
     .findLast((info) => info.role === "user")
   const agent = findAgent(services.agents(), sessions.get(sessionID)?.agent ?? last?.agent)
-  const model = await driver.findModel(
-    driver.nameModel(wanted ?? last?.model ?? agent.model, parseModel(host.config.model)),
-  )
+  const name = driver.nameModel(wanted ?? last?.model ?? agent.model, parseModel(host.config.model))
+  const model = await modelForRequest(turn, await driver.findModel(name), agent.name, "generate")
   const request = {
     sessionID,
     agent: agent.name,

@@ -56,6 +56,7 @@ export class TurnRunner {
     const sessionID = options.sessionID ?? createId("ses")
     if (!this.services.hasTool("task")) this.services.host.addTools({ task: taskTool(() => this) })
     this.serve(driver)
+    this.services.host.reportUnfired(["model.create"], "host.runTurn")
     this.#sessionState(sessionID).driver = driver
     return this.run(driver, { ...options, sessionID })
   }
@@ -179,6 +180,7 @@ export class TurnRunner {
       for (const call of findWaitingCalls(this.services.sessions.newestFirst(turn.sessionID))) cancelCall(turn, call)
       await runLoop(turn, { prompt, reply, steps })
       if (turn.driver.titles) await writeTitle(turn, prompt)
+      else this.services.host.reportUnfired(["session.title"], "a turn without `titles: true`")
     })
   }
 

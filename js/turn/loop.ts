@@ -13,6 +13,7 @@ import { liveMessages } from "../requests/history.ts"
 import { findAgent } from "../requests/hooks.ts"
 import { RepeatedCalls, runCall, toTurnCall } from "./calls.ts"
 import { addSyntheticPrompt, compact, isFull, mayCompact } from "./compaction.ts"
+import { modelForRequest } from "./model.ts"
 import { openingSystem } from "./options.ts"
 import { isTooLong } from "./send.ts"
 import { newReply, runStep, type Step } from "./step.ts"
@@ -45,7 +46,9 @@ export async function runLoop(turn: TurnContext, start: LoopStart): Promise<void
 class Loop {
   readonly #turn: TurnContext
   readonly #start: LoopStart
-  readonly #model: Model
+  readonly #selectedModel: Model
+  /** The model of the current step, which a plugin may choose. */
+  #model: Model
   readonly #repeats = new RepeatedCalls()
   /** The user message that the next step answers. A compaction or a hook may add one. */
   #message: Sdk.UserMessage
@@ -57,7 +60,7 @@ class Loop {
   constructor(turn: TurnContext, start: LoopStart, model: Model) {
     this.#turn = turn
     this.#start = start
-    this.#model = model
+    this.#selectedModel = this.#model = model
     this.#message = start.prompt.info
     this.#agent = findAgent(turn.services.agents(), this.#message.agent)
     this.#sessionAgent = turn.services.sessions.get(turn.sessionID)?.agent
@@ -96,6 +99,7 @@ class Loop {
   /** If the provider finds the request too long, compacts the session and tries once more. */
   async #stepWithRoom(count: number, isLast: boolean): Promise<Step> {
     const turn = this.#turn
+    this.#model = await modelForRequest(turn, this.#selectedModel, this.#agent.name, "step")
     const reply = this.#nextReply()
     try {
       return await this.#step(reply, count, isLast)

@@ -11,6 +11,7 @@ import { transformMessages } from "../requests/history.ts"
 import { routeHook, buildSystemAndSettings } from "../requests/hooks.ts"
 import { sendableMessages } from "../requests/sendable.ts"
 import { backgroundAgent } from "./compaction.ts"
+import { modelForRequest } from "./model.ts"
 import { findReplyError, replyText, sendWithRetries } from "./send.ts"
 import type { Model, TurnContext } from "./types.ts"
 
@@ -44,7 +45,8 @@ export async function writeTitle(turn: TurnContext, prompt: StoredMessage<Sdk.Us
 async function askForTitle(turn: TurnContext, prompt: StoredMessage<Sdk.UserMessage>): Promise<string> {
   const { host } = turn.services
   const agent = backgroundAgent(turn.services, "title")
-  const model = agent.model ? await turn.driver.findModel(agent.model) : await findSmallModel(turn, prompt.info)
+  const selected = agent.model ? await turn.driver.findModel(agent.model) : await findSmallModel(turn, prompt.info)
+  const model = await modelForRequest(turn, selected, agent.name, "title")
   const system = [agent.prompt ?? SYSTEM]
   const draft = { ...describeModel(host.config, model), agent, message: prompt.info, system, settings: model.settings }
   // A plugin that redacts the history must see this request too.

@@ -55,6 +55,10 @@ pub const INTERNAL_HOOKS: &[&str] = &[
     // The HTTP request of a model's client, and its response.
     "http.request",
     "http.response",
+    // The AI SDK's model for a name, before the agent is asked for it.
+    "model.create",
+    // The model that is to serve one request, before anything is built for it.
+    "model.resolve",
     // A permission that the rules allow or ask about, before anybody is asked.
     "permission.evaluate",
     // Whether a model request that failed is sent again.

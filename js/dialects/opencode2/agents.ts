@@ -15,7 +15,27 @@ const DEFAULT_RULES: Rule[] = [
 /** Where no rule of a list matches. */
 const OTHERWISE: Rule = { action: "*", resource: "*", effect: "ask" }
 
-export async function transformAgents(plugin: PluginHandle, contributions: Contributions): Promise<void> {
+/** The config has no place for an agent's headers, so the plugin that set them adds them to each request. */
+export class AgentHeaders {
+  /** The agents that this plugin's transform left with headers. */
+  readonly agents = new Set<string>()
+  readonly #plugin: PluginHandle
+
+  constructor(plugin: PluginHandle) {
+    this.#plugin = plugin
+  }
+
+  /** The host is asked, because a later plugin may have changed them. */
+  async read(agentID: string): Promise<Record<string, string>> {
+    return this.agents.has(agentID) ? (await this.#plugin.ask("agent.get", { agentID })).data.request.headers : {}
+  }
+}
+
+export async function transformAgents(
+  plugin: PluginHandle,
+  contributions: Contributions,
+  headers: AgentHeaders,
+): Promise<void> {
   const builtIn: AgentInfo[] = await plugin.ask("host.builtInAgents")
   const edits = contributions.agents
   const base = (id: string): AgentInfo => deepCopy(builtIn.find((agent) => agent.id === id) ?? newAgent(id))
@@ -24,7 +44,9 @@ export async function transformAgents(plugin: PluginHandle, contributions: Contr
     ids.map((id): [string, AgentInfo] => [id, deepCopy(edits[id]?.dialectData as AgentInfo | undefined) ?? base(id)]),
   )
   for (const id of editAgents(plugin, agents, contributions, base))
-    edits[id] = agents.has(id) ? toContribution(plugin, agents.get(id)!, base(id)) : { settings: { disable: true } }
+    edits[id] = agents.has(id) ? toContribution(agents.get(id)!, base(id)) : { settings: { disable: true } }
+  headers.agents.clear()
+  for (const [id, { request }] of agents) if (Object.keys(request?.headers ?? {}).length > 0) headers.agents.add(id)
 }
 
 export function editAgents(
@@ -47,11 +69,9 @@ function newAgent(id: string): AgentInfo {
   return { id, name: id, request, mode: "primary", hidden: false, permissions: deepCopy(DEFAULT_RULES) }
 }
 
-function toContribution(plugin: PluginHandle, agent: AgentInfo, base: AgentInfo): ContributedAgent {
-  const { id, system: prompt, description, mode, hidden, steps, model, request, permissions = [] } = agent
+function toContribution(agent: AgentInfo, base: AgentInfo): ContributedAgent {
+  const { system: prompt, description, mode, hidden, steps, model, request, permissions = [] } = agent
   const { temperature, topP, top_p = topP, ...options } = { ...request?.settings, ...request?.body } as Config
-  if (Object.keys(request?.headers ?? {}).length > 0)
-    plugin.warn({ code: "unsupported", message: `gives the agent "${id}" headers, which are not sent` })
   // The rules that it began with are the host's own defaults, which go further than OpenCode 2's.
   const keepsBase = JSON.stringify(permissions.slice(0, base.permissions.length)) === JSON.stringify(base.permissions)
   const rules = keepsBase ? permissions.slice(base.permissions.length) : [OTHERWISE, ...permissions]

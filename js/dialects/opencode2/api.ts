@@ -1,12 +1,14 @@
 // The members of a plugin's context, by domain. A test compares them with the published types of `@opencode/plugin`.
 
-/** The calls that the host answers. */
+/** The calls that are answered. */
 export const CALLS: Record<string, string> = {
   agent: "get list",
   command: "list",
   credential: "activate",
   generate: "text",
-  integration: "get list connect.key connection.active connection.resolve connection.status",
+  integration: "get list connect.external connect.key connection.active connection.resolve connection.status",
+  "integration.command": "cancel connect status",
+  "integration.oauth": "cancel complete connect status",
   mcp: "list",
   model: "default list",
   permission: "assert get list reply",
@@ -14,18 +16,19 @@ export const CALLS: Record<string, string> = {
   provider: "get list",
   reference: "list",
   session:
-    "command compact context create generate get interrupt list prompt remove switchAgent switchModel synthetic update wait",
+    "command compact context create generate get interrupt list move prompt remove switchAgent switchModel synthetic update wait",
   "session.instructions.entry": "list put remove",
   skill: "list",
   vcs: "base branch.list diff get status",
-  worktree: "list refresh",
+  websearch: "providers query",
+  worktree: "create list refresh remove",
 }
 
 export const HOOKS: Record<string, string> = {
-  aisdk: "",
+  aisdk: "language sdk",
   permission: "evaluate",
   session:
-    "compaction context experimental.idle fork generate http.request http.response model.request prompt retry title",
+    "compaction context experimental.idle experimental.model.resolve fork generate http.request http.response model.request prompt retry title",
   shell: "create.before",
   tool: "execute.after execute.before",
 }
@@ -41,22 +44,19 @@ export const TRANSFORMS: string[] = [
   "reference",
   "skill",
   "tool",
+  "vcs",
+  "websearch",
+  "worktree",
 ]
 
 /** Each rejects, and warns. */
 export const UNSUPPORTED_CALLS: Record<string, string> = {
   experimental: "generate.decisions generate.image terminal.read",
-  integration:
-    "command.cancel command.connect command.status connect.external oauth.cancel oauth.complete oauth.connect oauth.status",
-  session: "move",
-  websearch: "providers query",
-  worktree: "create remove",
 }
 
 /** Each is accepted with a warning, and never runs. */
 export const UNSUPPORTED_HOOKS: Record<string, string> = {
-  aisdk: "language sdk",
-  session: "experimental.model.resolve experimental.ws.handshake experimental.ws.receive experimental.ws.send",
+  session: "experimental.ws.handshake experimental.ws.receive experimental.ws.send",
 }
 
-export const UNSUPPORTED_TRANSFORMS: string[] = ["experimental.artifact", "vcs", "websearch", "worktree"]
+export const UNSUPPORTED_TRANSFORMS: string[] = ["experimental.artifact"]

@@ -2,10 +2,11 @@
 import { mcpServerToV1, mcpServerToV2 } from "../../formats/opencode2/mcp.ts"
 import type { Contributions } from "../../hooks/contributions.ts"
 import { deepCopy } from "../../lib/plain.ts"
-import { transformAgents } from "./agents.ts"
+import { type AgentHeaders, transformAgents } from "./agents.ts"
 import type { Commands } from "./commands.ts"
 import { type Config, edit } from "./edit.ts"
 import type { Providers } from "./providers.ts"
+import { transformReferences } from "./references.ts"
 import type { PluginHandle } from "./registry.ts"
 
 type Item = Record<string, unknown>
@@ -16,13 +17,13 @@ export const CONFIG_TRANSFORMS: string[] = ["agent", "command", "mcp", "model", 
 
 export async function transformConfig(
   plugin: PluginHandle,
-  { commands, providers }: { commands: Commands; providers: Providers },
+  { commands, providers, agentHeaders }: { commands: Commands; providers: Providers; agentHeaders: AgentHeaders },
   config: Config,
   contributions: Contributions,
 ): Promise<void> {
   const has = (domain: string): boolean => plugin.registry.has(`${domain}.transform`)
   commands.transform((config.command ??= {}))
-  if (has("agent")) await transformAgents(plugin, contributions)
+  if (has("agent")) await transformAgents(plugin, contributions, agentHeaders)
   if (has("skill")) transformSkills(plugin, contributions)
   if (has("mcp")) transformServers(plugin, config)
   if (has("reference")) transformReferences(plugin, config)
@@ -50,11 +51,4 @@ function transformServers(plugin: PluginHandle, config: Config): void {
     if (server) (config.mcp ??= {})[name] = mcpServerToV1(server)
     else delete config.mcp[name]
   }
-}
-
-function transformReferences(plugin: PluginHandle, config: Config): void {
-  const references = new Map(Object.entries<Item>(config.references ?? {}))
-  const add = (name: string, source: Item): void => void references.set(name, deepCopy({ ...source }))
-  edit(plugin, "reference", references, { list: () => [...references], add })
-  config.references = Object.fromEntries(references)
 }

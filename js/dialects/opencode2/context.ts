@@ -42,7 +42,7 @@ export function createContext(
   define("integration.connection.active", (integrationID: string) =>
     call("integration.connection.active", { integrationID }),
   )
-  define("experimental.generate.text", (input: object) => ask("generate.text", input))
+  define("experimental.generate.text", (input: object) => call("generate.text", input))
   for (const domain of TRANSFORMS) {
     define(`${domain}.transform`, (callback: Callback) => registry.add(`${domain}.transform`, callback))
     define(`${domain}.reload`, () => replay(`${domain}.transform`))

@@ -31,6 +31,7 @@ const RAISED = new Set(
     "session.text": "started delta ended",
     "session.tool": "input.started input.ended called progress success failed",
     vcs: "branch.updated",
+    worktree: "updated",
   }).flatMap(([group, names]) => names.split(" ").map((name) => `${group}.${name}`)),
 )
 

@@ -12,7 +12,7 @@ export function isHookName(domain: string, name: string): boolean {
 export function adviseOnHookName(domain: string, written: string): string {
   const letters = lettersOf(written)
   for (const [owner, names] of Object.entries(HOOKS)) {
-    const meant = names.split(" ").find((name) => name && [name, owner + name].map(lettersOf).includes(letters))
+    const meant = names.split(" ").find((name) => [name, owner + name].map(lettersOf).includes(letters))
     if (meant) return owner === domain ? `Did you mean "${meant}"?` : `Did you mean ${owner}.hook("${meant}")?`
   }
   const known = HOOKS[domain] ? ` The ${domain} hooks here are ${HOOKS[domain].replaceAll(" ", ", ")}.` : ""

@@ -1,26 +1,36 @@
 // OpenCode 2's dialect: a plugin registers hooks and transforms through its context, at any time.
+import { resolve } from "node:path"
 import { noContributions } from "../../hooks/contributions.ts"
 import { MISNAMED_HOOKS, type MisnamedHook, OPTIONAL_HOOKS } from "../../hooks/instance.ts"
+import type { InputOf, OutputOf } from "../../hooks/points.ts"
 import { addon } from "../../native/addon.ts"
 import { CALL_HOST, type Context } from "../context.ts"
 import type { Factory } from "../dialect.ts"
+import { AgentHeaders } from "./agents.ts"
+import { AISDK_HOOKS, modelCreator } from "./aisdk.ts"
 import { callHooks } from "./calls.ts"
 import { Commands } from "./commands.ts"
 import { CONFIG_TRANSFORMS, transformConfig } from "./config.ts"
-import { createContext } from "./context.ts"
+import { createContext, unsupported } from "./context.ts"
 import type { Config } from "./edit.ts"
 import { effectForm, importEffect, toStandardSchema } from "./effect.ts"
 import { Subscriptions } from "./events.ts"
 import type { HostReply, HostRequest } from "./host/answer.ts"
 import { authEntries } from "./integrations.ts"
+import type { LocalCalls, Peers } from "./local-calls.ts"
 import { type Files, Neighbours } from "./neighbours.ts"
 import { Providers } from "./providers.ts"
+import { describeReferences } from "./references.ts"
 import { type PluginHandle, PROMISES, Registry } from "./registry.ts"
 import { requestHooks } from "./requests.ts"
 import { Rpc } from "./rpc.ts"
 import { shellHooks } from "./shell.ts"
+import { signInCalls } from "./sign-ins.ts"
 import { transformTools } from "./tools.ts"
-import { turnHooks } from "./turn-hooks.ts"
+import { ROUTE_HOOKS, turnHooks } from "./turn-hooks.ts"
+import { vcsCalls } from "./vcs.ts"
+import { websearchCalls, websearchTools } from "./websearch.ts"
+import { worktreeCalls } from "./worktrees.ts"
 
 export interface Definition {
   id: string
@@ -35,6 +45,7 @@ export interface Source {
 }
 
 type Given = Parameters<Factory>
+type Placed = { directory?: unknown; location?: { directory?: unknown } }
 
 export async function start(
   { definition, entry, files }: Source,
@@ -52,11 +63,13 @@ export async function start(
   }
   const library = () => importEffect(entry)
   const effects = definition.setup ? undefined : effectForm(await library())
+  const disposed = new AbortController()
   const plugin: PluginHandle = {
     id: definition.id,
     directory: given.directory,
     registry: new Registry(replay),
     form: effects ?? PROMISES,
+    signal: disposed.signal,
     ask,
     toStandardSchema: async (schema) => toStandardSchema(await library(), schema),
     warn: (diagnostic) => void ask("host.warn", diagnostic).catch(() => {}),
@@ -67,6 +80,15 @@ export async function start(
   const commands = new Commands(plugin)
   const providers = new Providers(plugin)
   const rpc = new Rpc(plugin, neighbours.key, subscriptions)
+  const agentHeaders = new AgentHeaders(plugin)
+  const peers: Peers = { plugin, all: neighbours.all, publish: rpc.publish }
+  const localCalls: LocalCalls = {
+    ...signInCalls(peers),
+    ...vcsCalls(peers),
+    ...websearchCalls(peers),
+    ...worktreeCalls(peers),
+  }
+  const createModel = modelCreator(peers)
   let setsVariables = false
   const shell = shellHooks(plugin, async () => {
     if (setsVariables) return
@@ -81,6 +103,7 @@ export async function start(
     try {
       if (typeof cleanup === "function") await cleanup()
     } finally {
+      disposed.abort()
       rpc.leave()
       subscriptions.end()
     }
@@ -88,23 +111,37 @@ export async function start(
 
   /** A new child replays this hook only to restore the plugin's state, and passes no contributions. */
   function configure(config: Config, contributions = noContributions()): Promise<void> {
-    return transformConfig(plugin, { commands, providers }, config, contributions)
+    return transformConfig(plugin, { commands, providers, agentHeaders }, config, contributions)
+  }
+
+  async function editTools(input: InputOf<"tools.transform">, output: OutputOf<"tools.transform">): Promise<void> {
+    const searches = plugin.registry.has("websearch.transform")
+    if (searches && input.tools.some(({ id }) => id === "websearch"))
+      plugin.warn({ code: "unsupported", message: "edits web search, which the agent's own `websearch` tool ignores" })
+    await transformTools(plugin, searches ? websearchTools(peers) : [], input, output)
   }
 
   function hooks(): Map<string, unknown> {
     const { registry } = plugin
     const all = {
       [MISNAMED_HOOKS]: registry.unknownHooks.size > 0 && Array.from(registry.unknownHooks, toMisnamedHook),
-      [OPTIONAL_HOOKS]: ["command.execute.before", ...(setsVariables ? [] : ["shell.env"])],
+      [OPTIONAL_HOOKS]: [
+        "command.execute.before",
+        ...(setsVariables ? [] : ["shell.env"]),
+        ...(registry.has(...ROUTE_HOOKS) ? [] : ["chat.headers"]),
+      ],
       dispose,
-      auth: registry.has("integration.transform") && authEntries(plugin),
+      auth: registry.has("integration.transform") && authEntries(peers),
       event: subscriptions.isWanted && subscriptions.deliver,
       config: registry.has(...CONFIG_TRANSFORMS) && configure,
       "command.execute.before": registry.has("command.transform") && commands.execute,
-      "tools.transform": registry.has("tool.transform") && transformTools.bind(undefined, plugin),
+      "tools.transform": registry.has("tool.transform", "websearch.transform") && editTools,
+      "model.create": registry.has(...AISDK_HOOKS) && createModel,
+      "experimental.chat.system.transform":
+        registry.has("reference.transform") && describeReferences.bind(undefined, plugin),
       ...callHooks(plugin),
       ...requestHooks(plugin),
-      ...turnHooks(plugin, providers),
+      ...turnHooks(plugin, providers, agentHeaders),
       ...(registry.has("shell.create.before") && shell),
     }
     return new Map(Object.entries(all).filter(([, hook]) => hook))
@@ -113,6 +150,13 @@ export async function start(
   async function call(name: string, input?: object): Promise<unknown> {
     // A subscription hears of all that later calls bring about.
     await subscribed
+    if (isElsewhere(plugin, name, input)) unsupported(plugin, `${name} with another directory`)
+    if (name === "generate.text" && peers.all().some(({ registry }) => registry.has("provider.transform"))) {
+      const message =
+        "calls generate.text, whose request gets no `headers`, `body` or `baseURL` from provider.transform"
+      plugin.warn({ code: "unsupported", message, help: "session.generate has them." })
+    }
+    if (localCalls[name]) return localCalls[name](input ?? {})
     const answer = await commands.ask(name, input)
     return isRunning ? answer : neighbours.withPendingTransforms(name, answer)
   }
@@ -127,6 +171,12 @@ export async function start(
   isRunning = true
   neighbours.join()
   return hooks()
+}
+
+/** OpenCode serves many directories, each with its own config, rules and plugins. A host has one. */
+function isElsewhere({ directory }: PluginHandle, call: string, input: Placed | undefined): boolean {
+  const wanted = call === "session.move" ? input?.directory : input?.location?.directory
+  return typeof wanted === "string" && resolve(directory, wanted) !== directory
 }
 
 function toMisnamedHook(written: string): MisnamedHook {

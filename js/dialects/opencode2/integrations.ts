@@ -5,21 +5,36 @@ import { storedCredentialToV2 } from "../../formats/opencode2/credentials.ts"
 import type * as V2 from "../../formats/opencode2/types.ts"
 import type { AuthEntry } from "../../providers/auth.ts"
 import { signedHeaders } from "../../providers/fetch.ts"
+import { externalCredential } from "./credentials.ts"
+import { type Answer, type Field, readInputs, requireComplete, toPrompts } from "./forms.ts"
+import type { Peers } from "./local-calls.ts"
+import { runProgram } from "./programs.ts"
 import { type PluginHandle, replay } from "./registry.ts"
 
 type OAuth = Extract<V2.Credential, { type: "oauth" }>
 
-interface Registration {
+export interface Registration {
+  /** The plugin that added the method. */
+  owner: PluginHandle
   integrationID: string
-  method: V2.IntegrationMethod
+  method: V2.IntegrationMethod & { form?: Field[]; command?: string[] }
   authorize?(answer: object): unknown
   refresh?(credential: V2.Credential): unknown
 }
 
-type Authorization = { url: string; instructions: string } & (
-  | { mode: "auto"; callback: unknown }
-  | { mode: "code"; callback(code: string): unknown }
-)
+/** An OAuth sign-in that has begun. */
+export interface Authorization {
+  url: string
+  instructions: string
+  mode: "auto" | "code"
+  expiresAt?: number
+  complete(code?: string): Promise<OAuth>
+  /** Takes the address that a person pasted, when the browser could not reach this machine. */
+  submit?(redirect: string): Promise<unknown>
+}
+
+/** As a plugin's `authorize` gives it. In the mode "code", `callback` is a function. */
+type Started = Omit<Authorization, "complete"> & { callback: unknown }
 
 interface Integration {
   id: string
@@ -30,18 +45,27 @@ interface Integration {
 /** A token is renewed this long before it expires, so that it outlasts the request. */
 const REFRESH_MARGIN_MS = 60_000
 
-export function authEntries(plugin: PluginHandle): AuthEntry[] {
-  const integrations = new Map<string, Integration>()
+/** Has an entry for each integration that the plugin changes, with the methods of earlier plugins too. */
+export function authEntries({ plugin, all }: Peers): AuthEntry[] {
+  const plugins = all()
+  const integrations = collectIntegrations(plugins.slice(0, plugins.indexOf(plugin)))
+  const names = new Map(Array.from(integrations.values(), ({ id, name }) => [id, name]))
+  const earlier = new Map(Array.from(integrations.values(), ({ id, registrations }) => [id, registrations]))
   try {
-    replay(plugin, "integration", createEditor(integrations))
+    replay(plugin, "integration", createEditor(plugin, integrations))
   } catch (error) {
     plugin.warn({ code: "hook-failed", message: `failed in integration.transform: ${describeThrown(error)}` })
   }
-  return Array.from(integrations.values(), ({ id, name, registrations }) => {
+  const changed = [...integrations.values()].filter(
+    ({ id, name, registrations }) => name !== names.get(id) || registrations !== earlier.get(id),
+  )
+  // The last entry for a provider is the one in force, so an empty one takes an earlier plugin's methods away.
+  const removed = [...names].flatMap(([id, name]) => (integrations.has(id) ? [] : { id, name, registrations: [] }))
+  return [...changed, ...removed].map(({ id, name, registrations }: Integration) => {
     const methods = registrations.map(({ method }) => method)
     return {
       provider: id,
-      methods: registrations.flatMap((registration) => toMethods(plugin, registration)),
+      methods: registrations.flatMap(toMethods),
       loader: createLoader(plugin, registrations),
       env: methods.flatMap((method) => (method.type === "env" ? method.names : [])),
       dialectData: { id, name, methods } satisfies V2.Integration,
@@ -49,7 +73,45 @@ export function authEntries(plugin: PluginHandle): AuthEntry[] {
   })
 }
 
-function createEditor(integrations: Map<string, Integration>): object {
+export function collectIntegrations(plugins: PluginHandle[]): Map<string, Integration> {
+  const integrations = new Map<string, Integration>()
+  for (const plugin of plugins) {
+    try {
+      replay(plugin, "integration", createEditor(plugin, integrations))
+    } catch {
+      // `authEntries` reports it, for the plugin whose transform it is.
+    }
+  }
+  return integrations
+}
+
+export async function authorize(registration: Registration, answer: Answer | undefined): Promise<Authorization> {
+  const { settle } = registration.owner.form
+  const started = (await settle(registration.authorize?.(requireComplete(registration.method.form, answer)))) as Started
+  const { url, instructions, mode, expiresAt, callback, submit } = started
+  return {
+    url,
+    instructions,
+    mode,
+    expiresAt,
+    complete: async (code) =>
+      (await settle(typeof callback === "function" ? callback.call(started, code) : callback)) as OAuth,
+    submit: submit && (async (redirect) => settle(submit.call(started, redirect))),
+  }
+}
+
+/** Runs a `command` method, whose output is the key. */
+export async function readKey(
+  { owner, method }: Registration,
+  signal: AbortSignal,
+  onMessage?: (message: string) => void,
+): Promise<{ type: "api"; key: string }> {
+  const key = (await runProgram(owner, [...(method.command ?? [])], { signal, onMessage })).trim()
+  if (!key) throw new Error("The sign-in command printed no key.")
+  return { type: "api", key }
+}
+
+function createEditor(owner: PluginHandle, integrations: Map<string, Integration>): object {
   function findOrAdd(id: string): Integration {
     const integration = integrations.get(id) ?? { id, name: id, registrations: [] }
     integrations.set(id, integration)
@@ -69,9 +131,10 @@ function createEditor(integrations: Map<string, Integration>): object {
     remove: (id: string) => void integrations.delete(id),
     method: {
       list: (id: string) => integrations.get(id)?.registrations.map(({ method }) => method) ?? [],
-      update(registration: Registration) {
+      update(registration: Omit<Registration, "owner">) {
         removeMethod(registration.integrationID, registration.method)
-        findOrAdd(registration.integrationID).registrations.push(registration)
+        const integration = findOrAdd(registration.integrationID)
+        integration.registrations = [...integration.registrations, { ...registration, owner }]
       },
       remove: removeMethod,
     },
@@ -82,27 +145,28 @@ function methodKey(method: V2.IntegrationMethod): string {
   return "id" in method ? `${method.type} ${method.id}` : method.type
 }
 
-function toMethods(plugin: PluginHandle, registration: Registration): AuthHook["methods"] {
-  const { method } = registration
+function toMethods(registration: Registration): AuthHook["methods"] {
+  const { method, owner } = registration
   if (method.type === "env") return []
-  if (method.type === "key") return [{ type: "api", label: method.label ?? "API key" }]
-  if (method.type !== "oauth") {
-    plugin.warn({
-      code: "unsupported",
-      message: `adds a sign-in method of type "${method.type}", which is not offered`,
-    })
-    return []
+  const { form } = method
+  const shown = { label: method.label ?? "API key", ...(form && { prompts: toPrompts(form) }) }
+  const success = <Fields>(fields: Fields) => ({ ...fields, type: "success" as const })
+  if (method.type === "key") return [{ ...shown, type: "api" }]
+  if (method.type === "command")
+    return [{ ...shown, type: "api", authorize: async () => success(await readKey(registration, owner.signal)) }]
+  if (method.type === "external") {
+    const connect = async (inputs?: Record<string, string>) =>
+      success(externalCredential(method.id, requireComplete(form, readInputs(form, inputs))))
+    return [{ ...shown, type: "api", authorize: connect }]
   }
-  const { settle } = plugin.form
-  const finish = async (pending: unknown) => ({ ...((await settle(pending)) as OAuth), type: "success" as const })
-  async function authorize(answer: object = {}) {
-    const started = (await settle(registration.authorize?.(answer))) as Authorization
-    const { url, instructions } = started
-    return started.mode === "code"
-      ? { url, instructions, method: "code" as const, callback: (code: string) => finish(started.callback(code)) }
-      : { url, instructions, method: "auto" as const, callback: () => finish(started.callback) }
+  async function start(inputs?: Record<string, string>) {
+    const { url, instructions, mode, complete } = await authorize(registration, readInputs(form, inputs))
+    const callback = async (code?: string) => success(await complete(code))
+    return mode === "code"
+      ? { url, instructions, method: mode, callback }
+      : { url, instructions, method: mode, callback }
   }
-  return [{ type: "oauth", label: method.label, authorize }]
+  return [{ ...shown, type: "oauth", authorize: start }]
 }
 
 /** The host sends an API key by itself. An OAuth token may have to be renewed before any request. */
@@ -112,10 +176,10 @@ function createLoader(plugin: PluginHandle, registrations: Registration[]): Auth
   async function readToken(stored: Credential): Promise<string> {
     const credential = storedCredentialToV2(stored)
     if (credential.type === "key") return credential.key
-    const owner = registrations.find(({ method }) => methodKey(method) === `oauth ${credential.methodID}`)
-    if (!owner?.refresh || credential.expires > Date.now() + REFRESH_MARGIN_MS) return credential.access
-    const renewed = (await plugin.form.settle(owner.refresh(credential))) as OAuth
-    await plugin.ask("host.storeCredential", { integrationID: owner.integrationID, credential: renewed })
+    const source = registrations.find(({ method }) => methodKey(method) === `oauth ${credential.methodID}`)
+    if (!source?.refresh || credential.expires > Date.now() + REFRESH_MARGIN_MS) return credential.access
+    const renewed = (await source.owner.form.settle(source.refresh(credential))) as OAuth
+    await plugin.ask("host.storeCredential", { integrationID: source.integrationID, credential: renewed })
     return renewed.access
   }
 

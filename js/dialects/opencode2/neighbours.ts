@@ -26,12 +26,14 @@ const running = new WeakMap<Files, Map<PluginHandle, string>>()
 export class Neighbours {
   readonly #own: PluginHandle
   readonly #entry: string
+  readonly #files: Files
   readonly #all: Map<PluginHandle, string>
   readonly #others: PluginHandle[]
 
   constructor(own: PluginHandle, entry: string, files: Files) {
     this.#own = own
     this.#entry = entry
+    this.#files = files
     this.#all = running.get(files) ?? new Map()
     running.set(files, this.#all)
     // In a reload, the versions that are on their way out still run.
@@ -44,6 +46,12 @@ export class Neighbours {
   /** An object that these plugins share, and that outlasts a reload. */
   get key(): object {
     return this.#all
+  }
+
+  /** In load order, with this plugin among them, and only the newest version of each. */
+  readonly all = (): PluginHandle[] => {
+    const byFile = new Map(Array.from(this.#all, ([plugin, file]) => [file, plugin])).set(this.#entry, this.#own)
+    return [...new Set([...this.#files, this.#entry])].flatMap((file) => byFile.get(file) ?? [])
   }
 
   join(): void {

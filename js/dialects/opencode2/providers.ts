@@ -21,6 +21,8 @@ interface ProviderRecord {
 type Records = Map<string, ProviderRecord>
 type RequestChanges = Pick<ProviderInfo, "headers" | "body"> & { baseURL?: string }
 
+const UNSET_CAPABILITIES = modelInfoToV2(modelFromConfig("", {}, "", {})).capabilities
+
 export class Providers {
   readonly #plugin: PluginHandle
   #changes = new Map<string, RequestChanges>()
@@ -130,7 +132,12 @@ function writeRecord(
     const model = record.models.get(name)
     if (isSame(old?.models.get(name), model)) continue
     if (!model || model.enabled === false) entry.blacklist = [...(entry.blacklist ?? []), name]
-    else entry.models = { ...entry.models, [name]: { ...entry.models?.[name], ...modelInfoToConfig(model) } }
+    else {
+      // Capabilities that the config leaves open must stay open.
+      const { capabilities, ...rest } = model
+      const changed = isSame(capabilities, old?.models.get(name)?.capabilities ?? UNSET_CAPABILITIES) ? rest : model
+      entry.models = { ...entry.models, [name]: { ...entry.models?.[name], ...modelInfoToConfig(changed) } }
+    }
   }
   if (!isSame(entry, config.provider?.[id] ?? {})) config.provider = { ...config.provider, [id]: entry }
 }

@@ -18,6 +18,8 @@ export interface PluginHandle {
   directory: string
   registry: Registry
   form: Form
+  /** Aborts when the plugin is disposed of. */
+  signal: AbortSignal
   /** Makes one of the calls that the host answers, by its name in the plugin's context. */
   // oxlint-disable-next-line typescript/no-explicit-any -- JSON, in the shape that the call has in OpenCode 2
   ask(call: string, input?: object): Promise<any>

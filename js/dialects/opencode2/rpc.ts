@@ -1,11 +1,13 @@
 // `rpc`: the methods and events that the version 2 plugins of one process offer to one another.
 import { describeThrown } from "../../diagnostics/error.ts"
+import { asJson } from "../../formats/opencode2/json.ts"
 import type { Subscriptions } from "./events.ts"
 import type { PluginHandle } from "./registry.ts"
 
 export interface RpcDefinition {
   id: string
-  methods: Record<string, { input?: object; output?: object }>
+  methods: Record<string, { input?: object; output?: object; errors?: Record<string, object> }>
+  events?: Record<string, { schema?: object }>
 }
 
 type Handlers = Record<string, (input: unknown, context: object) => unknown>
@@ -54,13 +56,23 @@ export class Rpc {
     this.#exchange.listeners.add(subscriptions)
   }
 
+  /** Raises an event for every plugin of the group. */
+  readonly publish = (type: string, data: unknown): void => {
+    for (const listener of this.#exchange.listeners) listener.publish([[type, structuredClone(data) as object]])
+  }
+
   readonly register = async (definition: RpcDefinition, handlers: Handlers): Promise<object> => {
-    const { offers, listeners } = this.#exchange
+    const { offers } = this.#exchange
     const { lift } = this.#plugin.form
     const offer = { definition, handlers, plugin: this.#plugin }
     offers.add(offer)
-    async function emit(name: string, data: object): Promise<void> {
-      for (const listener of listeners) listener.publish([[`rpc.${definition.id}.${name}`, structuredClone(data)]])
+    const emit = async (name: string, data: object): Promise<void> => {
+      const event = definition.events?.[name]
+      if (!event) throw new Error(`"${definition.id}" declares no event "${name}".`)
+      this.publish(
+        `rpc.${definition.id}.${name}`,
+        await validate(this.#plugin, event.schema, data, "rpc.invalid_event"),
+      )
     }
     return {
       dispose: () => lift(async () => void offers.delete(offer)),
@@ -108,17 +120,42 @@ export class Rpc {
     if (!method || !handlers[name]) throw new RpcError("rpc.method_not_found", `"${id}" has no method "${name}".`)
     const { signal = new AbortController().signal } = options
     const error = (type: string, message: string, data?: unknown) => new RpcError(type, message, data)
-    const valid = await validate(method.input, input, "rpc.invalid_input")
-    const result = await plugin.form.settle(handlers[name](valid, { signal, error }), signal)
-    if (result instanceof RpcError) throw result
-    return validate(method.output, result, "rpc.invalid_output")
+    const valid = await validate(plugin, method.input, input, "rpc.invalid_input")
+    let result: unknown
+    try {
+      result = await plugin.form.settle(handlers[name](valid, { signal, error }), signal)
+      if (result instanceof RpcError) throw result
+    } catch (thrown) {
+      signal.throwIfAborted()
+      const declared = thrown instanceof RpcError && method.errors?.[thrown.type]
+      if (declared) {
+        await validate(plugin, declared, thrown.data, "rpc.internal")
+        throw thrown
+      }
+      plugin.warn({ code: "hook-failed", message: `failed in the rpc method "${name}": ${describeThrown(thrown)}` })
+      throw new RpcError("rpc.internal", `"${name}" of "${id}" failed.`)
+    }
+    return validate(plugin, method.output, result, "rpc.invalid_output")
   }
 }
 
-/** Only a Standard Schema, such as Zod's, can check a value by itself. */
-async function validate(schema: object | undefined, value: unknown, errorType: string): Promise<unknown> {
-  if (!schema || !("~standard" in schema)) return value
-  const result = await (schema as StandardSchema)["~standard"].validate(value)
-  if (result.issues) throw new RpcError(errorType, result.issues.map(({ message }) => message).join("; "))
-  return result.value
+/** `plugin` owns the schema, which is a Standard Schema, one of Effect's or a JSON Schema. */
+async function validate(
+  plugin: PluginHandle,
+  schema: object | undefined,
+  value: unknown,
+  errorType: string,
+): Promise<unknown> {
+  if (!schema) return value
+  if ("~standard" in schema) {
+    const result = await (schema as StandardSchema)["~standard"].validate(value)
+    if (result.issues) throw new RpcError(errorType, result.issues.map(({ message }) => message).join("; "))
+    return result.value
+  }
+  if ("ast" in schema) return validate(plugin, await plugin.toStandardSchema(schema), value, errorType)
+  const { Validator } = await import("@cfworker/json-schema")
+  // The validator writes on the schema, and refuses values that JSON does not have.
+  const { errors } = new Validator(asJson(schema), "2020-12").validate(asJson(value ?? null))
+  if (errors.length > 0) throw new RpcError(errorType, errors.map(({ error }) => error).join(" "))
+  return value
 }

@@ -8,7 +8,7 @@ import { isZod, zodSchema } from "../../formats/zod.ts"
 import { type PluginHandle, replay } from "./registry.ts"
 import { fromTool, type Output, type Result, resultIn } from "./results.ts"
 
-interface Tool {
+export interface Tool {
   name: string
   description: string
   input: object
@@ -27,8 +27,10 @@ type Known = EditableTool & ToolOptions
 /** The call that a context was made for, for a tool that hands it on to one of the host's. */
 const CALL = Symbol("call")
 
+/** Each of `fallbacks` is added unless there is a tool of its name. */
 export async function transformTools(
   plugin: PluginHandle,
+  fallbacks: Tool[],
   input: { tools: EditableTool[] },
   output: { edits: ToolEdits },
 ): Promise<void> {
@@ -42,6 +44,8 @@ export async function transformTools(
   const before = new Map(Array.from(known.values(), (tool) => [toVersion2.name(tool.id), toolToV2(plugin, tool)]))
   const tools = new Map(Array.from(before, ([id, tool]) => [id, { ...tool }]))
   const hostId = (id: string): string => hostIds.get(id) ?? toVersion1.name(id)
+  const missing = fallbacks.filter(({ name }) => !tools.has(name))
+  for (const tool of missing) tools.set(tool.name, { ...tool })
   const { added, removed } = editTools(plugin, tools)
   for (const id of removed) edits[hostId(id)] = null
 

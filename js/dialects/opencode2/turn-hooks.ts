@@ -4,13 +4,21 @@ import type { InputOf, InternalSubscribers, OutputOf } from "../../hooks/points.
 import type { RequestOrigin } from "../../hooks/turn-points.ts"
 import type { Described } from "../../providers/describe.ts"
 import { configuredBaseURL } from "../../providers/redirect.ts"
+import type { AgentHeaders } from "./agents.ts"
 import type { Providers } from "./providers.ts"
 import { fire, type PluginHandle } from "./registry.ts"
 
 type RouteInput = Described & { sessionID: string; agent: string; kind?: "generate" }
 type Route = { headers: Record<string, string>; baseURL?: string }
 
-export function turnHooks(plugin: PluginHandle, providers: Providers): InternalSubscribers & Record<string, unknown> {
+/** A plugin that has one of these counts on `chat.headers`. An agent transform seldom sets headers. */
+export const ROUTE_HOOKS: string[] = ["session.model.request", "provider.transform"]
+
+export function turnHooks(
+  plugin: PluginHandle,
+  providers: Providers,
+  agentHeaders: AgentHeaders,
+): InternalSubscribers & Record<string, unknown> {
   async function route(input: RouteInput, output: Route): Promise<void> {
     const { sessionID, agent } = input
     const { id, providerID } = input.model
@@ -18,11 +26,23 @@ export function turnHooks(plugin: PluginHandle, providers: Providers): InternalS
     const kind = input.kind ?? (agent === "compaction" || agent === "title" ? agent : "primary")
     const chosen = output.baseURL ?? changed.baseURL
     const baseURL = chosen ?? configuredBaseURL(input)
-    const headers = { ...changed.headers, ...input.model.headers, ...output.headers }
+    const headers = {
+      ...changed.headers,
+      ...input.model.headers,
+      ...(await agentHeaders.read(agent)),
+      ...output.headers,
+    }
     const event = { sessionID, agent, model: { id, providerID }, kind, baseURL, headers }
     await fire(plugin, "session.model.request", event)
     output.headers = event.headers
     if (chosen !== undefined || event.baseURL !== baseURL) output.baseURL = event.baseURL
+  }
+
+  async function resolveModel(input: InputOf<"model.resolve">, output: OutputOf<"model.resolve">): Promise<void> {
+    const { model } = await fire(plugin, "session.experimental.model.resolve", toScope({ ...input, ...output }))
+    if ("variant" in model && model.variant)
+      plugin.warn({ code: "unsupported", message: "chooses a model's `variant` for a request, which has no effect" })
+    output.model = { providerID: model.providerID, id: model.id }
   }
 
   function addBody({ model }: Described, output: { options: object }): void {
@@ -58,7 +78,8 @@ export function turnHooks(plugin: PluginHandle, providers: Providers): InternalS
   }
 
   async function idle({ sessionID }: InputOf<"turn.ending">): Promise<void> {
-    await fire(plugin, "session.experimental.idle", { sessionID, background: [] })
+    const background: object[] = await plugin.ask("host.runningSubagents", { sessionID })
+    await fire(plugin, "session.experimental.idle", { sessionID, background })
   }
 
   async function fork({ sessionID }: InputOf<"session.fork">): Promise<void> {
@@ -67,10 +88,11 @@ export function turnHooks(plugin: PluginHandle, providers: Providers): InternalS
 
   const { registry } = plugin
   return {
-    "chat.headers": registry.has("session.model.request", "provider.transform") && route,
+    "chat.headers": registry.has(...ROUTE_HOOKS, "agent.transform") && route,
     "chat.params": registry.has("provider.transform") && addBody,
     "http.request": registry.has("session.http.request") && httpRequest,
     "http.response": registry.has("session.http.response") && httpResponse,
+    "model.resolve": registry.has("session.experimental.model.resolve") && resolveModel,
     "request.retry": registry.has("session.retry") && retry,
     "session.fork": registry.has("session.fork") && fork,
     "turn.ending": registry.has("session.experimental.idle") && idle,

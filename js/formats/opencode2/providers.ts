@@ -6,13 +6,31 @@ import type * as V2 from "./types.ts"
 type ModelConfig = NonNullable<ProviderConfig["models"]>[string]
 
 export function modelInfoToV2(model: Model): V2.ModelInfo {
-  const { id, api, providerID, name, family, limit, cost, status, headers, options, variants = {} } = model
+  const {
+    id,
+    api,
+    providerID,
+    name,
+    family,
+    capabilities,
+    limit,
+    cost,
+    status,
+    headers,
+    options,
+    variants = {},
+  } = model
   return asJson({
     id,
     modelID: api?.id ?? id,
     providerID,
     name,
     family,
+    capabilities: capabilities && {
+      tools: capabilities.toolcall,
+      input: listMedia(capabilities.input),
+      output: listMedia(capabilities.output),
+    },
     limit,
     cost: [cost],
     status,
@@ -27,13 +45,20 @@ export function modelInfoToV2(model: Model): V2.ModelInfo {
   })
 }
 
+function listMedia(accepted: Record<string, boolean> = {}): string[] {
+  return Object.keys(accepted).filter((kind) => accepted[kind])
+}
+
 export function modelInfoToConfig(model: V2.ModelInfo): ModelConfig {
-  const { modelID, name, family, limit, status, headers, settings, body, variants = [] } = model
+  const { modelID, name, family, capabilities, limit, status, headers, settings, body, variants = [] } = model
   const [cost] = model.cost ?? []
   return asJson({
     id: modelID,
     name,
     family,
+    tool_call: capabilities?.tools,
+    modalities:
+      capabilities && ({ input: capabilities.input, output: capabilities.output } as ModelConfig["modalities"]),
     limit,
     status,
     headers,

@@ -141,6 +141,7 @@ export interface ModelInfo extends RequestSettings {
   providerID: string
   name: string
   family?: string
+  capabilities?: { tools: boolean; input: string[]; output: string[] }
   limit: { context: number; input?: number; output: number }
   cost?: { input: number; output: number; cache?: { read: number; write: number } }[]
   status: "alpha" | "beta" | "deprecated" | "active"
@@ -161,4 +162,4 @@ export interface Integration {
 
 export type Connection =
   | { type: "env"; name: string }
-  | { type: "credential"; id: string; label: string; method: "key" | "oauth" }
+  | { type: "credential"; id: string; label: string; method: "key" | "oauth" | "external" }

@@ -5,6 +5,7 @@ import { createId } from "../../../formats/id.ts"
 import { parseModel } from "../../../formats/messages.ts"
 import { toVersion1, toVersion2 } from "../../../formats/opencode2/names.ts"
 import { agentToV2 } from "../../../formats/opencode2/agents.ts"
+import type { AgentInfo } from "../../../formats/opencode2/types.ts"
 import { listCommands, skillsWithContent } from "../../../commands/index.ts"
 import type { HostServices } from "../../services.ts"
 import type { Calls, ContextInputs } from "./inputs.ts"
@@ -17,21 +18,11 @@ const UNSUPPORTED_HELP =
   "What the plugin does with it works only in OpenCode. The manual's page on OpenCode 2 says what is supported."
 
 const contextCalls: Calls<ContextInputs> = {
-  "agent.list": (host) => located(host, host.view().policy.agents().map(agentToV2)),
-  "agent.get": (host, { agentID }) =>
-    located(
-      host,
-      agentToV2(
-        found(
-          "agent",
-          agentID,
-          host
-            .view()
-            .policy.agents()
-            .find(({ name }) => name === agentID),
-        ),
-      ),
-    ),
+  "agent.list": (host) => located(host, listAgents(host)),
+  "agent.get"(host, { agentID }) {
+    const agent = listAgents(host).find(({ id }) => id === agentID)
+    return located(host, found("agent", agentID, agent))
+  },
   "command.list"(host) {
     const commands = listCommands(host.view()).filter(({ source }) => source !== "skill")
     return located(
@@ -112,6 +103,12 @@ const contextCalls: Calls<ContextInputs> = {
 
   // What the dialect itself needs.
   "host.reconfigure": ({ reconfigure }) => reconfigure(),
+  "host.variables": ({ env }) => env,
+  "host.forbidden": ({ view }, { action, names }) => names.filter((name) => view().policy.forbids(action, name)),
+  "host.websearchProvider"({ view }) {
+    const configured: false | { provider?: string } | undefined = Reflect.get(view().config, "websearch")
+    return configured && configured.provider
+  },
   "host.ownerOfCommand": ({ view }, { name }) =>
     (view().config.command?.[name] as { plugin?: string } | undefined)?.plugin,
   "host.builtInAgents"({ view }) {
@@ -132,6 +129,15 @@ const contextCalls: Calls<ContextInputs> = {
 }
 
 export const calls = { ...contextCalls, ...sessionCalls, ...providerCalls, ...repositoryCalls }
+
+function listAgents({ view }: HostServices): AgentInfo[] {
+  const { policy, contributions } = view()
+  return policy.agents().map((each) => {
+    const agent = agentToV2(each)
+    const transformed = contributions.agents[agent.id]?.dialectData as Partial<AgentInfo> | undefined
+    return { ...agent, request: { ...agent.request, headers: transformed?.request?.headers ?? {} } }
+  })
+}
 
 function listSkills({ view }: HostServices): object[] {
   const { policy, contributions } = view()

@@ -1,5 +1,5 @@
 // The input of each call, as OpenCode 2 types it. It arrives as JSON, so a call still checks what it relies on.
-import type { Reply } from "../../../../index.js"
+import type { Credential, Reply } from "../../../../index.js"
 import type * as V2 from "../../../formats/opencode2/types.ts"
 import type { HostServices } from "../../services.ts"
 
@@ -10,10 +10,25 @@ type None = object
 type InSession<More = object> = { sessionID: string } & More
 type SessionFields = Pick<V2.Session, "title" | "metadata" | "permissions">
 
-export type PromptCall = InSession<V2.Prompt & { id?: string; resume?: boolean; delivery?: "steer" | "queue" }>
+export type PromptCall = InSession<
+  V2.Prompt & { skills?: unknown[]; id?: string; resume?: boolean; delivery?: "steer" | "queue" }
+>
+
+export interface SessionQuery {
+  parentID?: string | null
+  search?: string
+  archived?: boolean
+  directory?: string
+  project?: string
+  subpath?: string
+  order?: "asc" | "desc"
+  limit?: number
+  cursor?: string
+}
 
 export interface SessionInputs {
-  "session.command": InSession<{ name: string; command?: string; text?: string }>
+  "host.runningSubagents": InSession
+  "session.command": InSession<{ name: string; command?: string } & Partial<PromptCall>>
   "session.compact": InSession
   "session.context": InSession
   "session.create": SessionFields & Partial<Pick<V2.Session, "id" | "parentID" | "agent" | "model">>
@@ -23,20 +38,22 @@ export interface SessionInputs {
   "session.instructions.entry.put": InSession<{ key: string; value: unknown }>
   "session.instructions.entry.remove": InSession<{ key: string }>
   "session.interrupt": InSession
-  "session.list": { parentID?: string | null; search?: string; order?: "asc" | "desc"; limit?: number }
+  "session.list": SessionQuery
+  "session.move": InSession<{ directory: string }>
   "session.prompt": PromptCall
   "session.remove": InSession
   "session.switchAgent": InSession<{ agent: string }>
   "session.switchModel": InSession<{ model: V2.ModelRef }>
   "session.synthetic": PromptCall
-  "session.update": InSession<SessionFields>
+  "session.update": InSession<SessionFields & { archived?: boolean }>
   "session.wait": InSession
 }
 
 export interface ProviderInputs {
   "credential.activate": { credentialID: string }
   "host.agentModels": None
-  "host.storeCredential": { integrationID: string; credential: Extract<V2.Credential, { type: "oauth" }> }
+  "host.storeCredential": { integrationID: string; credential: Credential }
+  "host.requireConnectable": { integrationID: string }
   "integration.connect.key": { integrationID: string; key: string; answer?: Record<string, string> }
   "integration.connection.active": { integrationID: string }
   "integration.connection.resolve": V2.Connection
@@ -50,14 +67,14 @@ export interface ProviderInputs {
 }
 
 export interface RepositoryInputs {
+  "host.folders": None
+  "host.gitWorktrees": None
   "reference.list": None
   "vcs.base": None
   "vcs.branch.list": { search?: string; limit?: number }
   "vcs.diff": { mode: "working" | "branch" | "committed"; base?: string; context?: number }
   "vcs.get": None
   "vcs.status": None
-  "worktree.list": None
-  "worktree.refresh": None
 }
 
 export interface ContextInputs {
@@ -66,8 +83,11 @@ export interface ContextInputs {
   "command.list": None
   "generate.text": { prompt: string; model?: V2.ModelRef }
   "host.builtInAgents": None
+  "host.forbidden": { action: string; names: string[] }
   "host.ownerOfCommand": { name: string }
   "host.reconfigure": None
+  "host.variables": None
+  "host.websearchProvider": None
   "host.warn": { code: string; message: string; help?: string }
   "mcp.list": None
   "permission.assert": Omit<V2.PermissionRequest, "id"> & { agent?: string }

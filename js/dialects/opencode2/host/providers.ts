@@ -1,13 +1,14 @@
 // The calls about providers, models and sign-ins. The host keeps one credential for each provider.
 import type { Provider } from "../../../../index.js"
+import { hostError } from "../../../diagnostics/error.ts"
 import { checkShape } from "../../../diagnostics/refusal.ts"
 import { parseModel } from "../../../formats/messages.ts"
-import { storedCredentialToV2 } from "../../../formats/opencode2/credentials.ts"
 import { modelInfoToV2 } from "../../../formats/opencode2/providers.ts"
 import type * as V2 from "../../../formats/opencode2/types.ts"
 import type { AuthEntry } from "../../../providers/auth.ts"
 import { declaredProviders } from "../../../providers/catalogue.ts"
 import type { HostServices } from "../../services.ts"
+import { readCredential } from "../credentials.ts"
 import type { Calls, ProviderInputs } from "./inputs.ts"
 import { found, located } from "./replies.ts"
 
@@ -31,9 +32,10 @@ export const providerCalls: Calls<ProviderInputs> = {
     const integration = (await listIntegrations(host)).find(({ id }) => id === integrationID)
     return located(host, found("integration", integrationID, integration))
   },
-  "integration.connect.key"({ auth }, input) {
+  "integration.connect.key"(host, input) {
     checkShape("A key", input, { integrationID: "string", key: "string", answer: "object?" })
-    return auth.set(input.integrationID, {
+    requireConnectable(host, input)
+    return host.auth.set(input.integrationID, {
       type: "api",
       key: input.key,
       ...(input.answer && { metadata: input.answer }),
@@ -47,7 +49,7 @@ export const providerCalls: Calls<ProviderInputs> = {
       return key ? { type: "key", key } : undefined
     }
     const credential = await host.auth.get(connection.id.slice(CREDENTIAL_PREFIX.length))
-    return credential && storedCredentialToV2(credential)
+    return credential && readCredential(credential)
   },
   "integration.connection.status"({ report, plugin }, { integrationID, status }) {
     if (!status) return
@@ -61,7 +63,13 @@ export const providerCalls: Calls<ProviderInputs> = {
   },
 
   "host.agentModels": async ({ backends }) => listModels((await backends.get("providers")?.()) ?? []),
+  "host.requireConnectable": requireConnectable,
   "host.storeCredential": ({ auth }, { integrationID, credential }) => auth.set(integrationID, credential),
+}
+
+function requireConnectable({ view }: HostServices, { integrationID }: { integrationID: string }): void {
+  if (view().policy.forbids("integration.connect", integrationID))
+    throw hostError("permission-denied", `a policy in the config forbids signing in to "${integrationID}"`)
 }
 
 function listProviders({ view, backends }: HostServices): Promise<Provider[]> {
@@ -103,6 +111,6 @@ async function findConnection(host: HostServices, id: string): Promise<V2.Connec
     type: "credential",
     id: CREDENTIAL_PREFIX + id,
     label: id,
-    method: credential.type === "oauth" ? "oauth" : "key",
+    method: readCredential(credential).type,
   }
 }

@@ -1,5 +1,5 @@
 // The calls that read the project's Git repository and its references.
-import { resolve } from "node:path"
+import { join, resolve } from "node:path"
 import { checkShape } from "../../../diagnostics/refusal.ts"
 import type { HostServices } from "../../services.ts"
 import { Git } from "./git.ts"
@@ -36,12 +36,14 @@ export const repositoryCalls: Calls<RepositoryInputs> = {
     return located(host, await git.changes({ from, to: mode === "committed" ? "HEAD" : undefined }, context))
   },
 
-  async "worktree.list"(host) {
-    const directories = (await (await openRepository(host))?.worktrees()) ?? [host.layout.directory]
-    return directories.map((directory) => ({ directory }))
+  /** The main checkout comes first. */
+  "host.gitWorktrees": async (host) => (await (await openRepository(host))?.worktrees()) ?? [host.layout.directory],
+  "host.folders"({ layout: { root, gitDir, home, projectId }, env, view }) {
+    const configured: string | undefined = Reflect.get(view().config, "worktree")?.directory
+    const data = env.XDG_DATA_HOME || join(home, ".local", "share")
+    const worktrees = configured ?? join(data, "opencode", "worktree", projectId.slice(0, 6))
+    return { root, gitDir, worktrees, projectID: projectId }
   },
-  /** The list is read anew for each call. */
-  "worktree.refresh"() {},
 
   "reference.list"(host) {
     const configured: Record<string, Reference> = Reflect.get(host.view().config, "references") ?? {}

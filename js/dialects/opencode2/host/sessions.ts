@@ -1,5 +1,5 @@
 // The session calls of a plugin's context.
-import type { PromptInput, Session } from "../../../../index.js"
+import type { PromptInput } from "../../../../index.js"
 import { badRequest, checkShape, noBackend } from "../../../diagnostics/refusal.ts"
 import {
   type InstructionEntry,
@@ -16,6 +16,7 @@ import { sessionToV2, totalUsage } from "../../../formats/opencode2/sessions.ts"
 import { isRecord } from "../../../lib/plain.ts"
 import type { HostServices } from "../../services.ts"
 import type { Calls, PromptCall, SessionInputs } from "./inputs.ts"
+import { listSessions } from "./session-list.ts"
 
 interface Receipt {
   id: string
@@ -40,13 +41,16 @@ export const sessionCalls: Calls<SessionInputs> = {
     return { ...sessionToV2(session), ...usage, outcome: last && turnOutcome(last) }
   },
 
-  async "session.list"(host, { parentID, search = "", order, limit }) {
-    const isWanted = (session: Session) =>
-      (parentID === undefined || (session.parentID ?? null) === parentID) &&
-      session.title.toLowerCase().includes(search.toLowerCase())
-    const found = (await host.sessionApi.list()).filter(isWanted)
-    return { data: (order === "asc" ? found.reverse() : found).slice(0, limit).map(sessionToV2), cursor: {} }
+  "session.list": listSessions,
+
+  /** The plugin's side has refused any directory but the host's own. */
+  async "session.move"(host, input) {
+    checkShape("A move", input, { sessionID: "string", directory: "string" })
+    const { id, directory } = await host.sessionApi.get(input.sessionID)
+    if (directory !== host.layout.directory) host.sessions.update(id, { directory: host.layout.directory })
   },
+
+  "host.runningSubagents": (host, { sessionID }) => runningSubagents(host, sessionID),
 
   async "session.create"(host, { permissions, ...fields }) {
     checkShape("A session", { permissions, ...fields }, { id: "string?", parentID: "string?", permissions: "array?" })
@@ -63,8 +67,9 @@ export const sessionCalls: Calls<SessionInputs> = {
     return sessionToV2(await host.sessionApi.update(id, given))
   },
 
-  async "session.update"(host, { sessionID, title, metadata, permissions }) {
-    await host.sessionApi.update(sessionID, { title, metadata, permission: permissions?.map(ruleToV1) })
+  async "session.update"(host, { sessionID, title, metadata, permissions, archived }) {
+    const time = archived === undefined ? undefined : { archived: archived ? Date.now() : 0 }
+    await host.sessionApi.update(sessionID, { title, metadata, permission: permissions?.map(ruleToV1), time })
   },
 
   "session.remove": async (host, { sessionID }) => host.sessionApi.remove(sessionID),
@@ -84,9 +89,12 @@ export const sessionCalls: Calls<SessionInputs> = {
   "session.prompt": (host, input) => admit(host, input, "user"),
   "session.synthetic": (host, input) => admit(host, input, "synthetic"),
 
-  async "session.command"(host, { sessionID, name, command = name, text = "" }) {
+  async "session.command"(host, input) {
+    const { sessionID, name, command = name, text = "", files } = input
     await host.sessionApi.get(sessionID)
-    return inBackground(host, sessionID, host.sessions.command(sessionID, { command, arguments: text }))
+    warnOfIgnored(host, "session.command", { agents: input.agents, skills: input.skills })
+    const parts = promptToV1Parts({ text, files }).filter((part) => part.type === "file")
+    return inBackground(host, sessionID, host.sessions.command(sessionID, { command, arguments: text, parts }))
   },
 
   async "session.generate"(host, input) {
@@ -127,6 +135,30 @@ export const sessionCalls: Calls<SessionInputs> = {
   },
 }
 
+/** The host has no background shells or images, so child sessions are all that can still be at work. */
+function runningSubagents({ sessions }: HostServices, rootID: string): object[] {
+  function descendsFromRoot(sessionID: string | undefined, seen = new Set<string>()): boolean {
+    if (sessionID === undefined || seen.has(sessionID)) return false
+    return sessionID === rootID || descendsFromRoot(sessions.get(sessionID)?.parentID, seen.add(sessionID))
+  }
+  return Object.keys(sessions.statuses()).flatMap((id) => {
+    const child = sessions.get(id)
+    if (!child || !descendsFromRoot(child.parentID)) return []
+    const [last] = sessions.newestFirst(id)
+    const agent = last?.info.agent ?? child.agent ?? ""
+    return { kind: "subagent", sessionID: child.parentID, childSessionID: id, agent, description: child.title }
+  })
+}
+
+function warnOfIgnored(
+  { report, plugin }: HostServices,
+  call: string,
+  lists: Record<string, unknown[] | undefined>,
+): void {
+  for (const name of Object.keys(lists).filter((each) => lists[each]?.length))
+    report({ severity: "warning", code: "unsupported", message: `${call} ignores \`${name}\``, plugin })
+}
+
 async function replaceInstruction(
   host: HostServices,
   sessionID: string,
@@ -144,6 +176,7 @@ async function admit(host: HostServices, input: PromptCall, type: "user" | "synt
   checkShape("A prompt", input, { sessionID: "string", text: "string", files: "array?", id: "string?" })
   const { sessionID, text, resume = true, delivery = "steer", id = createId("msg") } = input
   const { sessions, backends } = host
+  warnOfIgnored(host, "session.prompt", { skills: input.skills })
   const { model } = await host.sessionApi.get(sessionID)
   const receipt: Receipt = { id, sessionID, time: { created: Date.now() }, type, payload: { text }, delivery }
   const pending = underWay.get(sessions) ?? new Map<string, Receipt>()

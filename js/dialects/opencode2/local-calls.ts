@@ -1,0 +1,22 @@
+// What the calls that are answered in the plugins' own process have in common. They run other plugins' functions.
+import type { PluginHandle } from "./registry.ts"
+
+// oxlint-disable-next-line typescript/no-explicit-any -- each call has its own
+export type LocalCalls = Record<string, (input: any) => Promise<unknown>>
+
+export interface Peers {
+  plugin: PluginHandle
+  /** The version 2 plugins of this process in load order, with `plugin` among them. */
+  all(): PluginHandle[]
+  /** Raises an event for all of them. */
+  publish(type: string, data: object): void
+}
+
+export function located<Data>({ directory }: PluginHandle, data: Data): { location: object; data: Data } {
+  return { location: { directory }, data }
+}
+
+/** Plugins in the Effect form catch an error by its tag. */
+export function taggedError(tag: string, message: string, more?: object): Error {
+  return Object.assign(new Error(message), { _tag: tag, name: tag }, more)
+}
