@@ -239,6 +239,16 @@ test.for([false, true])(
   },
 )
 
+test("a command gets the files that were attached to it", async () => {
+  const body = `let files
+    await context.command.transform((all) => all.add({ name: "look", execute: async ({ prompt }) => { files = prompt.files } }))
+    await offer("files", () => files)`
+  const host = await project(plugin(body)).open()
+  const parts = [{ type: "file", mime: "image/png", url: "data:image/png;base64,AA==", filename: "a.png" }]
+  await host.sessions.command(host.sessions.create().id, { command: "look", parts })
+  expect(await read(host, "files")).toEqual([{ uri: parts[0].url, name: "a.png" }])
+})
+
 test("sessions are listed in pages, and other directories and banned providers are refused", async () => {
   const body = `const { session, websearch, integration, worktree } = context
     await websearch.transform((all) => all.add({ id: "banned", name: "Banned", execute: async () => [] }))

@@ -1,6 +1,6 @@
 // Commands that are code. The first prompt that one sends to its own session becomes the command's turn.
 import type { CommandOutput } from "../../formats/messages.ts"
-import { promptToV1Parts } from "../../formats/opencode2/prompts.ts"
+import { filesToV2, promptToV1Parts } from "../../formats/opencode2/prompts.ts"
 import type { Prompt } from "../../formats/opencode2/types.ts"
 import { type PluginHandle, replay } from "./registry.ts"
 
@@ -47,7 +47,8 @@ export class Commands {
     const run: { prompt?: Sent; isHeld: boolean } = { isHeld: true }
     this.#running.set(sessionID, run)
     try {
-      await form.settle(command.execute({ sessionID, prompt: { text: input.arguments, files: [] }, delivery: "steer" }))
+      const prompt = { text: input.arguments, files: filesToV2(output.parts) }
+      await form.settle(command.execute({ sessionID, prompt, delivery: "steer" }))
     } finally {
       this.#running.delete(sessionID)
     }
