@@ -340,7 +340,7 @@ describe.each([false, true])("isolate: %s", (isolate) => {
     const files = {
       [P + "a.js"]: v2(
         "a",
-        `await ctx.tool.transform((tools) => tools.add(tool("t", json))); await ctx.session.move({})`,
+        `await ctx.tool.transform((tools) => tools.add(tool("t", json))); await ctx.session.move({ directory: ".." })`,
       ),
       [P + "b.js"]: v2("b", `await ctx.session.hook("experimental.ws.send", () => {})`),
     }
