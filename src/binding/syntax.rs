@@ -9,6 +9,7 @@ use crate::diagnostic::source::{Position, Source};
 use crate::document::tree::Node;
 use crate::files;
 use crate::syntax::adapt::{self, Adaptation, Format};
+use crate::syntax::function_form;
 use crate::syntax::hooks::HookScan;
 use crate::syntax::imports;
 use crate::syntax::incompatibilities::Incompatibility;
@@ -16,6 +17,23 @@ use crate::syntax::incompatibilities::Incompatibility;
 #[napi(catch_unwind)]
 pub fn adapt(file: String, text: String, compiled: Option<Json<Format>>) -> Json<Adaptation> {
     Json(adapt::adapt(file.as_ref(), &text, compiled.map(|format| format.0)))
+}
+
+/// `src/syntax/function_form.rs` explains the fields. It is not sent as JSON, because the body may be megabytes long.
+#[napi(object, object_from_js = false)]
+pub struct FunctionForm {
+    pub declarations: String,
+    pub imports: Vec<String>,
+    pub exports: Vec<(String, String)>,
+    pub body: String,
+    pub insertions: Vec<(u32, u32, u32)>,
+}
+
+#[napi(catch_unwind)]
+pub fn to_function_form(module: String) -> Option<FunctionForm> {
+    let function_form::FunctionForm { declarations, imports, exports, body, insertions } =
+        function_form::function_form(&module)?;
+    Some(FunctionForm { declarations, imports, exports, body, insertions })
 }
 
 #[napi(catch_unwind)]

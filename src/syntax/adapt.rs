@@ -126,7 +126,7 @@ fn survives_compiling(semantic: &Semantic, import: &ImportDeclaration) -> bool {
     references.any(|reference| reference.is_value())
 }
 
-fn is_top_level(semantic: &Semantic, node: NodeId) -> bool {
+pub(super) fn is_top_level(semantic: &Semantic, node: NodeId) -> bool {
     !semantic.nodes().ancestor_kinds(node).any(AstKind::is_function_like)
 }
 
@@ -176,7 +176,7 @@ fn patch(semantic: &Semantic, format: Format) -> Adaptation {
     Adaptation::Ready { format, code: (!edits.is_empty()).then(|| apply(text, edits)), scope, has_dynamic_import }
 }
 
-fn is_global(semantic: &Semantic, expression: &Expression, name: &str) -> bool {
+pub(super) fn is_global(semantic: &Semantic, expression: &Expression, name: &str) -> bool {
     matches!(expression, Expression::Identifier(found) if found.name == name && !semantic.scoping().has_binding(found.reference_id()))
 }
 
@@ -208,8 +208,8 @@ fn compares_main(semantic: &Semantic, sides: [&Expression; 2]) -> bool {
 }
 
 /// What an edit does not fill of its span becomes blank, and keeps its line breaks.
-fn apply(text: &str, mut edits: Vec<(Span, &str)>) -> String {
-    edits.sort_unstable_by_key(|(span, _)| span.start);
+pub(super) fn apply(text: &str, mut edits: Vec<(Span, &str)>) -> String {
+    edits.sort_unstable_by_key(|(span, _)| (span.start, span.end));
     let mut patched = String::with_capacity(text.len());
     let mut copied_up_to = 0;
     for (span, edit) in edits {

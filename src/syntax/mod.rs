@@ -1,6 +1,7 @@
 //! Reads JavaScript and TypeScript with a real parser: what a file imports, and what Node needs changed to run it.
 
 pub mod adapt;
+pub mod function_form;
 pub mod hooks;
 pub mod imports;
 pub mod incompatibilities;

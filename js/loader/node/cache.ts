@@ -18,27 +18,37 @@ export function shortName(text: string): string {
   return (hash >>> 0).toString(36)
 }
 
-/** Each file has one entry, so the cache does not grow with edits. One that cannot be used is only slower. */
-export function cached<T>(file: string, source: string, make: () => T): T {
-  if (!folder) return make()
+function heading(key: string, source: Buffer): Buffer {
   // A new build or install of the host may compile differently.
   build ??= statSync(fileURLToPath(import.meta.url)).ctimeMs
-  const path = join(folder, shortName(file))
-  const origin = `${build} ${file} ${source.length}\n${source}`
+  return Buffer.from(`${build} ${key} ${source.length}\n`)
+}
+
+/** Returns nothing if the entry is missing, was made from another source, or makes `decode` throw. */
+export function readEntry<Value>(key: string, source: Buffer, decode: (stored: Buffer) => Value): Value | undefined {
+  if (!folder) return undefined
   try {
-    const entry = readFileSync(path, "utf8")
-    if (entry.slice(0, origin.length) === origin) return JSON.parse(entry.slice(origin.length)) as T
+    let rest = readFileSync(join(folder, shortName(key)))
+    for (const expected of [heading(key, source), source]) {
+      if (!expected.equals(rest.subarray(0, expected.length))) return undefined
+      rest = rest.subarray(expected.length)
+    }
+    return decode(rest)
   } catch {
-    // The entry is missing or damaged, so it is rebuilt below.
+    return undefined
   }
-  const value = make()
+}
+
+/** Each key has one entry, so the cache does not grow with edits. */
+export function writeEntry(key: string, source: Buffer, stored: Buffer): void {
+  if (!folder) return
   try {
+    const path = join(folder, shortName(key))
     const staged = `${path}.${Math.random().toString(36).slice(2)}`
     mkdirSync(folder, { recursive: true, mode: 0o700 })
-    writeFileSync(staged, origin + JSON.stringify(value))
+    writeFileSync(staged, Buffer.concat([heading(key, source), source, stored]), { mode: 0o600 })
     renameSync(staged, path)
   } catch {
     // A read-only or full disk must not stop a plugin from loading.
   }
-  return value
 }

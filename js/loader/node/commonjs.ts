@@ -8,7 +8,8 @@ import { ownFile } from "../../native/files.ts"
 import { checkContent } from "../approved.ts"
 import { bundleFile, resolveImport } from "../resolve.ts"
 import { assetType, readAsset } from "./assets.ts"
-import { compile, readSource, SCOPE } from "./compile.ts"
+import { TAKE_BODY, takeBody } from "./bundles.ts"
+import { compile, readContent, SCOPE } from "./compile.ts"
 import { generationOf, pluginUrl } from "./generations.ts"
 import { strictBun, globalWith, lazyBun } from "./globals.ts"
 
@@ -56,9 +57,8 @@ export function requireFile(file: string, parent?: Module): unknown {
 
 function evaluate(module: PluginModule): void {
   const file = module.filename
-  const source = readSource(file)
-  const { format, code, hasDynamicImport } = compile(file, source)
-  const body = format === "module" ? toCommonJs(code ?? source) : (code ?? source)
+  const { format, code, hasDynamicImport } = compile(file, readContent(file))
+  const body = format === "module" ? toCommonJs(code) : code
   const scope = scopeOf(file, module)
   const { require } = scope
   Object.assign(module, { require, paths: require.resolve.paths("package") })
@@ -101,7 +101,7 @@ export function requireOwn(name: string): unknown {
 }
 
 export function requireSpecifier(specifier: string, importer: string, parent?: Module): unknown {
-  if (specifier === SCOPE) return scopeOf(importer)
+  if (specifier === SCOPE) return { ...scopeOf(importer), [TAKE_BODY]: takeBody }
   if (specifier === "bun") return Bun
   if (specifier === "module" || specifier === "node:module") return nodeModule
   if (specifier === "bun:ffi" || specifier === "bun:sqlite") return requireOwn(`./${specifier.replace(":", "-")}.js`)

@@ -6,33 +6,53 @@ import { addon } from "../../native/addon.ts"
 import type { Adaptation, Format } from "../../native/generated/data.ts"
 import { checkContent } from "../approved.ts"
 import type { Position } from "../runtime.ts"
-import { cached } from "./cache.ts"
+import { readEntry, writeEntry } from "./cache.ts"
 
-export type Compiled = Extract<Adaptation, { kind: "ready" }>
+type Ready = Extract<Adaptation, { kind: "ready" }>
+
+export type Compiled = Ready & { code: string }
 
 /** Compiled ES modules import Bun's globals from here; each file gets its own. */
 export const SCOPE = "opencode-plugin-host:scope"
 
 const NOT_JAVASCRIPT = /\.(?:[cm]?ts|[jt]sx)$/
 /** Below this, parsing JavaScript again is as quick as looking it up. */
-const WORTH_CACHING = 16_384
+const WORTH_CACHING = 512
 
 const load = createRequire(import.meta.url)
 
-export function readSource(file: string): string {
+export function readContent(file: string): Buffer {
   const content = readFileSync(file)
   checkContent(file, content)
+  return content
+}
+
+export function readSource(file: string): string {
+  return toText(readContent(file))
+}
+
+function toText(content: Buffer): string {
   return content.toString().replace(/^\uFEFF/, "")
 }
 
-export function compile(file: string, source: string): Compiled {
-  const adapt = (): Adaptation => addon().adapt(file, source)
-  const quick = source.length < WORTH_CACHING && !NOT_JAVASCRIPT.test(file) ? adapt() : undefined
-  return quick?.kind === "ready" ? quick : cached(file, source, () => finish(file, source, quick ?? adapt()))
+export function compile(file: string, content: Buffer): Compiled {
+  const compiled = compileOrLookUp(file, content)
+  return { ...compiled, code: compiled.code ?? toText(content) }
+}
+
+function compileOrLookUp(file: string, content: Buffer): Ready {
+  const adapt = (): Adaptation => addon().adapt(file, toText(content))
+  const quick = content.length < WORTH_CACHING && !NOT_JAVASCRIPT.test(file) ? adapt() : undefined
+  if (quick?.kind === "ready") return quick
+  const cached = readEntry(file, content, (stored) => JSON.parse(stored.toString()) as Ready)
+  if (cached) return cached
+  const compiled = finish(file, toText(content), quick ?? adapt())
+  writeEntry(file, content, Buffer.from(JSON.stringify(compiled)))
+  return compiled
 }
 
 /** Returns the import that is prepended to an ES module's first line. */
-export function prelude({ scope }: Compiled): string {
+export function prelude(scope: string[]): string {
   return scope.length > 0 ? `import { ${scope.join(", ")} } from "${SCOPE}";` : ""
 }
 
@@ -41,8 +61,9 @@ export function prelude({ scope }: Compiled): string {
  * a stack.
  */
 export function originsIn(file: string, before?: string): (line: number, column?: number) => Omit<Position, "file"> {
-  const source = readSource(file)
-  const shift = (before ?? prelude(compile(file, source))).length
+  const content = readContent(file)
+  const source = toText(content)
+  const shift = (before ?? prelude(compile(file, content).scope)).length
   const adapted = addon().adapt(file, source)
   const payload = adapted.kind === "uncompiled" && transform(file, source, adapted.format, true).map
   const map = payload && new SourceMap(payload as SourceMapPayload)
@@ -57,7 +78,7 @@ export function originsIn(file: string, before?: string): (line: number, column?
   }
 }
 
-function finish(file: string, source: string, adapted: Adaptation): Compiled {
+function finish(file: string, source: string, adapted: Adaptation): Ready {
   if (adapted.kind === "ready") return adapted
   if (adapted.kind === "refused") throw syntaxError(adapted.diagnostic.message, { ...adapted.diagnostic, file })
   const { code, errors } = transform(file, source, adapted.format)

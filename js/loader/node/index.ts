@@ -8,8 +8,9 @@ import { describeFailure } from "../failure.ts"
 import { type Link, recordLink, retrying } from "../graph.ts"
 import type { Exports, Runtime } from "../runtime.ts"
 import { assetType } from "./assets.ts"
+import { loadBundle } from "./bundles.ts"
 import { requireOwnEarly } from "./commonjs.ts"
-import { compile, prelude, readSource } from "./compile.ts"
+import { compile, prelude, readContent } from "./compile.ts"
 import { invalidate, isPluginUrl, pluginUrl } from "./generations.ts"
 import type { SourceReply, SourceRequest } from "./hooks-thread.ts"
 import { resolvePlugin } from "./hooks.ts"
@@ -20,9 +21,11 @@ import { restoreStacks, trace } from "./stacks.ts"
 function loadSource(url: string): string {
   const file = fileURLToPath(url)
   if (/&\$(?:provide|type)=/.test(url) || assetType(file) || file.endsWith(".node")) return facade(url)
-  const source = readSource(file)
-  const compiled = compile(file, source)
-  return compiled.format === "module" ? prelude(compiled) + (compiled.code ?? source) : facade(url)
+  const content = readContent(file)
+  const bundle = loadBundle(url, file, content)
+  if (bundle) return bundle
+  const { format, scope, code } = compile(file, content)
+  return format === "module" ? prelude(scope) + code : facade(url)
 }
 
 function hookThisThread(): undefined {

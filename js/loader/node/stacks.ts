@@ -3,6 +3,7 @@
 import { fileURLToPath } from "node:url"
 import { FRAME } from "../failure.ts"
 import type { Position } from "../runtime.ts"
+import { columnInModule } from "./bundles.ts"
 import { evaluated, WRAPPER } from "./commonjs.ts"
 import { originsIn } from "./compile.ts"
 import { generationOf, isPluginUrl } from "./generations.ts"
@@ -41,10 +42,11 @@ function isPluginCode(name: string): boolean {
 function toSourcePosition({ file: name, line = 1, column }: Position): Position {
   const file = name.startsWith("file:") ? fileURLToPath(name) : name
   const generation = generationOf(file)
+  const inBundle = column && !evaluated.has(file) ? columnInModule(file, line, column) : undefined
+  const prefix = evaluated.has(file) ? WRAPPER : inBundle ? "" : undefined
   try {
-    if (maps.get(file)?.generation !== generation)
-      maps.set(file, { generation, origin: originsIn(file, evaluated.has(file) ? WRAPPER : undefined) })
-    return { file, ...maps.get(file)!.origin(line, column) }
+    if (maps.get(file)?.generation !== generation) maps.set(file, { generation, origin: originsIn(file, prefix) })
+    return { file, ...maps.get(file)!.origin(line, inBundle ?? column) }
   } catch {
     return { file }
   }

@@ -172,6 +172,15 @@ export declare function excerptOf(file: string, line: number, column: number): s
 /** Takes over the descriptor. On Windows the runtime's job object does this work. */
 export declare function exitWithParent(descriptor: number): void
 
+/** `src/syntax/function_form.rs` explains the fields. It is not sent as JSON, because the body may be megabytes long. */
+export interface FunctionForm {
+  declarations: string
+  imports: Array<string>
+  exports: Array<[string, string]>
+  body: string
+  insertions: Array<[number, number, number]>
+}
+
 export declare function hookNames(): Json<Array<string>>
 
 /** The hooks that the source of a function names. */
@@ -219,6 +228,8 @@ export declare function review(environment: Json<Environment>, withInstructions:
 export declare function shouldWatch(plan: Plan, option: boolean | undefined | null, wanted: boolean): boolean
 
 export declare function startSearch(policy: Policy, approvals: Approvals, request: Json<SearchRequest>, report: Report<Json<SearchResult>>): RunningSearch
+
+export declare function toFunctionForm(module: string): FunctionForm | null
 
 export declare function unshadowRequires(module: string, commonjs: string): string
 
