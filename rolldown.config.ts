@@ -62,6 +62,17 @@ const builtinsOnDemand: Plugin = {
   },
 }
 
+/** Bun does not transpile a file that starts with this comment, but then reads it as Latin-1. */
+const readyForBun: Plugin = {
+  name: "ready-for-bun",
+  generateBundle(_options, bundle) {
+    for (const file of Object.values(bundle)) {
+      if (file.type === "chunk" && file.fileName.startsWith("chunk-") && !/[\u0080-\uffff]/.test(file.code))
+        file.code = `// @bun\n${file.code}`
+    }
+  },
+}
+
 /** The plugin SDK is shipped, and is no dependency: it would bring 48 MB of `effect`, which only its types name. */
 const pluginSdk: Plugin = {
   name: "plugin-sdk",
@@ -125,14 +136,19 @@ const main = defineConfig({
     "@earendil-works/pi-coding-agent",
     ...installed.filter((name) => !bundled.includes(name)).map((name) => new RegExp(`^${name}(/|$)`)),
   ],
-  plugins: [builtinsOnDemand, pluginSdk, licenses("bundled.LICENSE"), embeddedChild],
+  plugins: [builtinsOnDemand, pluginSdk, licenses("bundled.LICENSE"), embeddedChild, readyForBun],
   transform: { target: "node20.19" },
+  // V8 would compile the modules that are evaluated on first use at every start.
+  optimization: { pifeForModuleWrappers: false },
   output: {
     dir: "dist",
     // pi supplies its package only to files that it compiles. It compiles a .js file only after a failed import.
     entryFileNames: ({ name }) => (name === "pi" ? "pi.ts" : "[name].js"),
     chunkFileNames: "chunk-[name].js",
     keepNames: false,
+    comments: { jsdoc: false },
+    // One character beyond Latin-1 doubles the size of a file's source in memory.
+    charset: "ascii",
     // Each file costs a start about a millisecond. The first is all that Node's hooks thread and an idle bridge need.
     codeSplitting: {
       groups: [
@@ -142,6 +158,7 @@ const main = defineConfig({
           priority: 1,
         },
         { name: "host", test: /js[\\/]host[\\/]index\.ts$/ },
+        { name: "node-hooks", test: /js[\\/]loader[\\/]node[\\/]hooks\.ts$/ },
       ],
     },
   },

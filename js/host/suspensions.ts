@@ -81,8 +81,11 @@ export function toInstance({ owner, calls, error }: Suspension): Instance {
 export function rememberGoodLoads({ plan, discovered, configured }: Loaded): void {
   const ruleSetters = filesThatSetRules(configured)
   const isHealthy = (instance: Instance) => !configured.failures.has(instance) && brokenHooks(instance).length === 0
+  // A plugin that has no module declares its hooks, so it needs no record.
+  const declared = new Set(plan.plugins.flatMap((planned) => (planned.declared ? planned.spec : [])))
   for (const { version } of discovered) {
     const { info, instances, faults } = version.module
+    if (declared.has(info.spec)) continue
     if (instances.length > 0 && !faults && instances.every(isHealthy))
       plan.native.rememberHooks(info.spec, runningHooks(version.module, ruleSetters))
   }

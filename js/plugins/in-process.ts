@@ -105,11 +105,11 @@ export class InProcessRuntime implements PluginRuntime {
     const owner = toOwner(planned)
     const load = async () => {
       const audit = this.#differences && (await this.#audit(owner))
-      const started = performance.now()
+      const started = now()
       const found = await this.#import(owner, (exports) =>
         (audit?.detectDialect ?? detectDialect)({ exports, planned, files: this.#files }),
       )
-      return { found, timedInfo: { ...info, loadTime: performance.now() - started } }
+      return { found, timedInfo: { ...info, loadTime: now() - started } }
     }
     // Imports that overlap are charged each other's time.
     const imported = this.#watchdog.exact ? undefined : load()
@@ -175,7 +175,7 @@ export class InProcessRuntime implements PluginRuntime {
     contextFor: ContextFor,
     options?: Record<string, unknown>,
   ): Promise<Module> {
-    const started = performance.now()
+    const started = now()
     const context = contextFor(owner.plugin)
     const instances: Instance[] = []
     const diagnostics: Diagnostic[] = []
@@ -202,7 +202,7 @@ export class InProcessRuntime implements PluginRuntime {
         creating?.then((lateInstance) => lateInstance && this.#lifetimes.dispose([lateInstance])).catch(() => {})
       }
     }
-    const info = { ...moduleInfo, loadTime: (moduleInfo.loadTime ?? 0) + performance.now() - started }
+    const info = { ...moduleInfo, loadTime: (moduleInfo.loadTime ?? 0) + now() - started }
     const faults = diagnostics.length > 0 ? diagnostics : undefined
     if (instances.length > 0)
       return { info: { ...info, status: "loaded" }, instances, diagnostics, faults, dialect: dialect?.name }
@@ -213,6 +213,11 @@ export class InProcessRuntime implements PluginRuntime {
         : skippedModule(info, owner, "plugin-empty", "it exports no function")
     return { ...emptyModule, faults: emptyModule.diagnostics }
   }
+}
+
+/** In milliseconds. The first use of `performance` costs Node 2 ms. */
+function now(): number {
+  return process.uptime() * 1000
 }
 
 function withNestedHooksMarked(hooks: Instance["hooks"]): Instance["hooks"] {

@@ -1,5 +1,4 @@
 // The extension for pi. Every start of pi pays for this file, so the rest loads only if there is something to run.
-import * as sdk from "@earendil-works/pi-coding-agent"
 import type { CommandContext, Pi } from "./api.ts"
 import { hasOpenCodeFiles } from "./detect.ts"
 
@@ -18,6 +17,6 @@ export default function extension(pi: Pi): void {
   pi.on("session_start", async (_event, context) => {
     if (pi.getSettings().opencodePluginHost === undefined && !hasOpenCodeFiles(context.cwd)) return
     const { start } = await import("./start.ts")
-    runCommand = await start(pi, sdk, context)
+    runCommand = await start(pi, await import("@earendil-works/pi-coding-agent"), context)
   })
 }

@@ -25,6 +25,8 @@ use crate::project::Project;
 use crate::project::environment::Environment;
 
 const NAME: &str = "claude-code";
+/// About how many paths are looked at in a plugin's folder.
+const PATHS_PER_PACKAGE: usize = 12;
 
 pub struct ClaudeCode;
 
@@ -45,7 +47,7 @@ impl Discovery for ClaudeCode {
         let installed = settings.installed_plugins(environment, project_root, &mut found);
         packages.extend(installed.iter().map(|(id, path)| Package::installed(id, path, environment)));
 
-        let read = parallel::map(&packages, parallel::threads_for(packages.len()), |package| {
+        let read = parallel::map(&packages, parallel::threads_for(packages.len() * PATHS_PER_PACKAGE), |package| {
             let mut reader = Reader::default();
             let plugin = package.read(environment, &settings, &mut reader);
             (plugin, reader)
