@@ -6,9 +6,9 @@ import { serve } from "../isolation/child/serve.ts"
 import { portableHooks, portableOutput } from "../tools/portable.ts"
 
 serve({
-  portable: portableHooks,
-  finish: portableOutput,
-  reach({ directory, answer: answerWithoutPlugin, log, report }) {
+  toPortableHooks: portableHooks,
+  makeOutputPortable: portableOutput,
+  createClientFactory({ directory, answer: answerWithoutPlugin, log, report }) {
     // The listener is this process's own, so that it can be reached from inside a sandbox too.
     let listener: Listener | undefined
     function origin(): string {

@@ -41,11 +41,11 @@ export class RemoteModule {
   readonly #revision: string | undefined
 
   constructor(
-    readonly what: Loadable,
+    readonly loadable: Loadable,
     plan: Plan,
     readonly context?: PluginContext,
   ) {
-    this.owner = toOwner("plugin" in what ? what.plugin : what.toolFile)
+    this.owner = toOwner("plugin" in loadable ? loadable.plugin : loadable.toolFile)
     this.backoff = new Backoff(this.owner)
     this.#revision = this.#findRevision(plan)
   }
@@ -56,7 +56,7 @@ export class RemoteModule {
   }
 
   #findRevision({ plugins, revisions }: Plan): string | undefined {
-    if ("toolFile" in this.what) return revisions[this.owner.file]
+    if ("toolFile" in this.loadable) return revisions[this.owner.file]
     return plugins.find(({ spec }) => spec === this.owner.plugin)?.revision
   }
 

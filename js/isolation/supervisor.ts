@@ -195,13 +195,13 @@ export class Supervisor {
     }
   }
 
-  async #load(child: Child, { id, what, context }: RemoteModule): Promise<Loaded> {
+  async #load(child: Child, { id, loadable, context }: RemoteModule): Promise<Loaded> {
     const timeoutMs = this.#deps.watchdog.deadline("import")
     const onOverdue = () => child.stop("was stopped, because it let the deadline for loading go by")
     const timer = setTimeout(onOverdue, Math.min(TIMEOUTS_PER_LOAD * Math.max(timeoutMs, 1000), LONGEST_TIMER_MS))
     try {
       const call = { steps: [{ module: id, address: "" }], timeoutMs }
-      const loaded = await child.send(call, (ticket) => child.channel.call("load", [ticket, id, what, context]))
+      const loaded = await child.send(call, (ticket) => child.channel.call("load", [ticket, id, loadable, context]))
       return (loaded ?? {}) as Loaded
     } finally {
       clearTimeout(timer)

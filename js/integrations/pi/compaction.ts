@@ -1,27 +1,27 @@
 // Runs the compaction hooks when pi summarises a long session, or a branch that the user leaves. These requests do not
 // fire pi's `context` event, so `requests.ts` never sees them.
 import type { Message } from "./api.ts"
-import { messageOf } from "./interface.ts"
-import type { Link } from "./link.ts"
+import { errorToMessage } from "./interface.ts"
+import type { ExtensionState } from "./state.ts"
 import { Converter } from "./messages.ts"
 import { describeModel } from "./requests.ts"
 import { withoutRefused } from "./session.ts"
 import type { Tools } from "./tools.ts"
 
-export function connectCompaction(link: Link, tools: Tools): void {
-  const { pi, sdk, host, context, ui, sessionID } = link
+export function connectCompaction(state: ExtensionState, tools: Tools): void {
+  const { pi, sdk, host, context, ui, sessionID } = state
 
   async function prepare(piMessages: Message[]) {
     const model = context.model!
     const converter = new Converter(sdk, tools.hostTools())
-    const messages = converter.toHost(withoutRefused(link, piMessages))
+    const messages = converter.toHost(withoutRefused(state, piMessages))
     const prepared = await host.prepareCompaction({ sessionID, model: describeModel(model), messages })
     return { ...prepared, model, messages: converter.toPi(prepared.messages, model) }
   }
 
   /** Cancels the summary. pi would ignore a thrown error, and summarise messages that the hooks have not seen. */
   function cancel(error: unknown) {
-    ui.notify(`The summary was not written: ${messageOf(error)}`, "error")
+    ui.notify(`The summary was not written: ${errorToMessage(error)}`, "error")
     return { cancel: true }
   }
 

@@ -2,12 +2,12 @@
 // and model requests that a guard plugin would have checked.
 import type { GuardedCalls, HostOptions } from "opencode-plugin-host"
 import type { Context, Pi } from "./api.ts"
-import { type Interface, messageOf } from "./interface.ts"
+import { type UserInterface, errorToMessage } from "./interface.ts"
 import { withholdRequest } from "./requests.ts"
 
 /** Returns the notice for the user. */
-export async function failClosed(pi: Pi, context: Context, ui: Interface, error: unknown): Promise<string> {
-  const problem = `OpenCode's plugins did not start: ${messageOf(error)}`
+export async function failClosed(pi: Pi, context: Context, ui: UserInterface, error: unknown): Promise<string> {
+  const problem = `OpenCode's plugins did not start: ${errorToMessage(error)}`
   const guarded = await guardedCalls(pi, context.cwd)
   if (guarded.length === 0) return problem
   const refusesRequests = guarded.includes("model requests")
@@ -18,7 +18,7 @@ export async function failClosed(pi: Pi, context: Context, ui: Interface, error:
   return reason
 }
 
-function refuseRequests(pi: Pi, ui: Interface): void {
+function refuseRequests(pi: Pi, ui: UserInterface): void {
   const cause = "a plugin that may redact or refuse prompts is not running. Type /opencode to see why."
 
   function cancelSummary() {

@@ -9,7 +9,7 @@ export const FILE_TOOLS = ["read", "write", "edit", "grep", "find", "ls"]
 const UNICODE_SPACES = /[\u00A0\u2000-\u200A\u202F\u205F\u3000]/g
 
 /** Returns the path that pi will open. pi expands `~` and file URLs, and tries other spellings of a missing file. */
-export function plainPath(tool: string, requestedPath: string, cwd: string): string {
+export function resolveToolPath(tool: string, requestedPath: string, cwd: string): string {
   let path = requestedPath
   if (path.startsWith("file://")) path = fileURLToPath(path)
   else if (/^~($|\/)/.test(path) || (process.platform === "win32" && path.startsWith("~\\")))

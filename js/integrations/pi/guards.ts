@@ -2,14 +2,14 @@
 import { resolve } from "node:path"
 import type { AuthorizedCall, ToolOutput } from "opencode-plugin-host"
 import type { Args, Content } from "./api.ts"
-import { FILE_TOOLS, plainPath, toOpenCodeMatches } from "./files.ts"
-import { messageOf } from "./interface.ts"
-import type { Link } from "./link.ts"
-import { outputToContent, textOf } from "./messages.ts"
+import { FILE_TOOLS, resolveToolPath, toOpenCodeMatches } from "./files.ts"
+import { errorToMessage } from "./interface.ts"
+import type { ExtensionState } from "./state.ts"
+import { outputToContent, contentToText } from "./messages.ts"
 import { openCodeName, toOpenCodeArgs, toPiArgs } from "./tool-names.ts"
 import type { Tools } from "./tools.ts"
 
-export function connectGuards({ pi, host, sessionID }: Link, tools: Tools): void {
+export function connectGuards({ pi, host, sessionID }: ExtensionState, tools: Tools): void {
   /** The authorized calls, by pi's tool call id. An `edit` becomes one call for each replacement. */
   const running = new Map<string, AuthorizedCall[]>()
 
@@ -25,7 +25,7 @@ export function connectGuards({ pi, host, sessionID }: Link, tools: Tools): void
     running.set(toolCallId, calls)
     try {
       const path =
-        FILE_TOOLS.includes(toolName) && typeof input.path === "string" && plainPath(toolName, input.path, cwd)
+        FILE_TOOLS.includes(toolName) && typeof input.path === "string" && resolveToolPath(toolName, input.path, cwd)
       const args = toOpenCodeArgs(toolName, { ...input, ...(path && { path }) })
       for (const [index, callArgs] of splitEdits(toolName, args).entries()) {
         const callID = index === 0 ? toolCallId : `${toolCallId}-${index}`
@@ -37,7 +37,7 @@ export function connectGuards({ pi, host, sessionID }: Link, tools: Tools): void
       return undefined
     } catch (error) {
       await failAll(toolCallId, error)
-      return { block: true, reason: messageOf(error) }
+      return { block: true, reason: errorToMessage(error) }
     }
   })
 
@@ -45,7 +45,7 @@ export function connectGuards({ pi, host, sessionID }: Link, tools: Tools): void
     const calls = running.get(toolCallId)
     if (!calls) return undefined
     // In OpenCode, a shell command that fails still has a result, so its after hooks run.
-    if (isError && openCodeName(toolName) !== "bash") return failAll(toolCallId, new Error(textOf(content)))
+    if (isError && openCodeName(toolName) !== "bash") return failAll(toolCallId, new Error(contentToText(content)))
     try {
       const original = contentToOutput(content)
       let result = original
@@ -59,7 +59,7 @@ export function connectGuards({ pi, host, sessionID }: Link, tools: Tools): void
       return isUnchanged ? undefined : { content: finalContent }
     } catch (error) {
       // pi would ignore a throw, and send the result that the hook refused.
-      return { content: [{ type: "text", text: messageOf(error) }], details: {}, isError: true }
+      return { content: [{ type: "text", text: errorToMessage(error) }], details: {}, isError: true }
     }
   })
 
@@ -93,5 +93,5 @@ function contentToOutput(content: Content[]): ToolOutput {
   const attachments = content
     .filter((item) => item.type === "image")
     .map(({ mimeType, data }) => ({ type: "file" as const, mime: mimeType, url: `data:${mimeType};base64,${data}` }))
-  return { title: "", output: textOf(content), metadata: {}, ...(attachments.length > 0 && { attachments }) }
+  return { title: "", output: contentToText(content), metadata: {}, ...(attachments.length > 0 && { attachments }) }
 }

@@ -10,7 +10,7 @@ const REPLIES = { "Allow once": "once", "Always allow": "always", Reject: "rejec
 /** This outlives a session, so that a new one does not repeat the warnings. */
 const shownWarnings = new Set<string>()
 
-export function messageOf(error: unknown): string {
+export function errorToMessage(error: unknown): string {
   return error instanceof Error ? error.message : String(error)
 }
 
@@ -19,7 +19,7 @@ function printable(text: string): string {
   return text.replace(/[^\P{Cc}\n\t]/gu, "\uFFFD")
 }
 
-export class Interface {
+export class UserInterface {
   /** The last lines that plugins logged or printed. */
   readonly recentLog: string[] = []
   readonly #context: Context

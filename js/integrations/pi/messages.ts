@@ -17,7 +17,7 @@ const NO_USAGE = {
   cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, total: 0 },
 }
 
-export function textOf(content: string | Block[]): string {
+export function contentToText(content: string | Block[]): string {
   if (typeof content === "string") return content
   return content.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n")
 }
@@ -152,8 +152,8 @@ export class Converter {
 }
 
 function toResult(content: Content[], isError: boolean): ToolResult {
-  if (isError) return { type: "error", value: textOf(content) }
-  if (content.every(({ type }) => type === "text")) return { type: "text", value: textOf(content) }
+  if (isError) return { type: "error", value: contentToText(content) }
+  if (content.every(({ type }) => type === "text")) return { type: "text", value: contentToText(content) }
   const value = content.map((item): ToolContent =>
     item.type === "text"
       ? item

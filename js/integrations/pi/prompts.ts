@@ -3,9 +3,9 @@ import { randomUUID } from "node:crypto"
 import { setTimeout as sleep } from "node:timers/promises"
 import type { PromptInput, StoredMessage } from "opencode-plugin-host"
 import type { Content } from "./api.ts"
-import { messageOf } from "./interface.ts"
-import type { Link } from "./link.ts"
-import { textOf, urlToContent } from "./messages.ts"
+import { errorToMessage } from "./interface.ts"
+import type { ExtensionState } from "./state.ts"
+import { contentToText, urlToContent } from "./messages.ts"
 
 /** How long a run without an interface waits for event handlers, which may still send a prompt. */
 const HANDLER_TIMEOUT_MS = 5000
@@ -19,29 +19,29 @@ interface SentPrompt {
   resolve(): void
 }
 
-export function connectPrompts(link: Link): void {
-  const { pi, host, context, ui, sessionID } = link
+export function connectPrompts(state: ExtensionState): void {
+  const { pi, host, context, ui, sessionID } = state
   let sentPrompts: SentPrompt[] = []
   let continuations = 0
   let onSent = () => {}
 
   async function prompt(id: string, input: PromptInput): Promise<StoredMessage> {
     if (id !== sessionID) throw new Error("pi has no subagents, so only its current session can be prompted.")
-    const { content, agent } = readPrompt(link, input)
-    if (content.length === 0) return placeholderMessage(link)
+    const { content, agent } = readPrompt(state, input)
+    if (content.length === 0) return placeholderMessage(state)
     if (input.noReply) {
       pi.sendMessage({ customType: "opencode", content, display: true }, { triggerTurn: false })
-      return placeholderMessage(link)
+      return placeholderMessage(state)
     }
     if (!context.model || !context.modelRegistry.hasConfiguredAuth(context.model))
       throw new Error("pi has no model to answer with. Use /login or /model.")
     await new Promise<void>((resolve) => {
-      sentPrompts.push({ agent, text: textOf(content), isDelivered: false, resolve })
+      sentPrompts.push({ agent, text: contentToText(content), isDelivered: false, resolve })
       pi.sendUserMessage(content, { deliverAs: "followUp" })
       onSent()
     })
     const [lastMessage] = host.sessions.newestFirst(sessionID)
-    return lastMessage ?? placeholderMessage(link)
+    return lastMessage ?? placeholderMessage(state)
   }
 
   host.sessions.attach({
@@ -56,11 +56,11 @@ export function connectPrompts(link: Link): void {
   pi.on("message_end", ({ message }) => {
     if (message.role !== "user") return
     const deliveredPrompt = sentPrompts.find(
-      ({ text, isDelivered }) => !isDelivered && textOf(message.content).includes(text),
+      ({ text, isDelivered }) => !isDelivered && contentToText(message.content).includes(text),
     )
     if (!deliveredPrompt) return
     deliveredPrompt.isDelivered = true
-    link.agent = deliveredPrompt.agent
+    state.agent = deliveredPrompt.agent
   })
 
   pi.on("agent_before_settle", async ({ outcome, entries }) => {
@@ -74,7 +74,7 @@ export function connectPrompts(link: Link): void {
 
   pi.on("agent_settled", async () => {
     continuations = 0
-    link.agent = undefined
+    state.agent = undefined
     // A prompt that was not delivered by now was dropped by an abort.
     for (const { resolve } of sentPrompts) resolve()
     sentPrompts = []
@@ -93,7 +93,7 @@ export function connectPrompts(link: Link): void {
       async handler(typedArguments) {
         const finished = host.sessions
           .command(sessionID, { command: name, arguments: typedArguments })
-          .catch((error: unknown) => ui.notify(`/${name}: ${messageOf(error)}`, "error"))
+          .catch((error: unknown) => ui.notify(`/${name}: ${errorToMessage(error)}`, "error"))
         // Without an interface, pi exits when the handler returns.
         if (!context.hasUI) await finished
       },
@@ -102,7 +102,7 @@ export function connectPrompts(link: Link): void {
 }
 
 /** Shows the parts that are meant for the user alone. A subtask runs in the session itself, under its agent's rules. */
-function readPrompt({ ui }: Link, input: PromptInput): { content: Content[]; agent: string | undefined } {
+function readPrompt({ ui }: ExtensionState, input: PromptInput): { content: Content[]; agent: string | undefined } {
   const content: Content[] = []
   let { agent } = input
   for (const part of input.parts) {
@@ -115,12 +115,12 @@ function readPrompt({ ui }: Link, input: PromptInput): { content: Content[]; age
       agent = part.agent
     }
   }
-  const isBlank = content.every(({ type }) => type === "text") && textOf(content).trim() === ""
+  const isBlank = content.every(({ type }) => type === "text") && contentToText(content).trim() === ""
   return { content: isBlank ? [] : content, agent }
 }
 
 /** The result of a prompt that the model does not answer. The real message is stored with pi's next request. */
-function placeholderMessage({ host, context, sessionID }: Link): StoredMessage {
+function placeholderMessage({ host, context, sessionID }: ExtensionState): StoredMessage {
   const model = { providerID: context.model?.provider ?? "unknown", modelID: context.model?.id ?? "unknown" }
   const agent = host.agents()[0]?.name ?? "build"
   return {

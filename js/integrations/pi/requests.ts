@@ -1,9 +1,9 @@
 // Runs each of pi's model requests through `prepareRequest`, and hands the host the reply.
 import type { ModelRequest, PreparedRequest } from "opencode-plugin-host"
 import type { AssistantMessage, Context, Message, Model, SystemMessage, ToolDeclaration } from "./api.ts"
-import { messageOf } from "./interface.ts"
-import type { Link } from "./link.ts"
-import { Converter, isFailed, textOf } from "./messages.ts"
+import { errorToMessage } from "./interface.ts"
+import type { ExtensionState } from "./state.ts"
+import { Converter, isFailed, contentToText } from "./messages.ts"
 import { applySettings } from "./payload.ts"
 import { recordRefusal, withoutRefused } from "./session.ts"
 import type { Tools } from "./tools.ts"
@@ -14,8 +14,8 @@ export function describeModel({ provider, id, contextWindow, maxTokens }: Model)
   return { providerID: provider, modelID: id, limit: { context: contextWindow, output: maxTokens } }
 }
 
-export function connectRequests(link: Link, tools: Tools): void {
-  const { pi, sdk, host, ui, sessionID } = link
+export function connectRequests(state: ExtensionState, tools: Tools): void {
+  const { pi, sdk, host, ui, sessionID } = state
   let activeRequest: PreparedRequest | undefined
   /** pi may try a failed request again, so the failure counts only once the run has ended. */
   let lastFailure: { request: PreparedRequest; error: Error } | undefined
@@ -47,10 +47,10 @@ export function connectRequests(link: Link, tools: Tools): void {
       tools.announce(declared)
       activeRequest = await host.prepareRequest({
         sessionID,
-        agent: link.agent,
+        agent: state.agent,
         model: describeModel(model),
         system: [text],
-        messages: converter.toHost(withoutRefused(link, messages)),
+        messages: converter.toHost(withoutRefused(state, messages)),
         settings: { maxOutputTokens: model.maxTokens },
         signal: context.signal,
       })
@@ -63,9 +63,9 @@ export function connectRequests(link: Link, tools: Tools): void {
       // pi would ignore a throw, and send the history that the hooks have not seen.
       activeRequest = undefined
       if (!context.signal?.aborted) {
-        ui.notify(`The request was not sent: ${messageOf(error)}`, "error")
+        ui.notify(`The request was not sent: ${errorToMessage(error)}`, "error")
         // If the host stored no new prompt, a hook has refused it.
-        if (lastPromptID() === previousPromptID) recordRefusal(link, prompts)
+        if (lastPromptID() === previousPromptID) recordRefusal(state, prompts)
       }
       return withholdRequest(context)
     }
@@ -103,7 +103,7 @@ export function connectRequests(link: Link, tools: Tools): void {
       const edited = message.content.flatMap((block) => (block.type === "text" ? (texts.shift() ?? []) : block))
       return { message: { ...message, content: edited } }
     } catch (error) {
-      return { message: { ...message, content: [], stopReason: "error", errorMessage: messageOf(error) } }
+      return { message: { ...message, content: [], stopReason: "error", errorMessage: errorToMessage(error) } }
     }
   })
 
@@ -132,7 +132,7 @@ function readSystemMessages(messages: Message[]): { text: string; declared: Tool
   const tools = new Map<string, ToolDeclaration>()
   for (const message of messages) {
     if (message.role !== "system") continue
-    texts.push(textOf(message.content))
+    texts.push(contentToText(message.content))
     Object.assign(sections, message.sections)
     for (const { name } of message.toolsRemoved ?? []) tools.delete(name)
     for (const tool of message.toolsAdded ?? []) tools.set(tool.name, tool)

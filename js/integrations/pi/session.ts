@@ -3,7 +3,7 @@
 // messages follow a fork or a move in pi's tree.
 import { existsSync } from "node:fs"
 import type { Message } from "./api.ts"
-import type { Link } from "./link.ts"
+import type { ExtensionState } from "./state.ts"
 
 const STORED_ENTRY = "opencode-plugin-host.stored"
 const REFUSED_ENTRY = "opencode-plugin-host.refused"
@@ -17,21 +17,21 @@ interface StoredEntry {
   messageIDs: string[]
 }
 
-function readEntries<Data>({ context }: Link, customType: string): Data[] {
+function readEntries<Data>({ context }: ExtensionState, customType: string): Data[] {
   const entries = context.sessionManager.getBranch().filter((entry) => entry.customType === customType)
   return entries.map(({ data }) => data as Data)
 }
 
-export async function connectSession(link: Link): Promise<void> {
-  const { pi, host, context, sessionID } = link
+export async function connectSession(state: ExtensionState): Promise<void> {
+  const { pi, host, context, sessionID } = state
   const { sessions } = host
   let recordedIDs = new Set<string>()
 
   function syncWithBranch(): void {
-    recordedIDs = new Set(readEntries<StoredEntry>(link, STORED_ENTRY).flatMap(({ messageIDs }) => messageIDs))
+    recordedIDs = new Set(readEntries<StoredEntry>(state, STORED_ENTRY).flatMap(({ messageIDs }) => messageIDs))
     for (const { info } of sessions.messages(sessionID).slice())
       if (!recordedIDs.has(info.id)) sessions.removeMessage(sessionID, info.id)
-    for (const { sessionID: origin, messageIDs } of readEntries<StoredEntry>(link, STORED_ENTRY)) {
+    for (const { sessionID: origin, messageIDs } of readEntries<StoredEntry>(state, STORED_ENTRY)) {
       for (const id of messageIDs) {
         const inherited = sessions.message(sessionID, id) ? undefined : sessions.message(origin, id)
         if (!inherited) continue
@@ -50,7 +50,7 @@ export async function connectSession(link: Link): Promise<void> {
   const piFile = context.sessionManager.getSessionFile()
   sessions.create({ id: sessionID, title: context.sessionManager.getSessionName(), metadata: { piFile } })
   syncWithBranch()
-  removeDeletedSessions(link)
+  removeDeletedSessions(state)
 
   pi.on("session_tree", syncWithBranch)
   // This runs before pi saves a reply, so the entry is on every branch that has the reply.
@@ -59,7 +59,7 @@ export async function connectSession(link: Link): Promise<void> {
 }
 
 /** A session that the user has deleted in pi must not live on in the host's database. */
-function removeDeletedSessions({ host, sessionID }: Link): void {
+function removeDeletedSessions({ host, sessionID }: ExtensionState): void {
   for (const { id, metadata, time } of host.sessions.list()) {
     const isOld = id !== sessionID && Date.now() - time.updated > GRACE_MS
     if (isOld && typeof metadata?.piFile === "string" && !existsSync(metadata.piFile)) host.sessions.remove(id)
@@ -70,11 +70,11 @@ function removeDeletedSessions({ host, sessionID }: Link): void {
  * pi keeps a refused prompt in its history. Marking it lets later requests leave it out, so that it is neither sent nor
  * refused again.
  */
-export function recordRefusal({ pi }: Link, prompts: Message[]): void {
+export function recordRefusal({ pi }: ExtensionState, prompts: Message[]): void {
   for (const { timestamp } of prompts) pi.appendEntry(REFUSED_ENTRY, timestamp)
 }
 
-export function withoutRefused(link: Link, messages: Message[]): Message[] {
-  const refused = new Set(readEntries<number>(link, REFUSED_ENTRY))
+export function withoutRefused(state: ExtensionState, messages: Message[]): Message[] {
+  const refused = new Set(readEntries<number>(state, REFUSED_ENTRY))
   return messages.filter(({ role, timestamp }) => role !== "user" || !refused.has(timestamp))
 }

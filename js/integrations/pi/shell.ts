@@ -1,9 +1,9 @@
 // Fires the `shell.env` hook for pi's bash tool. That tool takes variables only when it is created, so the extension
 // replaces it with a wrapper.
-import type { Link } from "./link.ts"
+import type { ExtensionState } from "./state.ts"
 
 /** Returns false if the hook cannot be fired, because something else has replaced the tool. */
-export function connectShell({ pi, sdk, host, context, sessionID }: Link): boolean {
+export function connectShell({ pi, sdk, host, context, sessionID }: ExtensionState): boolean {
   if (!host.plugins.some(({ hooks }) => hooks.includes("shell.env"))) return true
   const bashTool = pi.getAllTools().find(({ name }) => name === "bash")
   if (!bashTool) return true

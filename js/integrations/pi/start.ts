@@ -7,8 +7,8 @@ import { connectCompaction } from "./compaction.ts"
 import { describeHost } from "./doctor.ts"
 import { failClosed } from "./failure.ts"
 import { connectGuards } from "./guards.ts"
-import { Interface } from "./interface.ts"
-import type { Link } from "./link.ts"
+import { UserInterface } from "./interface.ts"
+import type { ExtensionState } from "./state.ts"
 import { connectPrompts } from "./prompts.ts"
 import { connectRequests } from "./requests.ts"
 import { connectSession } from "./session.ts"
@@ -34,7 +34,7 @@ type CommandHandler = (typedArguments: string, context: CommandContext) => Promi
 
 /** Returns the handler of `/opencode`. */
 export async function start(pi: Pi, sdk: Sdk, context: Context): Promise<CommandHandler> {
-  const ui = new Interface(context)
+  const ui = new UserInterface(context)
   const folder = join(sdk.getAgentDir(), "opencode-plugin-host")
   const flags = sdk.parseArgs(process.argv.slice(2))
   const trust = new Trust({ context, ui, folder, flag: flags.projectTrustOverride, settings: pi.getSettings() })
@@ -73,16 +73,16 @@ export async function start(pi: Pi, sdk: Sdk, context: Context): Promise<Command
   }
 }
 
-async function connect(link: Link): Promise<void> {
-  const tools = new Tools(link)
-  connectGuards(link, tools)
-  connectRequests(link, tools)
-  connectCompaction(link, tools)
-  await connectSession(link)
+async function connect(state: ExtensionState): Promise<void> {
+  const tools = new Tools(state)
+  connectGuards(state, tools)
+  connectRequests(state, tools)
+  connectCompaction(state, tools)
+  await connectSession(state)
   await tools.register()
-  const unfired = connectShell(link) ? UNFIRED_HOOKS : [...UNFIRED_HOOKS, "shell.env"]
-  connectPrompts(link)
-  link.host.reportUnfired(unfired, "pi", { complete: true })
+  const unfired = connectShell(state) ? UNFIRED_HOOKS : [...UNFIRED_HOOKS, "shell.env"]
+  connectPrompts(state)
+  state.host.reportUnfired(unfired, "pi", { complete: true })
 }
 
 /** Checks only the names of the settings, because `createHost` checks their values. */

@@ -1,18 +1,18 @@
 // Gives pi the plugins' tools, and tells the host about pi's, so that rules and `tool.definition` cover both.
 import type { ToolDefinition, ToolInfo } from "opencode-plugin-host"
 import type { ToolDeclaration } from "./api.ts"
-import type { Link } from "./link.ts"
+import type { ExtensionState } from "./state.ts"
 import { outputToContent } from "./messages.ts"
 import { openCodeName } from "./tool-names.ts"
 
 export class Tools {
-  readonly #link: Link
+  readonly #state: ExtensionState
   /** The schemas that were registered. A name alone proves nothing, since another extension may take it later. */
   readonly #schemas = new WeakSet<object>()
   #announced: { key: string; names: string[]; remove(): void } | undefined
 
-  constructor(link: Link) {
-    this.#link = link
+  constructor(state: ExtensionState) {
+    this.#state = state
   }
 
   /** Whether the host runs this tool, with its hooks and rules. */
@@ -21,13 +21,13 @@ export class Tools {
   }
 
   hostTools(): Set<string> {
-    const hostTools = this.#link.pi.getAllTools().filter(({ parameters }) => this.#schemas.has(parameters))
+    const hostTools = this.#state.pi.getAllTools().filter(({ parameters }) => this.#schemas.has(parameters))
     return new Set(hostTools.map(({ name }) => name))
   }
 
   /** As in OpenCode, a plugin's tool replaces a built-in one of the same name. */
   async register(): Promise<void> {
-    const { pi, host, ui, sessionID } = this.#link
+    const { pi, host, ui, sessionID } = this.#state
     const piTools = pi.getAllTools()
     for (const { id, description, parameters, source } of await host.tools({ forModel: true })) {
       if (source === "builtin" && this.#announced?.names.includes(id)) continue
@@ -66,7 +66,7 @@ export class Tools {
       { description, args: {}, execute: () => Promise.reject(new Error(`Only pi can run "${name}".`)) },
     ])
     this.#announced?.remove()
-    const remove = this.#link.host.addTools(Object.fromEntries(definitions))
+    const remove = this.#state.host.addTools(Object.fromEntries(definitions))
     this.#announced = { key, names: definitions.map(([name]) => name), remove }
   }
 

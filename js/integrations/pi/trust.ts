@@ -4,7 +4,7 @@ import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { basename, dirname, join, relative } from "node:path"
 import type { TrustRequest } from "opencode-plugin-host"
 import type { Context, Settings } from "./api.ts"
-import type { Interface } from "./interface.ts"
+import type { UserInterface } from "./interface.ts"
 
 const MAX_SOURCES_SHOWN = 12
 /** pi reads these from any project, without asking. */
@@ -14,7 +14,7 @@ const DISTRUST = "Do not trust them"
 
 interface TrustDeps {
   context: Context
-  ui: Interface
+  ui: UserInterface
   /** Where the extension keeps its files. */
   folder: string
   /** `--approve` or `--no-approve`. */

@@ -17,16 +17,16 @@ export interface Run {
 
 export class Runs {
   readonly #registry: Registry
-  readonly #finish: (hook: string, args: unknown[]) => Promise<void> | undefined
+  readonly #makeOutputPortable: (hook: string, args: unknown[]) => Promise<void> | undefined
   /** The function that ends each run in flight. */
   readonly #inFlight = new Map<Ticket, () => void>()
   /** The module of each call that runs a single hook, by call id. */
   readonly #moduleByCall = new Map<number, number>()
 
-  /** `finish` is called with the arguments before they are sent back to the host. */
-  constructor(registry: Registry, finish: (hook: string, args: unknown[]) => Promise<void> | undefined) {
+  /** `makeOutputPortable` is called with the arguments before they are sent back to the host. */
+  constructor(registry: Registry, makeOutputPortable: (hook: string, args: unknown[]) => Promise<void> | undefined) {
     this.#registry = registry
-    this.#finish = finish
+    this.#makeOutputPortable = makeOutputPortable
   }
 
   start(run: Run): Promise<Outcome> {
@@ -53,7 +53,7 @@ export class Runs {
   /**
    * Returns and forgets the module that owns the functions in a call's reply, such as the tools that a transform adds.
    */
-  takeAuthor(call: number): number | undefined {
+  takeReplyOwner(call: number): number | undefined {
     const module = this.#moduleByCall.get(call)
     this.#moduleByCall.delete(call)
     return module
@@ -73,7 +73,7 @@ export class Runs {
       try {
         const value = await runAsModule({ module, call }, ticket, step, () => callable(...args))
         if (step < addresses.length - 1) continue
-        await this.#finish(hook, args)
+        await this.#makeOutputPortable(hook, args)
         return role === "entry" ? { value } : {}
       } catch (thrown) {
         return role === "chain" || role === "entry" ? { thrown } : { blame: instance.diagnose(hook, thrown) }

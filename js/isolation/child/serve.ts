@@ -25,16 +25,16 @@ import { Runs } from "./runs.ts"
 /** The functions that `host/child.ts` supplies, because this layer may not import them. */
 export interface ChildServerDeps {
   /** Returns a factory of each plugin's `client` and `serverUrl`. `answer` is for requests that name no plugin. */
-  reach(host: {
+  createClientFactory(host: {
     directory: string
     answer: Answer
     log: Log
     report: Report
   }): (plugin: string, answer: Answer) => Pick<PluginInput, "client" | "serverUrl">
   /** Converts the hooks to a form that can be sent to the host. */
-  portable(hooks: Instance["hooks"]): Instance["hooks"]
+  toPortableHooks(hooks: Instance["hooks"]): Instance["hooks"]
   /** Converts what hooks have left in their arguments to a form that can be sent to the host. */
-  finish(hook: string, args: unknown[]): Promise<void> | undefined
+  makeOutputPortable(hook: string, args: unknown[]): Promise<void> | undefined
 }
 
 /** These variables only tell the executable to act as a plain runtime, so plugins should not inherit them. */
@@ -46,7 +46,7 @@ export function serve(deps: ChildServerDeps): void {
 
   const modules = new Map<number, { owner: Owner; instances: Instance[] }>()
   const registry = new Registry()
-  const runs = new Runs(registry, deps.finish)
+  const runs = new Runs(registry, deps.makeOutputPortable)
   const report: Report = (diagnostic) => void rpc.call("report", [diagnostic])
   const log: Log = (entry) =>
     void rpc.call("log", [entry]).catch(() => rpc.call("log", [{ ...entry, extra: undefined }]).catch(() => {}))
@@ -55,7 +55,7 @@ export function serve(deps: ChildServerDeps): void {
   let createContext: (plugin: string, pluginContext: PluginContext) => PluginInput
 
   const register = (module: number, index: number, instance: Instance) =>
-    registry.add(module, index, instance, deps.portable(instance.hooks))
+    registry.add(module, index, instance, deps.toPortableHooks(instance.hooks))
 
   async function onHooksChanged(instance: Instance): Promise<void> {
     for (const [module, { instances }] of modules) {
@@ -68,7 +68,7 @@ export function serve(deps: ChildServerDeps): void {
     open(directory, timeouts, answer) {
       process.chdir(directory)
       const watchdog = new Watchdog({ timeouts }, report)
-      const connectPlugin = deps.reach({ directory, answer, log, report })
+      const connectPlugin = deps.createClientFactory({ directory, answer, log, report })
       lifetimes = new Lifetimes(watchdog, report)
       runtime = new InProcessRuntime(watchdog, lifetimes, onHooksChanged, report)
       createContext = (plugin, pluginContext) =>
@@ -116,7 +116,7 @@ export function serve(deps: ChildServerDeps): void {
     },
     cause: () => currentWork()?.call,
     bind: bindToCurrentModule,
-    replying: (call, write) => onBehalfOf(runs.takeAuthor(call), write),
+    replying: (call, write) => onBehalfOf(runs.takeReplyOwner(call), write),
   })
   // Each message gets its own turn of the event loop, or one plugin's continuations would be blamed on the next plugin.
   const { setImmediate } = globalThis

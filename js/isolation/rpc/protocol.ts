@@ -48,7 +48,7 @@ export interface ChildMethods {
   open(directory: string, timeouts: HostOptions["timeouts"], answer: Answer): void
   refresh(sources: Sources): void
   restore(sources: Sources): void
-  load(ticket: Ticket, module: number, what: Loadable, context?: PluginContext): Promise<Loaded>
+  load(ticket: Ticket, module: number, loadable: Loadable, context?: PluginContext): Promise<Loaded>
   /** Calls each function in turn with the same arguments, until one throws. Each address is a line. */
   run(ticket: Ticket, addresses: string, role: Role, ...args: unknown[]): Promise<Outcome>
   /** Makes a `run` return now, and skip its remaining functions. */
