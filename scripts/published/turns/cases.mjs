@@ -1,12 +1,26 @@
-// Version 1 plugins that are run from their repositories' sources, each at its real job.
+// Plugins that are run from their repositories' sources, each at its real job.
 //
 // A case is a turn of __test__/support/turns/play.js, with:
-//   entry   the plugin's file, below the folder of checkouts
-//   sees    patterns that must all occur in what the model was sent, or in the trace
-//   hides   a pattern that must not occur there
+//   entry    the plugin's file, below the folder of checkouts
+//   version  the OpenCode that it is written for. Default: 1
+//   sees     patterns that must all occur in what the model was sent, or in the trace
+//   hides    a pattern that must not occur there
 const bash = (command) => ["bash", { command, description: "Runs it" }]
 const read = (filePath) => ["read", { filePath }]
 const lastResult = ({ messages }) => messages.findLast(({ role }) => role === "tool").content
+
+/** `opencode run` takes one prompt. This plugin's tool holds a conversation of two in another session. */
+const TWO_PROMPTS = `export default { id: "two-prompts", setup: (ctx) => void ctx.tool.transform((tools) => tools.add({
+  name: "converse", description: "Converses", input: { type: "object", properties: {} }, options: { codemode: false },
+  async execute() {
+    const { id: sessionID } = await ctx.session.create({ title: "Two prompts" })
+    for (const text of ["First prompt", "Second prompt"]) {
+      await ctx.session.prompt({ sessionID, text })
+      await ctx.session.wait({ sessionID })
+    }
+    return { content: "done" }
+  },
+})) }`
 
 /** The programs that two plugins call, as shell scripts. */
 export const standIns = {
@@ -142,5 +156,20 @@ export default {
     },
     steps: [read("main.ts")],
     sees: [/SEEN_FIELD/],
+  },
+  "opencode-context-fold": {
+    entry: "opencode-context-fold/index.ts",
+    version: 2,
+    files: { ".opencode/plugins/two-prompts.js": TWO_PROMPTS, "a.txt": `SEEN_START ${"long ".repeat(40)}SEEN_END\n` },
+    steps: [["converse", {}]],
+    scripts: {
+      "First prompt": [
+        bash("cat a.txt"),
+        ["fold", { start: "SEEN_START", end: "SEEN_END", summary: "SEEN_SUMMARY" }],
+        "Folded",
+        ({ messages }) => ["peek", { id: /\[folded (\w{16})/.exec(JSON.stringify(messages))?.[1] }],
+      ],
+    },
+    sees: [/\[folded \w{16}\] SEEN_SUMMARY/, /\[peeked \w{16}; active[^"]*SEEN_START/],
   },
 }

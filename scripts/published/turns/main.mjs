@@ -2,7 +2,8 @@
 //
 //   scripts/loopback-only.sh node scripts/published/turns/main.mjs CHECKOUTS WHERE [NAME]
 //
-// CHECKOUTS holds each plugin's repository, with its dependencies in reach. WHERE is "host" or "opencode1".
+// CHECKOUTS holds each plugin's repository, with its dependencies in reach. WHERE is "host", or "opencode1" or
+// "opencode2" for the plugins of that version.
 // With VERBOSE=1, it also prints each tool's result.
 import { readFileSync, writeFileSync } from "node:fs"
 import { delimiter, join, resolve } from "node:path"
@@ -26,8 +27,9 @@ function reexport(file) {
   return `export * from ${from}\n${hasDefault ? `export { default } from ${from}\n` : ""}`
 }
 
-for (const [name, { entry, sees, hides, ...turn }] of Object.entries(cases)) {
+for (const [name, { entry, version = 1, sees, hides, ...turn }] of Object.entries(cases)) {
   if (wanted && name !== wanted) continue
+  if (where.startsWith("opencode") && where !== `opencode${version}`) continue
   const files = { ...turn.files, ".opencode/plugins/subject.ts": reexport(resolve(checkouts, entry)) }
   const { conversations, printed, trace } = await perform({ ...turn, files, env, timeout: 90_000 }, where)
   const seen = JSON.stringify([conversations, trace])

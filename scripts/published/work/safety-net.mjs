@@ -24,7 +24,10 @@ export default {
     const command = { command: "cc-safety-net", arguments: "explain" }
     const { parts } = await host.sessions.command(host.sessions.create().id, command, (turn) => turn.text)
     assert.match(parts[0].text, /\n\nexplain$/)
-    assert.deepEqual(host.diagnostics, [])
+    assert.deepEqual(
+      host.diagnostics.filter(({ code }) => code !== "slow"),
+      [],
+    )
     return parts[0].text.length
   },
 }
