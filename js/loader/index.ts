@@ -8,21 +8,32 @@ import { describeFailure, type Failure } from "./failure.ts"
 import { resolveImport } from "./resolve.ts"
 import type { Exports, Runtime } from "./runtime.ts"
 
+type NodeLoader = typeof import("./node/index.ts")
+
 const seen = new Map<string, string>()
 let started: Runtime | undefined
 
 function runtime(): Runtime {
-  return (started ??= process.versions.bun ? bunRuntime() : nodeRuntime())
+  return (started ??= process.versions.bun ? bunRuntime() : requireNodeLoader().nodeRuntime())
 }
 
-function nodeRuntime(): Runtime {
+function requireNodeLoader(): NodeLoader {
   // This is how Jest marks the globals of its sandbox.
   if (Symbol.for("jest-native-promise") in globalThis && !(OUTSIDE_JEST in globalThis)) {
     const help = `Set \`testEnvironment: "opencode-plugin-host/jest"\` in Jest's config.`
     throw hostError("bundled", "plugins cannot be loaded within Jest's sandbox", help)
   }
   // Required, so that a test runner or bundler which rewrites our `import()` never gets hold of the loader's.
-  return (ownRequire()("./node-loader.js") as { runtime: Runtime }).runtime
+  return ownRequire()("./node-loader.js") as NodeLoader
+}
+
+/** Reads the loader's own code without starting it, for a caller that is waiting for the core anyway. */
+export function preloadLoader(): void {
+  try {
+    if (!process.versions.bun) requireNodeLoader()
+  } catch {
+    // The first import of a plugin reports it.
+  }
 }
 
 /**

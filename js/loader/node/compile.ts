@@ -16,8 +16,6 @@ export type Compiled = Ready & { code: string }
 export const SCOPE = "opencode-plugin-host:scope"
 
 const NOT_JAVASCRIPT = /\.(?:[cm]?ts|[jt]sx)$/
-/** Below this, parsing JavaScript again is as quick as looking it up. */
-const WORTH_CACHING = 512
 
 const load = createRequire(import.meta.url)
 
@@ -35,20 +33,15 @@ function toText(content: Buffer): string {
   return content.toString().replace(/^\uFEFF/, "")
 }
 
+/** Even a small file that needs no change is cached, because the core starts a thread for each one that it parses. */
 export function compile(file: string, content: Buffer): Compiled {
-  const compiled = compileOrLookUp(file, content)
+  let compiled = readEntry(file, content, (stored) => JSON.parse(stored.toString()) as Ready)
+  if (!compiled) {
+    const source = toText(content)
+    compiled = finish(file, source, addon().adapt(file, source))
+    writeEntry(file, content, Buffer.from(JSON.stringify(compiled)))
+  }
   return { ...compiled, code: compiled.code ?? toText(content) }
-}
-
-function compileOrLookUp(file: string, content: Buffer): Ready {
-  const adapt = (): Adaptation => addon().adapt(file, toText(content))
-  const quick = content.length < WORTH_CACHING && !NOT_JAVASCRIPT.test(file) ? adapt() : undefined
-  if (quick?.kind === "ready") return quick
-  const cached = readEntry(file, content, (stored) => JSON.parse(stored.toString()) as Ready)
-  if (cached) return cached
-  const compiled = finish(file, toText(content), quick ?? adapt())
-  writeEntry(file, content, Buffer.from(JSON.stringify(compiled)))
-  return compiled
 }
 
 /** Returns the import that is prepended to an ES module's first line. */

@@ -16,9 +16,12 @@ export const MARK = `plugin-${shortName(ownFile("."))}`
 
 const invalidated = new Map<string, number>()
 let latest = 0
+/** The current URL of each file, since a package may import one file from hundreds of others. */
+const urls = new Map<string, string>()
 
 export function invalidate({ paths, cacheDir }: Invalidation): void {
   latest += 1
+  urls.clear()
   for (const path of paths) invalidated.set(path, latest)
   renewResolver(cacheDir)
   if (cacheDir) keepCompiledIn(cacheDir)
@@ -30,7 +33,9 @@ export function generationOf(path: string): number {
 }
 
 export function pluginUrl(file: string, suffix = ""): string {
-  return `${pathToFileURL(file).href}?${MARK}=${generationOf(file)}${suffix.replace("?", "&")}`
+  const url = urls.get(file) ?? `${pathToFileURL(file).href}?${MARK}=${generationOf(file)}`
+  urls.set(file, url)
+  return url + suffix.replace("?", "&")
 }
 
 export function isPluginUrl(url: string | undefined): url is string {

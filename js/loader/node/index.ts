@@ -1,4 +1,4 @@
-// Node runs plugin code through module hooks, which importing this file registers.
+// Node runs plugin code through module hooks.
 import Module from "node:module"
 import { fileURLToPath, pathToFileURL } from "node:url"
 import type { MessagePort } from "node:worker_threads"
@@ -62,14 +62,17 @@ function answer(url: string): SourceReply {
 
 /** Before these releases, any `load` hook on this thread takes `require.cache` and more from all imported CommonJS. */
 const hasWorkingSyncHooks = nodeHasReached([22, 22, 3], [24, 11, 1], [25, 1])
-const hooksThread = hasWorkingSyncHooks ? hookThisThread() : startHooksThread()
-restoreStacks()
 
-export const runtime: Runtime = retrying({
-  invalidate(paths, cacheDir) {
-    invalidate({ paths, cacheDir })
-    hooksThread?.postMessage({ paths, cacheDir })
-  },
-  import: async (file) => ({ ...((await import(pluginUrl(file))) as Exports) }),
-  trace,
-})
+/** Registers the hooks. Call it once. */
+export function nodeRuntime(): Runtime {
+  const hooksThread = hasWorkingSyncHooks ? hookThisThread() : startHooksThread()
+  restoreStacks()
+  return retrying({
+    invalidate(paths, cacheDir) {
+      invalidate({ paths, cacheDir })
+      hooksThread?.postMessage({ paths, cacheDir })
+    },
+    import: async (file) => ({ ...((await import(pluginUrl(file))) as Exports) }),
+    trace,
+  })
+}
