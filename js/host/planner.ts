@@ -3,6 +3,7 @@ import type { HostOptions } from "../../index.js"
 import { HostError } from "../diagnostics/error.ts"
 import type { Journal } from "../diagnostics/journal.ts"
 import { dialectOptions } from "../dialects/index.ts"
+import { preloadLoader } from "../loader/index.ts"
 import type { Environment, Review, Trust } from "../native/generated/data.ts"
 import { makePlan, placeToEnvironment, type Plan, reviewProject } from "../native/plan.ts"
 import { loadPolicy, type Policy } from "../native/policy.ts"
@@ -94,7 +95,9 @@ export class Planner {
       install,
       installTimeout,
     } as const
-    const plan = await makePlan({ ...request, trackCode: true }, this.#journal.log)
+    const planning = makePlan({ ...request, trackCode: true }, this.#journal.log)
+    if (!this.#options.isolate) preloadLoader()
+    const plan = await planning
     this.#journal.mask = (text) => plan.native.mask(text)
     return { ...plan, approved: { trust, digests }, ...(audit && { departures: plan.native.departures() }) }
   }
