@@ -53,7 +53,10 @@ export interface TurnHookPoints {
   }
   /** A request has failed. `attempt` is the number of the next one, so it starts at 2. */
   "request.retry": {
-    input: RequestOrigin & { attempt: number; error: { kind: ErrorKind; message: string; status?: number } }
+    input: RequestOrigin & {
+      attempt: number
+      error: { kind: ErrorKind; message: string; status?: number; body?: string }
+    }
     output: { retry: boolean; delayMs: number }
   }
   /** A session is about to get its title. Setting `title` skips the request. */

@@ -7,6 +7,7 @@ import { type ClassifiedError, classifyError } from "../formats/provider-errors.
 import { findOmissions, withoutOmitted } from "../formats/refused-content.ts"
 import type { RequestOrigin } from "../hooks/turn-points.ts"
 import { unlessAborted } from "../lib/abort.ts"
+import { isRecord } from "../lib/plain.ts"
 import { checkReply } from "../requests/check.ts"
 import type { RequestContent } from "../requests/prepare.ts"
 import type { ReplyWriter } from "../requests/reply-writer.ts"
@@ -144,7 +145,13 @@ async function decideRetry(
 ): Promise<number | undefined> {
   const delayMs = failure.retryAfterMs ?? Math.min(FIRST_DELAY_MS * 2 ** retries, MAX_DELAY_MS)
   const retry = failure.isRetryable && retries < (driver.maxRetries ?? DEFAULT_RETRIES) && delayMs <= MAX_DELAY_MS
-  const described = { kind: failure.kind, message: describeThrown(error), status: failure.status }
+  const body = isRecord(error) && typeof error.responseBody === "string" ? error.responseBody : undefined
+  const described = {
+    kind: failure.kind,
+    message: describeThrown(error),
+    status: failure.status,
+    ...(body && { body }),
+  }
   const input = { ...origin, attempt: retries + 2, error: described }
   const decision = await services.triggerTurnHook("request.retry", input, { retry, delayMs })
   return decision.retry ? decision.delayMs : undefined

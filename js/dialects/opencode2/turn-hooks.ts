@@ -70,7 +70,7 @@ export function turnHooks(
     const preset: { retry: boolean; delay?: number } = output.retry
       ? { retry: true, delay: output.delayMs }
       : { retry: false }
-    const failure = errorToV2({ data: { message: error.message, statusCode: error.status } })
+    const failure = errorToV2({ data: { message: error.message, statusCode: error.status, responseBody: error.body } })
     const event = { sessionID, agent, model, attempt, error: failure, decision: preset }
     const { decision } = await fire(plugin, "session.retry", event)
     output.retry = decision.retry

@@ -31,7 +31,6 @@ export function sampleHookEvent(hook: string, sessionID: string, directory: stri
     "session.generate": () => ({ ...context, messages: [userMessage()] }),
     "session.title": () => ({ sessionID, model: scope.model, system: [], messages: [userMessage()], options: {} }),
     "session.experimental.idle": () => ({ sessionID, background: [] }),
-    "session.experimental.idle": () => ({ sessionID, background: [] }),
     "session.experimental.model.resolve": () => ({ ...scope, kind: "primary" }),
     "session.model.request": () => ({ ...scope, kind: "primary", baseURL: BASE_URL, headers: {} }),
     "session.http.request": http,
