@@ -193,6 +193,13 @@ test("the idle hook hears of a child session that is still at work", async () =>
   expect(background).toEqual([{ kind: "subagent", sessionID, childSessionID, agent: "build", description: "Research" }])
 })
 
+test("an own loop that leaves out the request's fetch is told of the HTTP hooks", async () => {
+  const host = await project(plugin(`await context.session.hook("http.request", () => {})`)).open()
+  const request = await host.prepareRequest({ sessionID: host.sessions.create().id, model, messages })
+  await request.finish({ role: "assistant", content: [{ type: "text", text: "Done" }] })
+  expect(host.diagnostics).toMatchObject([{ code: "hook-unfired", message: expect.stringContaining("http.request") }])
+})
+
 test("a turn names the hooks that it cannot honour", async () => {
   const body = `await context.aisdk.hook("sdk", () => {})
     await context.session.hook("title", () => {})

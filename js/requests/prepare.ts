@@ -78,7 +78,12 @@ export async function prepareRequest(
       { sessionID, agent, model: { providerID, id: modelID }, kind: "step" },
       content.redirect,
     )
-    return { ...content, ...reply, signal, fetch }
+    const finish: typeof reply.finish = (...given) => {
+      // A hook that has fired is not reported, so this is quiet for an agent that uses `fetch`.
+      deps.reportUnfired(["http.request", "http.response"], "a model client that does not use the request's `fetch`")
+      return reply.finish(...given)
+    }
+    return { ...content, ...reply, finish, signal, fetch }
   } catch (error) {
     if (!sessions.isRunning(sessionID)) await reply.fail(error)
     throw error
