@@ -1,5 +1,6 @@
 //! Reads users' files and folders within stated limits, so that nothing on disk can hang or exhaust the host.
 
+pub mod entries;
 mod listing;
 pub mod path;
 

@@ -3,7 +3,6 @@
 //! ripgrep's own walker tries to open each kind of ignore file in each folder, without asking the rules. This one
 //! opens only those that the folder's listing shows and that may be read.
 
-use std::fs;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
@@ -14,6 +13,7 @@ use super::ignores::{GIT, Ignores, MARKERS, MayRead};
 use super::pattern::FilePattern;
 use crate::diagnostic::code::Code;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::files::entries::{self, Kind};
 
 const MAX_THREADS: usize = 8;
 /// The files of a large folder are shared among the threads in batches of this size.
@@ -72,25 +72,23 @@ impl Walk<'_> {
     /// The entries that the pattern wants. Links, pipes and devices are passed over.
     fn list(&self, folder: &Path) -> std::io::Result<Listing> {
         let mut listing = Listing::default();
-        for entry in fs::read_dir(folder)?.flatten() {
-            let name = entry.file_name();
+        entries::for_each(folder, |name, kind| {
             let is_hidden = name.as_encoded_bytes().starts_with(b".");
             if is_hidden {
                 listing.ignore_markers.extend(MARKERS.into_iter().find(|marker| name == *marker));
                 if name == GIT {
-                    continue;
+                    return;
                 }
             }
-            let Ok(kind) = entry.file_type() else { continue };
-            if kind.is_dir() {
+            if kind == Kind::Folder {
                 listing.folders.extend(Some(folder.join(name)).filter(|path| self.wants_folder(path, is_hidden)));
-            } else if kind.is_file() && self.pattern.is_none_or(|pattern| pattern.may_match_name(&name)) {
+            } else if kind == Kind::File && self.pattern.is_none_or(|pattern| pattern.may_match_name(name)) {
                 let path = folder.join(name);
                 if self.pattern.is_none_or(|pattern| pattern.matches(&path)) {
                     listing.files.push(path);
                 }
             }
-        }
+        })?;
         Ok(listing)
     }
 
