@@ -1,5 +1,6 @@
 // Tests that shell commands obey the rules for reading and editing files.
-import { symlinkSync } from "node:fs"
+import { execFileSync } from "node:child_process"
+import { rmSync, symlinkSync } from "node:fs"
 import { describe, expect, test } from "vitest"
 import { onWindows, project, underWine } from "../support/project.js"
 
@@ -154,6 +155,90 @@ describe("reading a .env", () => {
     place.git("add", ".env")
     each("ask", commands)
     each("allow", ["git grep A -- src", "git grep A -- ':!.env'", "git ls-files '*.js' | xargs cat"])
+  })
+})
+
+describe.skipIf(underWine)("a git command that prints changes", () => {
+  const printing = lines(`
+    git diff
+    git diff --cached
+    git show HEAD
+    git log -p
+    git log -U1 --author src
+    git log --stat --patch main
+    git log -p --full-diff -- src
+    git diff HEAD~1 -- .
+    git diff src --
+    git show $(git log -1 --format=%H --grep=fix:a)
+    git diff -- '*nv'
+    git diff HEAD~1: HEAD:
+    cd src && git diff
+    cd src && git diff -- ':!*.env'
+    git -C src show -- ..
+    git stash show -p
+    git format-patch -1 --stdout
+    git diff-tree -p HEAD
+    git status -v
+    git add -p
+  `)
+  const notPrinting = lines(`
+    git log --oneline
+    git diff --stat
+    git show --name-only
+    git show -s HEAD
+    git show HEAD:notes.txt
+    git diff src notes.txt
+    git log -p main -- '*.js'
+    git diff -- . ':!.env'
+    git diff ':(top,exclude).env'
+    cd src && git diff .
+    git stash show
+    git stash -u
+    git status
+  `)
+  const denial = { read: { "*.env": "deny" } }
+
+  test("is judged by the files that git tracks", async () => {
+    const { place, each } = await open(denial)
+    place.git("add", "notes.txt", "src")
+    each("allow", [...printing, ...notPrinting, 'cd "$(git rev-parse --show-toplevel)" && git diff'])
+    each("deny", ["git diff --no-index src .", "git log -L1,1:.env"])
+    place.git("add", ".env")
+    each("deny", printing)
+    each("allow", notPrinting)
+    // A diff prints a deleted file too.
+    rmSync(place.path(".env"))
+    each("deny", ["git diff"])
+  })
+
+  test("counts the files that an earlier part of the command adds", async () => {
+    const { place, each } = await open({})
+    each("ask", ["git add -A && git diff --cached", "git add .env; git diff HEAD"])
+    each("allow", ["git add -A", "git diff && git add .", "git add src && git diff HEAD", "git add . && git diff src"])
+    place.write({ ".gitignore": ".env" })
+    each("allow", ["git add -A && git diff --cached"])
+  })
+
+  test.each(["--index-version=2", "--index-version=4", "--split-index"])("reads an index with %s", async (format) => {
+    const { place, each } = await open(denial, { files: { ...FILES, "src/a.env": "" } })
+    place.git("add", "notes.txt", "src/a.js", ".env.example")
+    place.git("add", "--intent-to-add", "migrations")
+    place.git("update-index", format)
+    each("allow", ["git diff"])
+    place.git("add", "src/a.env")
+    place.git("update-index", format)
+    each("deny", ["git diff"])
+  })
+
+  test("is told how to exclude the file, and git then leaves it out", async () => {
+    const { place, host, each } = await open(denial)
+    place.git("add", ".env", "notes.txt")
+    const refusal = await host.callTool("bash", { command: "cd src && git diff --cached" }).catch((error) => error)
+    const [, pathspec] = /add `'(.*)'`/.exec(refusal.diagnostic.help)
+    each("allow", [`cd src && git diff --cached '${pathspec}'`])
+    const printed = execFileSync("git", ["diff", "--cached", pathspec], { cwd: place.path("src"), encoding: "utf8" })
+    expect(printed).toContain("notes.txt")
+    expect(printed).not.toContain("A=1")
   })
 })
 

@@ -1,5 +1,6 @@
 //! Collects the rules that restrict reading or editing, so that many files can be checked quickly.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::Ruleset;
@@ -120,6 +121,15 @@ impl Prefilter {
     pub fn may_match(&self, path: &Path) -> bool {
         let path = lower_case(path);
         self.clues.iter().any(|clue| path.contains(clue))
+    }
+
+    /// Whether one name in a path could make it match. No clue holds a separator.
+    pub fn may_match_name(&self, name: &OsStr) -> bool {
+        let name = name.as_encoded_bytes();
+        let holds = |clue: &String| {
+            clue.is_empty() || name.windows(clue.len()).any(|bytes| bytes.eq_ignore_ascii_case(clue.as_bytes()))
+        };
+        !name.is_ascii() || self.clues.iter().any(holds)
     }
 
     pub fn may_match_under(&self, folder: &Path) -> bool {

@@ -23,6 +23,8 @@ pub struct Access {
     pub may_be_outside: bool,
     /// The word is a git revision, unless a file or folder has that name.
     pub may_be_revision: bool,
+    /// Git tracks the selected files from here on.
+    pub starts_tracking: bool,
 }
 
 impl Access {

@@ -8,10 +8,12 @@ mod braces;
 #[cfg(all(test, target_os = "linux"))]
 mod differential;
 mod folders;
+pub mod git_index;
 mod globs;
 mod harmless;
 mod known_values;
 mod parse;
+mod pathspecs;
 mod powershell;
 mod programs;
 pub mod scan;

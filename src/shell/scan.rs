@@ -1,16 +1,24 @@
 //! Lists the files that a recursive command would reach on the disk as it is now.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use ignore::WalkBuilder;
 use ignore::overrides::OverrideBuilder;
 use ignore::types::TypesBuilder;
 use walkdir::WalkDir;
 
+use super::git_index::{tracked_files, worktree_of};
 use super::selection::{Entry, Filter, Ripgrep, Selection, Test};
+use crate::files::entries::{self, Kind};
+use crate::files::path::{absolute, real};
 
 /// The limit on directory entries, shared by all the folders of one command.
 const MAX_ENTRIES: usize = 100_000;
+/// How many entries one command may spend on the search for suspects, which is wasted if it does not finish.
+const MAX_ENTRIES_FOR_SUSPECTS: usize = 5_000;
+const MAX_SUSPECTS: usize = 32;
 /// What package managers and git keep in these folders is not the user's own.
 const MANAGED_FOLDERS: [&str; 4] = [".git", "node_modules", ".venv", "__pycache__"];
 
@@ -26,40 +34,154 @@ pub struct Root<'a> {
 /// Takes a file, and whether it is a link.
 pub type Visit<'a> = dyn FnMut(&Path, bool) + 'a;
 
+/// Whether a file or folder of this name could make a file limited.
+pub type IsSuspect<'a> = &'a dyn Fn(&OsStr) -> bool;
+
+/// The only files and folders that a scan has to reach. `None` stands for all.
+type Suspects = Option<Arc<[PathBuf]>>;
+
 #[derive(Default)]
 pub struct Scanner {
-    pub skips_managed_folders: bool,
+    skips_managed_folders: bool,
     /// `rg` has a config file, which may turn on `--hidden`.
-    pub has_ripgrep_config: bool,
-    pub entries_seen: usize,
+    has_ripgrep_config: bool,
+    /// The files that git will track by the time that the rest of the command runs.
+    added_files: Vec<PathBuf>,
+    entries_seen: usize,
+    entries_seen_for_suspects: usize,
 }
 
 impl Scanner {
+    pub fn new(skips_managed_folders: bool, has_ripgrep_config: bool) -> Self {
+        Self { skips_managed_folders, has_ripgrep_config, ..Self::default() }
+    }
+
     /// Whether a limit was reached, so that some files were not checked.
     pub fn is_exhausted(&self) -> bool {
         self.entries_seen > MAX_ENTRIES
     }
 
-    pub fn scan(&mut self, root: &Root, selection: &Selection, visit: &mut Visit) {
+    /// Makes later scans count the selected files as tracked.
+    pub fn start_tracking(&mut self, root: &Root, selection: &Selection, is_suspect: IsSuspect) {
+        let mut files = Vec::new();
+        self.scan(root, selection, is_suspect, &mut |file, _| {
+            if file.iter().any(is_suspect) && !file.iter().any(|name| name == ".git") {
+                files.push(file.to_owned());
+            }
+        });
+        self.added_files.extend(files);
+    }
+
+    /// May leave out a file if no name in its path is suspect.
+    pub fn scan(&mut self, root: &Root, selection: &Selection, is_suspect: IsSuspect, visit: &mut Visit) {
         let visit = &mut |file: &Path, is_link| {
             let passes = |test: &Test| test.may_pass(&Entry { path: &spelling(root, file), is_folder: false });
             if selection.takes_whole_folders || selection.later_tests.iter().all(passes) {
                 visit(file, is_link);
             }
         };
+        if selection.is_tracked_only {
+            return self.scan_tracked(root, selection, visit);
+        }
+        let suspects = self.find_suspects(root.path, selection, is_suspect);
+        if suspects.as_ref().is_some_and(|suspects| suspects.is_empty()) {
+            return;
+        }
         match &selection.filter {
-            Filter::All => self.scan_with_test(root, selection, &Test::Select, visit),
-            Filter::Find(test) => self.scan_with_test(root, selection, test, visit),
-            Filter::Ripgrep(options) => match self.ripgrep_walk(root, selection, options) {
+            Filter::All | Filter::Changes(_) => self.scan_with_test(root, selection, &Test::Select, &suspects, visit),
+            Filter::Find(test) => self.scan_with_test(root, selection, test, &suspects, visit),
+            Filter::Ripgrep(options) => match self.ripgrep_walk(root, selection, options, suspects.clone()) {
                 Ok(walk) if !selection.takes_whole_folders => self.scan_as_ripgrep(walk, visit),
-                _ => self.scan_with_test(root, selection, &Test::Select, visit),
+                _ => self.scan_with_test(root, selection, &Test::Select, &suspects, visit),
             },
         }
     }
 
-    fn scan_with_test(&mut self, root: &Root, selection: &Selection, test: &Test, visit: &mut Visit) {
+    /// Looks only at names, which is several times as fast as applying a command's filters and ignore files.
+    fn find_suspects(&mut self, root: &Path, selection: &Selection, is_suspect: IsSuspect) -> Suspects {
+        if selection.follows_links || selection.max_depth.is_some() || root.iter().any(is_suspect) {
+            return None;
+        }
+        let mut suspects = Vec::new();
+        let mut folders = vec![root.to_owned()];
+        while let Some(folder) = folders.pop() {
+            if self.entries_seen_for_suspects > MAX_ENTRIES_FOR_SUSPECTS || suspects.len() > MAX_SUSPECTS {
+                return None;
+            }
+            let visit = |name: &OsStr, kind| {
+                self.entries_seen_for_suspects += 1;
+                if is_suspect(name) || kind == Kind::Link && selection.opens_links {
+                    suspects.push(folder.join(name));
+                } else if kind == Kind::Folder {
+                    let path = folder.join(name);
+                    if !(self.skips_managed_folders && is_managed(&path)) {
+                        folders.push(path);
+                    }
+                }
+            };
+            entries::for_each(&folder, visit).ok()?;
+        }
+        (suspects.len() <= MAX_SUSPECTS).then(|| suspects.into())
+    }
+
+    fn scan_tracked(&mut self, root: &Root, selection: &Selection, visit: &mut Visit) {
+        let real_root = real(root.path);
+        let Some(worktree) = worktree_of(&real_root) else { return };
+        let mut files = self.added_files.clone();
+        self.list_tracked(worktree, selection, &mut files);
+        let is_link = |file: &Path| selection.opens_links && file.is_symlink();
+        if let Filter::Changes(pathspecs) = &selection.filter {
+            let matcher = pathspecs.matcher(&real_root, worktree);
+            let printed = files.iter().filter(|file| file.starts_with(worktree) && matcher.matches(file, worktree));
+            return printed.for_each(|file| visit(file, false));
+        }
+        for below_root in files.iter().filter_map(|file| file.strip_prefix(&real_root).ok()) {
+            let file = absolute(root.path, below_root);
+            let is_selected = match &selection.filter {
+                Filter::Find(test) => {
+                    test.apply(&Entry { path: &spelling(root, &file), is_folder: false }).may_be_selected
+                }
+                _ => true,
+            };
+            if is_selected {
+                visit(&file, is_link(&file));
+            }
+        }
+    }
+
+    fn list_tracked(&mut self, worktree: &Path, selection: &Selection, files: &mut Vec<PathBuf>) {
+        let Some(tracked) = tracked_files(worktree) else {
+            // Any file may be tracked.
+            let root = Root { path: worktree, written: ".", from: worktree };
+            let add = &mut |file: &Path, _| files.push(file.to_owned());
+            return self.scan_with_test(&root, &Selection::default(), &Test::Select, &None, add);
+        };
+        for entry in tracked {
+            if self.skips_managed_folders && entry.name.split('/').any(|name| MANAGED_FOLDERS.contains(&name)) {
+                continue;
+            }
+            let path = absolute(worktree, &entry.name);
+            if !entry.is_submodule {
+                files.push(path);
+                continue;
+            }
+            // A damaged index must not lead round in a circle.
+            let is_below = path != worktree && path.starts_with(worktree) && real(&path) == path;
+            if is_below && !selection.skips_submodules {
+                self.list_tracked(&path, selection, files);
+            }
+        }
+    }
+
+    fn scan_with_test(
+        &mut self,
+        root: &Root,
+        selection: &Selection,
+        test: &Test,
+        suspects: &Suspects,
+        visit: &mut Visit,
+    ) {
         let max_depth = selection.max_depth.unwrap_or(usize::MAX);
-        let skips_managed_folders = self.skips_managed_folders || selection.is_tracked_only;
         let mut entries = WalkDir::new(root.path).follow_links(selection.follows_links).into_iter();
         let needs_path = test.needs_path();
         // The depth of the selected folder that the walk is in.
@@ -90,7 +212,8 @@ impl Scanner {
                 selected_depth.get_or_insert(depth);
             }
             let is_left_out = selected_depth.is_none() && (outcome.is_pruned || depth >= max_depth);
-            if is_left_out || depth > 0 && skips_managed_folders && is_managed(entry.path()) {
+            let is_managed = depth > 0 && self.skips_managed_folders && is_managed(entry.path());
+            if is_left_out || is_managed || !leads_to_suspect(entry.path(), suspects) {
                 entries.skip_current_dir();
             }
         }
@@ -110,7 +233,13 @@ impl Scanner {
     }
 
     /// `ignore` is the library with which `rg` itself chooses files.
-    fn ripgrep_walk(&self, root: &Root, selection: &Selection, rg: &Ripgrep) -> Result<ignore::Walk, ignore::Error> {
+    fn ripgrep_walk(
+        &self,
+        root: &Root,
+        selection: &Selection,
+        rg: &Ripgrep,
+        suspects: Suspects,
+    ) -> Result<ignore::Walk, ignore::Error> {
         let mut walk = WalkBuilder::new(root.path);
         walk.standard_filters(!rg.shows_ignored)
             .git_global(false)
@@ -139,11 +268,18 @@ impl Scanner {
             }
             walk.types(types.build()?);
         }
-        if self.skips_managed_folders {
-            walk.filter_entry(|entry| !is_managed(entry.path()));
-        }
+        let skips_managed_folders = self.skips_managed_folders;
+        walk.filter_entry(move |entry| {
+            leads_to_suspect(entry.path(), &suspects) && !(skips_managed_folders && is_managed(entry.path()))
+        });
         Ok(walk.build())
     }
+}
+
+/// Whether a path is a suspect, or lies above or below one.
+fn leads_to_suspect(path: &Path, suspects: &Suspects) -> bool {
+    let is_related = |suspect: &PathBuf| suspect.starts_with(path) || path.starts_with(suspect);
+    suspects.as_ref().is_none_or(|suspects| suspects.iter().any(is_related))
 }
 
 fn is_managed(folder: &Path) -> bool {
@@ -162,29 +298,4 @@ fn spelling(root: &Root, path: &Path) -> String {
     } else {
         format!("{}/{relative_path}", root.written.trim_end_matches('/'))
     }
-}
-
-/// Whether git's index may list a file. Running git would run what the project's git config names.
-pub fn may_be_tracked(file: &Path) -> bool {
-    let Some(worktree) = file.ancestors().skip(1).find(|folder| folder.join(".git").exists()) else { return false };
-    let git = git_folder(worktree);
-    let index = match std::fs::read(git.join("index")) {
-        Ok(index) => index,
-        Err(error) => return error.kind() != std::io::ErrorKind::NotFound,
-    };
-    // Version 4 compresses the names, and a split index keeps some of them in another file.
-    let mut names = git.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
-    if index.get(7) == Some(&4) || names.any(|name| name.to_string_lossy().starts_with("sharedindex.")) {
-        return true;
-    }
-    let name = file.strip_prefix(worktree).unwrap_or(file).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-    // An entry ends with the low byte of its name's length, the name, and a NUL.
-    let entry = [&[name.len() as u8], name.as_bytes(), &[0]].concat();
-    index.windows(entry.len()).any(|bytes| bytes.eq_ignore_ascii_case(&entry))
-}
-
-/// In a linked worktree or a submodule, `.git` is a file that names the folder.
-fn git_folder(worktree: &Path) -> PathBuf {
-    let pointer = std::fs::read_to_string(worktree.join(".git")).unwrap_or_default();
-    worktree.join(pointer.strip_prefix("gitdir:").map_or(".git", str::trim))
 }

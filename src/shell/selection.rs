@@ -2,6 +2,7 @@
 
 use glob::{MatchOptions, Pattern};
 
+use super::pathspecs::Pathspecs;
 use super::tree::word::Word;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -15,6 +16,7 @@ pub struct Selection {
     pub max_depth: Option<usize>,
     /// Only the files that git tracks are reached.
     pub is_tracked_only: bool,
+    pub skips_submodules: bool,
     /// Everything under a selected folder is reached too, as with `find -name dist | xargs rm -r`.
     pub takes_whole_folders: bool,
     /// The option that leaves a file out, with `NAME` for a pattern of its name.
@@ -32,6 +34,8 @@ pub enum Filter {
     /// An expression of `find`. The options of `grep`, `tar` and others are translated into one.
     Find(Test),
     Ripgrep(Ripgrep),
+    /// The files whose changes git prints. They may lie anywhere in the worktree, and need not be on the disk.
+    Changes(Pathspecs),
 }
 
 /// The options by which `rg` and `fd` choose files.
@@ -80,6 +84,10 @@ pub struct Outcome {
 }
 
 impl Selection {
+    pub fn is_of_changes(&self) -> bool {
+        matches!(self.filter, Filter::Changes(_))
+    }
+
     pub fn new(filter: Filter, exclude_option: &'static str) -> Self {
         Self { filter, exclude_option: Some(exclude_option), ..Self::default() }
     }

@@ -1,6 +1,7 @@
 //! Finds the files that rules ask about or deny among those that a command reads, or writes.
 
 use std::cell::OnceCell;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
@@ -11,14 +12,13 @@ use crate::files::path::{absolute, real, relative};
 use crate::permission::limits::{Limits, Prefilter};
 use crate::permission::rule::Action;
 use crate::shell::access::Doubt;
-use crate::shell::scan::{Root, Scanner, may_be_tracked};
+use crate::shell::git_index::worktree_of;
+use crate::shell::scan::{Root, Scanner};
 use crate::shell::selection::Selection;
 use crate::shell::{Globs, Opened};
 
 /// A question lists no more files than this.
 const MAX_LISTED: usize = 100;
-/// Reading git's index counts as this many entries of a folder.
-const INDEX_COST: usize = 100;
 
 /// A path of the command, with what it stands for on the disk.
 pub struct Target {
@@ -47,11 +47,9 @@ pub struct Search<'s, 'a> {
 
 impl<'s, 'a> Search<'s, 'a> {
     pub fn new(mapping: &'s Mapping<'s>, limits: &'s Limits<'a, 's>, is_approved: &'s dyn Fn(&str) -> bool) -> Self {
-        let scanner = Scanner {
-            skips_managed_folders: limits.strongest_explicit().is_none(),
-            has_ripgrep_config: mapping.environment.var("RIPGREP_CONFIG_PATH").is_some(),
-            entries_seen: 0,
-        };
+        let skips_managed_folders = limits.strongest_explicit().is_none();
+        let has_ripgrep_config = mapping.environment.var("RIPGREP_CONFIG_PATH").is_some();
+        let scanner = Scanner::new(skips_managed_folders, has_ripgrep_config);
         Self {
             mapping,
             limits,
@@ -86,17 +84,29 @@ impl<'s, 'a> Search<'s, 'a> {
         }
     }
 
+    /// Notes the files of a `git add`, which count as tracked for the targets that follow.
+    pub fn start_tracking(&mut self, Target { opened, matches }: &Target) {
+        let Some(selection) = &opened.access.selection else { return };
+        let prefilter = self.prefilter.get_or_init(|| self.limits.prefilter());
+        for located in matches {
+            let root = Root { path: &located.real, written: &opened.path, from: &opened.from };
+            self.scanner.start_tracking(&root, selection, &|name| prefilter.may_match_name(name));
+        }
+    }
+
     fn add_tree(&mut self, opened: &Opened, located: &Located, selection: &Selection) {
         let matched_path = relative(&opened.from, &located.path);
         let written = if opened.is_glob { matched_path.to_string_lossy() } else { opened.path.as_str().into() };
         let root = Root { path: &located.path, written: &written, from: &opened.from };
         let has_links = located.real != located.path || selection.follows_links;
+        let top = selection.is_of_changes().then(|| worktree_of(&located.real)).flatten().unwrap_or(&located.path);
         let prefilter = self.prefilter.get_or_init(|| self.limits.prefilter());
-        if !has_links && !selection.opens_links && !prefilter.may_match_under(&located.path) {
+        if !has_links && !selection.opens_links && !prefilter.may_match_under(top) {
             return;
         }
         let mut candidates = Vec::new();
-        self.scanner.scan(&root, selection, &mut |file, is_link| {
+        let is_suspect = |name: &OsStr| has_links || prefilter.may_match_name(name);
+        self.scanner.scan(&root, selection, &is_suspect, &mut |file, is_link| {
             let target = (is_link && selection.opens_links && opened.access.reads || has_links).then(|| real(file));
             if prefilter.may_match(file) || target.as_ref().is_some_and(|target| prefilter.may_match(target)) {
                 candidates.push((file.to_owned(), target));
@@ -111,18 +121,11 @@ impl<'s, 'a> Search<'s, 'a> {
             if is_decided && self.exclusions.covers(&file) || !paths().any(|path| self.limit_on(path).is_some()) {
                 continue;
             }
-            // The index is read for each file, so past the limit a file counts as tracked.
-            if selection.is_tracked_only {
-                self.scanner.entries_seen += INDEX_COST;
-            }
-            if selection.is_tracked_only && !self.scanner.is_exhausted() && !may_be_tracked(&file) {
-                continue;
-            }
             for path in paths() {
                 self.add_file(path);
             }
             if file != located.path {
-                let folder = self.limited_folder(&file, &located.path);
+                let folder = self.limited_folder(&file, top);
                 self.exclusions.add(&file, folder, selection);
             }
         }
@@ -158,7 +161,7 @@ impl<'s, 'a> Search<'s, 'a> {
         let mut copies = Vec::new();
         if let Some(selection) = opened.access.selection.as_ref().filter(|_| source.is_dir()) {
             let root = Root { path: source, written: &source.to_string_lossy(), from: &opened.from };
-            self.scanner.scan(&root, selection, &mut |file, _| copies.push(relative(source, file)));
+            self.scanner.scan(&root, selection, &|_| true, &mut |file, _| copies.push(relative(source, file)));
         }
         if copies.is_empty() {
             copies.push(PathBuf::new());
@@ -226,6 +229,7 @@ impl<'s, 'a> Search<'s, 'a> {
         self.scanner.scan(
             &Root { path: project, written: ".", from: project },
             &Selection::default(),
+            &|name| prefilter.may_match_name(name),
             &mut |file, _| {
                 if file.to_string_lossy().ends_with(ending) && prefilter.may_match(file) {
                     candidates.push(file.to_owned());

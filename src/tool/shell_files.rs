@@ -80,7 +80,15 @@ impl ShellFiles {
             let Some(limits) = Limits::new(rules, permission) else { continue };
             let is_approved = |pattern: &str| approvals.decide(rules, permission, pattern).action == Action::Allow;
             let mut search = Search::new(mapping, &limits, &is_approved);
-            targets().for_each(|target| search.add_target(target));
+            for (index, target) in self.targets.iter().enumerate() {
+                if target.opened.access.does(operation) {
+                    search.add_target(target);
+                } else if target.opened.access.starts_tracking
+                    && self.targets[index..].iter().any(|later| opens_tracked_files(later, operation))
+                {
+                    search.start_tracking(target);
+                }
+            }
             let mut metadata = serde_json::Map::new();
             metadata.insert("command".into(), self.command.clone().into());
             let need = Need { permission: permission.into(), metadata, ..Need::default() };
@@ -116,4 +124,8 @@ impl ShellFiles {
         }
         findings
     }
+}
+
+fn opens_tracked_files(Target { opened, .. }: &Target, operation: Operation) -> bool {
+    opened.access.does(operation) && opened.access.selection.as_ref().is_some_and(|it| it.is_tracked_only)
 }

@@ -6,12 +6,20 @@ use super::effect::Effect;
 use super::list_contains;
 use super::options::{Argument, Arguments, Parsed};
 use crate::shell::access::{Access, Doubt};
-use crate::shell::selection::{Selection, Test};
-use crate::shell::tree::word::Word;
+use crate::shell::pathspecs::{Pathspecs, is_exclusion};
+use crate::shell::selection::{Filter, Ripgrep, Selection, Test};
+use crate::shell::tree::word::{Atom, Word};
 
 /// The options that git takes before its subcommand. After the subcommand, `-C` has other meanings.
 const GLOBAL_OPTIONS: &str = "-C/ --git-dir/ --work-tree/ -c= --namespace= --config-env=";
 const SUBCOMMAND_OPTIONS: &str = "-e= -f? -A= -B= -C? -S= -G= -L= -n? --grep= --source= --output> --patch";
+/// The value of an option must not pass for a pathspec, which would narrow what is checked.
+const DIFF_OPTIONS: &str = "-S= -G= -L= -O= -I= -n= -o= -U? -M? -C? -B? -l? -X? --grep= --author= --committer= \
+    --since= --until= --after= --before= --exclude= --glob= --diff-filter= --src-prefix= --dst-prefix= --line-prefix= \
+    --anchored= --word-diff --word-diff-regex= --ignore-matching-lines= --skip-to= --rotate-to= --output= --patch";
+const PATCH_OPTIONS: &str = "-p -u -U? -c --cc --dd --patch --unified --patch-with-stat --patch-with-raw --binary \
+    --remerge-diff --diff-merges --check";
+const SUMMARY_OPTIONS: &str = "-s --no-patch --quiet --stat --numstat --shortstat --dirstat --summary --compact-summary --raw --name-only --name-status";
 
 pub fn effects(arguments: &[Word]) -> Vec<Effect> {
     let mut effects = Vec::new();
@@ -24,6 +32,7 @@ pub fn effects(arguments: &[Word]) -> Vec<Effect> {
             }
             Argument::Operand(subcommand) => {
                 effects.extend(subcommand_effects(&subcommand.text(), global_arguments.rest));
+                effects.extend(printed_changes(&subcommand.text(), global_arguments.rest));
                 effects.extend(unnamed_changes(&subcommand.text(), global_arguments.rest).map(Effect::MayWrite));
                 break;
             }
@@ -52,8 +61,93 @@ fn unnamed_changes(subcommand: &str, arguments: &[Word]) -> Option<Doubt> {
     }
 }
 
+/// The tracked files that a subcommand reads, if it prints a patch.
+fn printed_changes(subcommand: &str, arguments: &[Word]) -> Vec<Effect> {
+    const PRINT_BY_DEFAULT: &str = "diff show";
+    const PRINT_ON_REQUEST: &str = "log whatchanged reflog diff-tree diff-index diff-files";
+    const PRINT_WITH_PATCH_OPTION: &str = "add checkout restore reset commit stash";
+    let read = |path, selection| Effect::Opens(path, Access::read().within(selection).anywhere());
+    let parsed = Parsed::new(if subcommand == "commit" { "-m= -F= -C= -c=" } else { DIFF_OPTIONS }, arguments);
+    let prints_patch = match subcommand {
+        _ if parsed.has("--help -h") => false,
+        "format-patch" | "range-diff" | "fast-export" => true,
+        "status" => parsed.has("-v --verbose"),
+        _ if list_contains(PRINT_BY_DEFAULT, subcommand) => parsed.has(PATCH_OPTIONS) || !parsed.has(SUMMARY_OPTIONS),
+        _ if list_contains(PRINT_ON_REQUEST, subcommand) => parsed.has(PATCH_OPTIONS),
+        _ => list_contains(PRINT_WITH_PATCH_OPTION, subcommand) && parsed.has("-p --patch"),
+    };
+    if !prints_patch {
+        return Vec::new();
+    }
+    if parsed.has("--no-index") {
+        return parsed.operands.into_iter().map(|path| read(path, Selection::default())).collect();
+    }
+    let object_paths: Option<Vec<_>> = parsed.operands.iter().map(path_in_revision).collect();
+    let object_paths = object_paths.filter(|paths| !paths.is_empty() && !parsed.operands.iter().any(is_pathspec));
+    let takes_pathspecs = !list_contains("stash status range-diff", subcommand) && !parsed.has("--full-diff");
+    let pathspecs = match (object_paths, after_dashes(arguments)) {
+        _ if !takes_pathspecs => Pathspecs::default(),
+        // For a folder, `git show HEAD:folder` prints only names.
+        (Some(_), _) if subcommand == "show" => return Vec::new(),
+        (Some(paths), _) => Pathspecs { written: paths.iter().map(pathspec_text).collect(), may_be_revisions: false },
+        (None, []) if !arguments.iter().any(|word| word.text() == "--") => {
+            // An operand with an expansion is nearly always a revision.
+            let operands = parsed.operands.iter().filter(|word| word.expansions().next().is_none());
+            Pathspecs { written: operands.map(Word::text).collect(), may_be_revisions: true }
+        }
+        (None, paths) => Pathspecs { written: paths.iter().map(pathspec_text).collect(), may_be_revisions: false },
+    };
+    let selection = Selection {
+        filter: Filter::Changes(pathspecs),
+        is_tracked_only: true,
+        skips_submodules: !parsed.has("--submodule"),
+        exclude_option: takes_pathspecs.then_some(":/!*NAME"),
+        ..Selection::default()
+    };
+    vec![read(Word::literal("."), selection)]
+}
+
+/// For `HEAD:path`, the path as a pathspec. It starts at the worktree's root, unless it starts with a dot and a slash.
+fn path_in_revision(operand: &Word) -> Option<Word> {
+    let text: String = operand.0.iter().filter_map(Atom::char).collect();
+    // The braces of `HEAD@{10:30}` may hold a colon.
+    let (_, path) = text.rsplit('}').next()?.split_once(':')?;
+    // An expansion may be a part of the path, so any file may be meant.
+    let path = if operand.expansions().next().is_some() { "" } else { path };
+    let is_relative = path.starts_with("./") || path.starts_with("../");
+    Some(Word::literal(&if is_relative { path.into() } else { format!(":/{path}") }))
+}
+
+fn is_pathspec(operand: &Word) -> bool {
+    [":/", ":!", ":^", ":("].iter().any(|magic| operand.start().starts_with(magic))
+}
+
+/// A pathspec whose text is not known may name any file.
+fn pathspec_text(word: &Word) -> String {
+    if word.expansions().next().is_some() || word.start().starts_with('~') { ":/".into() } else { word.text() }
+}
+
+fn after_dashes(arguments: &[Word]) -> &[Word] {
+    arguments.iter().position(|word| word.text() == "--").map_or(&[], |at| &arguments[at + 1..])
+}
+
+/// The files that `git add` starts to track, which a later part of the command may print.
+fn added_files(arguments: &[Word]) -> Vec<Effect> {
+    let parsed = Parsed::new("--force --update --patch --dry-run", arguments);
+    if parsed.has("-u --update -p --patch -n --dry-run") {
+        return Vec::new();
+    }
+    let options = Ripgrep { shows_hidden: true, shows_ignored: parsed.has("-f --force"), ..Ripgrep::default() };
+    let selection = Selection { filter: Filter::Ripgrep(options), ..Selection::default() };
+    let access = Access { starts_tracking: true, ..Access::default() }.within(selection).anywhere();
+    let paths = if parsed.operands.is_empty() { vec![Word::literal(".")] } else { parsed.operands };
+    let known_paths = paths.into_iter().filter(|path| path.expansions().next().is_none());
+    known_paths.map(|path| Effect::Opens(path, access.clone())).collect()
+}
+
 fn subcommand_effects(subcommand: &str, arguments: &[Word]) -> Vec<Effect> {
     let parsed = match subcommand {
+        "add" => return added_files(arguments),
         "grep" => Parsed::new("-e= -f= -A= -B= -C= -m=", arguments),
         "archive" => Parsed::new("--output> -o> --format= --prefix= --remote=", arguments),
         "show" | "diff" | "log" | "blame" | "annotate" | "cat-file" | "rm" | "mv" | "restore" | "checkout"
@@ -62,7 +156,7 @@ fn subcommand_effects(subcommand: &str, arguments: &[Word]) -> Vec<Effect> {
     };
     let mut effects: Vec<_> =
         parsed.values("--output> -o>").map(|path| Effect::Opens(path.clone(), Access::write().anywhere())).collect();
-    let after_dashes = arguments.iter().position(|word| word.text() == "--").map_or(&[][..], |at| &arguments[at + 1..]);
+    let after_dashes = after_dashes(arguments);
     // Each arm gives the paths that the subcommand opens, and what it does with them.
     let (paths, access) = match subcommand {
         "grep" => (vec![Word::literal(".")], Access::read().within(grep_selection(&parsed))),
@@ -83,6 +177,7 @@ fn subcommand_effects(subcommand: &str, arguments: &[Word]) -> Vec<Effect> {
         }
         "checkout" => (after_dashes.into(), Access::write().within(all_tracked_files())),
         "mv" => (parsed.operands, Access::read_write()),
+        "log" if parsed.has("-L=") => (parsed.values("-L=").filter_map(shown_file).collect(), Access::read()),
         "log" if !parsed.has("-p -u --patch") => return effects,
         _ if parsed.has("--stat --name-only --name-status --quiet") && !parsed.has("-p --patch") => return effects,
         // `show`, `diff`, `log -p`, `blame`, `annotate` and `cat-file` print the contents of files.
@@ -96,8 +191,7 @@ fn subcommand_effects(subcommand: &str, arguments: &[Word]) -> Vec<Effect> {
 fn shown_file(operand: &Word) -> Option<Word> {
     let colon = operand.0.iter().rposition(|atom| atom.char() == Some(':'));
     let path = Word(operand.0[colon.map_or(0, |at| at + 1)..].into());
-    let is_exclusion = excluded_path(operand).is_some();
-    if is_exclusion || path.expansions().next().is_some() {
+    if is_exclusion(&operand.start()) || path.expansions().next().is_some() {
         return None;
     }
     Some(path)

@@ -91,6 +91,8 @@ impl Walker<'_> {
         }
         for opened in self.script.paths.iter().filter(|opened| !opened.access.may_be_revision) {
             let doubt = match &opened.access.selection {
+                // The folder is nearly always in the same worktree, all of which has been checked.
+                Some(selection) if selection.is_of_changes() => continue,
                 Some(_) => Doubt::any_name(),
                 None if opened.is_glob => Doubt::ending_of(&opened.path),
                 None => Doubt::Folder,
