@@ -62,17 +62,6 @@ const builtinsOnDemand: Plugin = {
   },
 }
 
-/** Bun does not transpile a file that starts with this comment, but then reads it as Latin-1. */
-const readyForBun: Plugin = {
-  name: "ready-for-bun",
-  generateBundle(_options, bundle) {
-    for (const file of Object.values(bundle)) {
-      if (file.type === "chunk" && file.fileName.startsWith("chunk-") && !/[\u0080-\uffff]/.test(file.code))
-        file.code = `// @bun\n${file.code}`
-    }
-  },
-}
-
 /** The plugin SDK is shipped, and is no dependency: it would bring 48 MB of `effect`, which only its types name. */
 const pluginSdk: Plugin = {
   name: "plugin-sdk",
@@ -136,7 +125,7 @@ const main = defineConfig({
     "@earendil-works/pi-coding-agent",
     ...installed.filter((name) => !bundled.includes(name)).map((name) => new RegExp(`^${name}(/|$)`)),
   ],
-  plugins: [builtinsOnDemand, pluginSdk, licenses("bundled.LICENSE"), embeddedChild, readyForBun],
+  plugins: [builtinsOnDemand, pluginSdk, licenses("bundled.LICENSE"), embeddedChild],
   transform: { target: "node20.19" },
   // V8 would compile the modules that are evaluated on first use at every start.
   optimization: { pifeForModuleWrappers: false },
