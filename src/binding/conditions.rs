@@ -1,4 +1,4 @@
-//! The conditions of hooks that are written in a rule syntax.
+//! Exposes the matching of a Claude Code hook's `if` condition, which is written like a permission rule.
 
 use napi_derive::napi;
 

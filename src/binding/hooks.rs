@@ -1,4 +1,4 @@
-//! Hook chains, and the watchdog with its shared memory.
+//! Exposes hook names, chain compilation and the watchdog with its shared memory.
 
 use std::ops::Deref;
 use std::sync::atomic::AtomicU32;
@@ -34,7 +34,8 @@ pub fn meant_version2_hook(written: String) -> Option<&'static str> {
     points::meant_in_version2(&written)
 }
 
-/// JavaScript allocates it: Electron would copy memory of ours, and the watchdog would see no call.
+/// A page of the watchdog's slots. JavaScript allocates it, because Electron copies memory that an addon allocates, and
+/// the watchdog would then see no calls.
 struct SharedPage(Uint32Array);
 
 impl Deref for SharedPage {

@@ -1,4 +1,4 @@
-//! Discovery: the trust review, and the plan that JavaScript then carries out.
+//! Exposes discovery: the trust review, and the plan that JavaScript then carries out.
 
 use std::collections::HashMap;
 use std::sync::Arc;

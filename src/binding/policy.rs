@@ -1,4 +1,4 @@
-//! Skills, agents, rules and output limits, and a host's approvals.
+//! Exposes the policy (skills, agents, rules and output limits) and a host's approvals.
 
 use std::sync::Arc;
 

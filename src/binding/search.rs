@@ -1,4 +1,4 @@
-//! The searches of the standard tools.
+//! Exposes the file searches of the standard tools, which run on other threads.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -28,7 +28,8 @@ impl Watcher {
     pub fn new(env: Env, listener: Listener<WatchNotice>) -> napi::Result<Self> {
         let subscription = Subscription::new(callback::weak(listener)?)?;
         let shared = Rc::new(RefCell::new(Some(subscription)));
-        // A terminated worker closes nothing. Hooks run last to first, so the listener is still alive in this one.
+        // A terminated worker thread never calls `close`, so a cleanup hook ends the subscription. Cleanup hooks run
+        // last to first, so the listener is still alive when this one runs.
         env.add_env_cleanup_hook(Rc::downgrade(&shared), |shared| drop(shared.upgrade().map(|shared| shared.take())))?;
         Ok(Self(shared))
     }

@@ -95,7 +95,7 @@ impl Node {
         self.as_map_mut()?.get_mut(key)
     }
 
-    /// A list's items go by their index.
+    /// Returns a map's value, or a list's item if `key` is an index.
     pub fn child_mut(&mut self, key: &str) -> Option<&mut Node> {
         match &mut self.value {
             Value::List(items) => items.get_mut(key.parse::<usize>().ok()?),
@@ -119,7 +119,8 @@ impl Node {
         self.as_map_mut()?.shift_remove(key)
     }
 
-    /// Maps merge and anything else replaces. An overridden key keeps its position, which permissions depend on.
+    /// Merges maps key by key, and replaces any other value. An overridden key keeps its position, because the order of
+    /// permission rules matters.
     pub fn merge(&mut self, overriding: Node) {
         match (&mut self.value, overriding.value) {
             (Value::Map(own_children), Value::Map(other_children)) => {

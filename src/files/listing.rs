@@ -36,15 +36,16 @@ pub fn list(root: &Path, depth: usize, skip: impl Fn(&str) -> bool, warnings: &m
     }
     // Each link target is entered once: links that fork and rejoin would otherwise multiply the work.
     let mut entered_targets = HashSet::new();
-    let count = AtomicUsize::new(0);
+    let entry_count = AtomicUsize::new(0);
     let mut level = listing.folders.clone();
     for current_depth in 1..=depth {
         if level.is_empty() {
             break;
         }
-        let read = parallel::map(&level, parallel::threads_for(level.len()), |folder| sorted_entries(folder, &count));
+        let level_entries =
+            parallel::map(&level, parallel::threads_for(level.len()), |folder| sorted_entries(folder, &entry_count));
         let mut next_level = Vec::new();
-        for (folder, entries) in level.iter().zip(read) {
+        for (folder, entries) in level.iter().zip(level_entries) {
             let entries = entries.inspect_err(|error| warn(folder, error.to_string(), ACCESS_HELP)).unwrap_or_default();
             for (path, kind) in entries.into_iter().filter(|(path, _)| !skip(&super::file_name(path))) {
                 let is_folder =
@@ -67,7 +68,7 @@ pub fn list(root: &Path, depth: usize, skip: impl Fn(&str) -> bool, warnings: &m
             }
         }
         listing.folders.extend_from_slice(&next_level);
-        if count.load(Ordering::Relaxed) > MAX_ENTRIES {
+        if entry_count.load(Ordering::Relaxed) > MAX_ENTRIES {
             warn(root, format!("it holds over {MAX_ENTRIES} entries"), "Name a narrower folder.");
             break;
         }
@@ -79,10 +80,10 @@ pub fn list(root: &Path, depth: usize, skip: impl Fn(&str) -> bool, warnings: &m
 }
 
 /// Lists one folder, sorted by name.
-fn sorted_entries(folder: &Path, count: &AtomicUsize) -> io::Result<Vec<(PathBuf, FileType)>> {
-    let within_limit = fs::read_dir(folder)?.take_while(|_| count.fetch_add(1, Ordering::Relaxed) < MAX_ENTRIES);
+fn sorted_entries(folder: &Path, entry_count: &AtomicUsize) -> io::Result<Vec<(PathBuf, FileType)>> {
+    let within_limit = fs::read_dir(folder)?.take_while(|_| entry_count.fetch_add(1, Ordering::Relaxed) < MAX_ENTRIES);
     let mut entries = within_limit
-        .map(|entry| entry.and_then(|it| Ok((it.path(), it.file_type()?))))
+        .map(|entry| entry.and_then(|entry| Ok((entry.path(), entry.file_type()?))))
         .collect::<io::Result<Vec<_>>>()?;
     entries.sort_unstable_by(|(one, _), (other, _)| one.as_os_str().cmp(other.as_os_str()));
     Ok(entries)

@@ -1,4 +1,4 @@
-//! Decides who is called for each hook, in what order and under which deadline. JavaScript makes the calls.
+//! Decides which plugins are called for each hook, in what order and under which deadline. JavaScript makes the calls.
 
 pub mod points;
 pub mod watchdog;
@@ -24,7 +24,8 @@ pub struct Timeouts {
 }
 
 impl Timeouts {
-    /// `stage` is a hook, `import` or `factory`. A hook may be waiting for a person, so by default it has no deadline.
+    /// Returns the deadline and the name of the option that sets it. `stage` is a hook, `import` or `factory`. A hook
+    /// may be waiting for a person, so by default it has no deadline.
     pub fn deadline(&self, stage: &str) -> Option<(Duration, &'static str)> {
         let (milliseconds, option) = match stage {
             "import" | "factory" | "config" => (self.load.unwrap_or(30_000.0), "timeouts.load"),
@@ -89,7 +90,8 @@ pub struct Compiled {
     pub diagnostics: Vec<Diagnostic>,
 }
 
-/// A function under an unknown key gets a chain too, so that an agent can trigger hooks of its own.
+/// Builds the chain of each hook. A function under an unknown key gets a chain too, so that the embedding program can
+/// trigger hooks of its own.
 pub fn compile(registrations: &[Registration], watchdog: &Watchdog) -> Compiled {
     let mut compiled = Compiled { hooks: vec![Vec::new(); registrations.len()], ..Compiled::default() };
     let mut ordered_registrations: Vec<_> = registrations.iter().enumerate().collect();

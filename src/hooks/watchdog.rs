@@ -1,7 +1,9 @@
-//! Deadlines and timings for calls that run on the JavaScript thread, at no cost to that thread but two stores.
+//! Enforces deadlines and measures time for plugin calls on the JavaScript thread. That thread only writes two numbers
+//! to shared memory for each call.
 //!
-//! Each call in flight has a slot of two words in shared memory: a ticket that changes with every call, and the site
-//! being called. A tokio task samples the slots, so it also sees a call that never yields. It parks while none is busy.
+//! Each call in flight has a slot of two words: a ticket, which is new for each call, and the number of the [`Site`]
+//! being called. A tokio task samples the slots, so it also sees a call that never yields. It parks while no call is in
+//! flight.
 
 use std::ops::Deref;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
@@ -56,37 +58,37 @@ pub enum Alarm {
 }
 
 #[derive(Default)]
-struct Record {
+struct SiteState {
     deadline: Option<(Duration, &'static str)>,
     sampled: Duration,
-    called_slow: bool,
+    is_reported_slow: bool,
 }
 
-/// When the watchdog first saw the call that is now in a slot.
+/// The call that is now in a slot, and when the watchdog first saw it.
 #[derive(Clone, Copy)]
-struct Sighting {
+struct ObservedCall {
     ticket: u32,
     since: Instant,
     expired: bool,
 }
 
 #[derive(Default)]
-struct Board {
+struct Sampler {
     pages: Vec<Page>,
-    sightings: Vec<Option<Sighting>>,
-    sites: IndexMap<Site, Record>,
+    observed_calls: Vec<Option<ObservedCall>>,
+    sites: IndexMap<Site, SiteState>,
 }
 
 #[derive(Default)]
 struct Shared {
-    board: Mutex<Board>,
+    sampler: Mutex<Sampler>,
     awake: AtomicBool,
     woken: Notify,
 }
 
 impl Shared {
-    fn board(&self) -> MutexGuard<'_, Board> {
-        self.board.lock().unwrap_or_else(PoisonError::into_inner)
+    fn sampler(&self) -> MutexGuard<'_, Sampler> {
+        self.sampler.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -97,22 +99,22 @@ pub struct Watchdog {
 }
 
 impl Watchdog {
-    pub fn start(timeouts: Timeouts, raise: impl Fn(Alarm) + Send + 'static) -> std::io::Result<Self> {
+    pub fn start(timeouts: Timeouts, on_alarm: impl Fn(Alarm) + Send + 'static) -> std::io::Result<Self> {
         let shared = Arc::<Shared>::default();
         let runtime = Runtime::shared()?;
-        let watched = Arc::clone(&shared);
+        let task_shared = Arc::clone(&shared);
         let task = runtime.handle.spawn(async move {
             loop {
-                watched.woken.notified().await;
-                while watched.awake.load(Relaxed) {
+                task_shared.woken.notified().await;
+                while task_shared.awake.load(Relaxed) {
                     let before = Instant::now();
                     tokio::time::sleep(TICK).await;
                     let tick = || {
-                        let alarms = watched.board().sample(Instant::now(), before.elapsed());
-                        alarms.into_iter().for_each(&raise);
+                        let alarms = task_shared.sampler().sample(Instant::now(), before.elapsed());
+                        alarms.into_iter().for_each(&on_alarm);
                     };
                     if let Err(diagnostic) = panic::caught("the watchdog", tick) {
-                        return raise(Alarm::Failed { diagnostic });
+                        return on_alarm(Alarm::Failed { diagnostic });
                     }
                 }
             }
@@ -120,20 +122,20 @@ impl Watchdog {
         Ok(Self { timeouts, shared, running: Some((task, runtime)) })
     }
 
-    /// The site's number, the same each time, and whether it has a deadline.
+    /// Registers a site, and returns its number and whether it has a deadline. A site always gets the same number.
     pub fn site(&self, site: Site) -> (u32, bool) {
         let deadline = self.timeouts.deadline(&site.stage);
-        let mut board = self.shared.board();
-        let entry = board.sites.entry(site);
+        let mut sampler = self.shared.sampler();
+        let entry = sampler.sites.entry(site);
         let number = entry.index() as u32;
-        entry.or_insert(Record { deadline, ..Record::default() });
+        entry.or_insert(SiteState { deadline, ..SiteState::default() });
         (number, deadline.is_some())
     }
 
     pub fn add_page(&self, page: Page) {
-        let mut board = self.shared.board();
-        board.sightings.extend(std::iter::repeat_n(None, page.len() / 2));
-        board.pages.push(page);
+        let mut sampler = self.shared.sampler();
+        sampler.observed_calls.extend(std::iter::repeat_n(None, page.len() / 2));
+        sampler.pages.push(page);
     }
 
     pub fn set_awake(&self, awake: bool) {
@@ -143,12 +145,12 @@ impl Watchdog {
 
     /// How long calls to the site have been seen in flight.
     pub fn sampled(&self, site: u32) -> Duration {
-        self.shared.board().sites[site as usize].sampled
+        self.shared.sampler().sites[site as usize].sampled
     }
 
-    /// No page is read once this returns. Timings stay readable.
+    /// Stops sampling. Shared memory is not read after this returns, and the timings stay available.
     pub fn stop(&mut self) {
-        self.shared.board().pages.clear();
+        self.shared.sampler().pages.clear();
         if let Some((task, _runtime)) = self.running.take() {
             task.abort();
         }
@@ -161,8 +163,8 @@ impl Drop for Watchdog {
     }
 }
 
-impl Board {
-    /// A call's age counts from its first sighting, so a deadline never fires early.
+impl Sampler {
+    /// Reads every slot once. A call's age counts from the first sample that saw it, so a deadline never fires early.
     fn sample(&mut self, now: Instant, elapsed: Duration) -> Vec<Alarm> {
         let slots = self
             .pages
@@ -171,19 +173,19 @@ impl Board {
             .map(|slot| (slot[0].load(Relaxed), slot[1].load(Relaxed)));
         let mut alarms = Vec::new();
         let mut newest_ticket = 0;
-        for (slot, ((ticket, site), sighting)) in slots.zip(&mut self.sightings).enumerate() {
+        for (slot, ((ticket, site), observed_call)) in slots.zip(&mut self.observed_calls).enumerate() {
             newest_ticket = newest_ticket.max(ticket);
             let Some((site, record)) = self.sites.get_index_mut(site as usize).filter(|_| ticket != 0) else {
                 continue;
             };
-            if sighting.is_some_and(|seen| seen.ticket != ticket) {
-                *sighting = None;
+            if observed_call.is_some_and(|call| call.ticket != ticket) {
+                *observed_call = None;
             }
-            let seen = sighting.get_or_insert(Sighting { ticket, since: now, expired: false });
+            let call = observed_call.get_or_insert(ObservedCall { ticket, since: now, expired: false });
             record.sampled += elapsed;
             match record.deadline {
-                Some((deadline, option)) if !seen.expired && now - seen.since >= deadline => {
-                    seen.expired = true;
+                Some((deadline, option)) if !call.expired && now - call.since >= deadline => {
+                    call.expired = true;
                     alarms.push(Alarm::Expired {
                         slot,
                         ticket,
@@ -191,8 +193,8 @@ impl Board {
                         diagnostic: site.expired(deadline, option),
                     });
                 }
-                _ if !record.called_slow && now - seen.since >= SLOW => {
-                    record.called_slow = true;
+                _ if !record.is_reported_slow && now - call.since >= SLOW => {
+                    record.is_reported_slow = true;
                     alarms.push(Alarm::Slow { diagnostic: site.slow() });
                 }
                 _ => {}
@@ -210,7 +212,7 @@ impl Board {
 impl Site {
     fn expired(&self, deadline: Duration, option: &str) -> Diagnostic {
         let message = format!("{} timed out after {} ms in {}", self.name, deadline.as_millis(), self.activity());
-        self.sign(
+        self.attribute(
             Diagnostic::error(Code::Timeout, message)
                 .help(format!("Find what it waits for, or raise the `createHost` option `{option}`.")),
         )
@@ -218,7 +220,7 @@ impl Site {
 
     fn slow(&self) -> Diagnostic {
         let message = format!("{} is slow: it has spent over {} s in {}", self.name, SLOW.as_secs(), self.activity());
-        self.sign(
+        self.attribute(
             Diagnostic::warning(Code::Slow, message).help("Unless it is waiting for a person, find what holds it up."),
         )
     }
@@ -230,7 +232,8 @@ impl Site {
         }
     }
 
-    fn sign(&self, diagnostic: Diagnostic) -> Diagnostic {
+    /// Adds this site's plugin, stage and file to a diagnostic.
+    fn attribute(&self, diagnostic: Diagnostic) -> Diagnostic {
         Diagnostic { file: self.file.clone(), ..diagnostic.in_plugin(&self.plugin, &self.stage) }
     }
 }
@@ -269,16 +272,16 @@ mod tests {
 
     #[test]
     fn a_panic_is_the_last_alarm() {
-        let (tell, told) = std::sync::mpsc::channel();
-        let raise = move |alarm| match alarm {
-            Alarm::Failed { diagnostic } => _ = tell.send(diagnostic.message),
+        let (sender, receiver) = std::sync::mpsc::channel();
+        let on_alarm = move |alarm| match alarm {
+            Alarm::Failed { diagnostic } => _ = sender.send(diagnostic.message),
             _ => panic!("on purpose"),
         };
-        let watchdog = Watchdog::start(Timeouts { hook: Some(1.0), ..Timeouts::default() }, raise).unwrap();
+        let watchdog = Watchdog::start(Timeouts { hook: Some(1.0), ..Timeouts::default() }, on_alarm).unwrap();
         watchdog.site(Site { plugin: "a".into(), name: "a".into(), file: None, stage: "shell.env".into() });
         page_of(&watchdog)[0].store(1, Relaxed);
         watchdog.set_awake(true);
-        assert_eq!(told.recv_timeout(Duration::from_secs(20)).unwrap(), "the watchdog panicked: on purpose");
+        assert_eq!(receiver.recv_timeout(Duration::from_secs(20)).unwrap(), "the watchdog panicked: on purpose");
     }
 
     #[test]
@@ -289,7 +292,7 @@ mod tests {
         let start = Instant::now();
         let alarms = [(1, 0), (1, 99), (2, 150), (2, 249), (2, 250), (2, 400), (0, 900)].map(|(ticket, ms)| {
             page[0].store(ticket, Relaxed);
-            watchdog.shared.board().sample(start + Duration::from_millis(ms), TICK).len()
+            watchdog.shared.sampler().sample(start + Duration::from_millis(ms), TICK).len()
         });
         assert_eq!(alarms, [0, 0, 0, 0, 1, 0, 0]);
         assert_eq!(watchdog.sampled(0), 6 * TICK);

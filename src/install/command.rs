@@ -11,8 +11,9 @@ use super::staging::{POLL_INTERVAL, create_private, write_private};
 use super::{Installer, Mode};
 
 const LOG: &str = "installer.log";
-/// Settings that `npm run` or a deployment leaves in the environment, about the agent's own packages.
-const AGENT_ONLY_SETTINGS: [&str; 8] =
+/// Settings that `npm run` or a deployment leaves in the environment. They are meant for the embedding program's
+/// packages, so the installer must not inherit them.
+const UNINHERITED_SETTINGS: [&str; 8] =
     ["workspace", "workspaces", "include-workspace-root", "omit", "only", "production", "save-dev", "local-prefix"];
 
 impl Installer<'_> {
@@ -88,15 +89,15 @@ impl Installer<'_> {
             "--linker=hoisted",
         ]);
         bun.args((self.options.mode == Mode::Update).then_some("--no-cache")).args(request);
-        // Without the first, a compiled agent would start itself again.
+        // Without `BUN_BE_BUN`, a program that Bun has compiled would start itself again.
         bun.env("BUN_BE_BUN", "1").env("NO_COLOR", "1");
         bun
     }
 
     fn command(&self, program: &Path) -> Command {
         let mut command = self.environment.command(program);
-        let is_agent_only = |name: &&String| key_of(name).is_some_and(|key| AGENT_ONLY_SETTINGS.contains(&&*key));
-        self.environment.env.keys().filter(is_agent_only).for_each(|name| _ = command.env_remove(name));
+        let is_uninherited = |name: &&String| key_of(name).is_some_and(|key| UNINHERITED_SETTINGS.contains(&&*key));
+        self.environment.env.keys().filter(is_uninherited).for_each(|name| _ = command.env_remove(name));
         command.env_remove("NODE_ENV");
         command
     }
@@ -107,7 +108,8 @@ fn retry_flag(error_output: &str, settings: &Settings) -> Option<&'static str> {
     [
         // Bun, which plugins are written for, tolerates conflicts between peers.
         ("ERESOLVE", "strict-peer-deps", "--legacy-peer-deps"),
-        // From version 12, npm refuses addresses. `root` admits those that the user listed, and none of theirs.
+        // From version 12, npm refuses git and URL dependencies. `root` allows those that the user listed, but not
+        // their own such dependencies.
         ("EALLOWGIT", "allow-git", "--allow-git=root"),
         ("EALLOWREMOTE", "allow-remote", "--allow-remote=root"),
     ]

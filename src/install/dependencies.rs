@@ -20,9 +20,10 @@ use crate::project::plugin_spec::satisfies;
 pub const INSTALL_INPUTS: [&str; 6] =
     ["package.json", "package-lock.json", "bun.lock", "bun.lockb", "bunfig.toml", ".npmrc"];
 
-const REQUIRED: [&str; 2] = ["dependencies", "devDependencies"];
+const REQUIRED_SECTIONS: [&str; 2] = ["dependencies", "devDependencies"];
 
-/// Records what was asked for, since a version number does not show which tag or address it came from.
+/// The file that records the requested specs, since an installed version does not show which tag or address it came
+/// from.
 const RECEIPT: &str = ".opencode-plugin-host.json";
 
 impl Installer<'_> {
@@ -34,7 +35,7 @@ impl Installer<'_> {
             Ok(manifest) => manifest,
             Err(problem) => return Some(Outcome { problem: Some(problem), ..Outcome::new(&label, Progress::Failed) }),
         };
-        let wanted: Map<_, _> = REQUIRED
+        let wanted: Map<_, _> = REQUIRED_SECTIONS
             .iter()
             .filter_map(|key| manifest[key].as_object())
             .flatten()
@@ -48,11 +49,11 @@ impl Installer<'_> {
         if staging::is_interrupted(&target, &work_dir) {
             _ = self.lock(&target, &work_dir);
         }
-        let missing = unmet(&target, &wanted);
-        let mut left_out = Vec::new();
+        let missing = unmet_dependencies(&target, &wanted);
+        let mut failures = Vec::new();
         let install = |progress: &dyn Fn()| {
             let (lock, deadline) = self.lock(&target, &work_dir)?;
-            if unmet(&target, &wanted).is_empty() {
+            if unmet_dependencies(&target, &wanted).is_empty() {
                 return Ok(Progress::Cached);
             }
             progress();
@@ -73,7 +74,7 @@ impl Installer<'_> {
                 fs::write(modules.join(RECEIPT), json!(receipt).to_string())?;
                 make_links_absolute(&modules).map(|()| staged)
             };
-            let staged = install_as_many_as_possible(&missing, &mut left_out, stage_without)?;
+            let staged = install_as_many_as_possible(&missing, &mut failures, stage_without)?;
             keep_undeclared(&lock.publish(&staged.path().join("node_modules"))?, &target);
             Ok(Progress::Installed)
         };
@@ -82,9 +83,9 @@ impl Installer<'_> {
         } else {
             self.install_if_needed(&label, missing.is_empty(), false, install)
         };
-        let needed: Vec<_> = if outcome.problem.is_some() { missing } else { unmet(&target, &wanted) };
-        if outcome.problem.is_none() && !left_out.is_empty() {
-            let message = format!("cannot install all of {label}: {}", left_out.join("; "));
+        let needed: Vec<_> = if outcome.problem.is_some() { missing } else { unmet_dependencies(&target, &wanted) };
+        if outcome.problem.is_none() && !failures.is_empty() {
+            let message = format!("cannot install all of {label}: {}", failures.join("; "));
             outcome.problem =
                 Some(Diagnostic::error(Code::InstallFailed, message).help("Correct or remove that entry."));
         }
@@ -109,22 +110,22 @@ fn install_as_many_as_possible<Staged>(
     causes: &mut Vec<String>,
     stage_without: impl Fn(&[&str]) -> io::Result<Staged>,
 ) -> io::Result<Staged> {
-    let mut absent = names.to_vec();
+    let mut excluded = names.to_vec();
     let mut pending = vec![names];
-    let mut best = None;
-    while let Some(tried) = pending.pop() {
-        let others: Vec<_> = absent.iter().copied().filter(|name| !tried.contains(name)).collect();
-        match stage_without(&others) {
-            Ok(staged) => (absent, best) = (others, Some(staged)),
-            Err(error) if tried.len() == 1 || error.kind() == io::ErrorKind::TimedOut => {
+    let mut best_staged = None;
+    while let Some(candidates) = pending.pop() {
+        let still_excluded: Vec<_> = excluded.iter().copied().filter(|name| !candidates.contains(name)).collect();
+        match stage_without(&still_excluded) {
+            Ok(staged) => (excluded, best_staged) = (still_excluded, Some(staged)),
+            Err(error) if candidates.len() == 1 || error.kind() == io::ErrorKind::TimedOut => {
                 causes.push(error.to_string());
                 pending.retain(|_| error.kind() != io::ErrorKind::TimedOut);
             }
-            Err(_) => pending.extend(tried.chunks(tried.len().div_ceil(2)).rev()),
+            Err(_) => pending.extend(candidates.chunks(candidates.len().div_ceil(2)).rev()),
         }
     }
     causes.dedup();
-    best.ok_or_else(|| io::Error::other(causes.join("; ")))
+    best_staged.ok_or_else(|| io::Error::other(causes.join("; ")))
 }
 
 fn parse(source: &std::sync::Arc<Source>) -> Result<Json, Diagnostic> {
@@ -135,21 +136,21 @@ fn parse(source: &std::sync::Arc<Source>) -> Result<Json, Diagnostic> {
     })
 }
 
-/// Others may share the folder behind the link, so neither it nor the link is ours to replace.
+/// Other projects may share the folder behind the link, so the installer replaces neither the folder nor the link.
 fn link_error(modules: &Path) -> Diagnostic {
     Diagnostic::error(Code::InstallFailed, format!("cannot install into {}: it is a link", modules.display()))
         .help("Install the packages where the link leads, or remove the link.")
 }
 
-fn unmet<'a>(modules: &Path, wanted: &'a Map<String, Json>) -> Vec<&'a str> {
+fn unmet_dependencies<'a>(modules: &Path, wanted: &'a Map<String, Json>) -> Vec<&'a str> {
     let receipt = files::read_json(&modules.join(RECEIPT));
     let is_met = |name: &str, requested: &Json| {
         files::read_json(&modules.join(name).join("package.json")).is_some_and(|manifest| {
-            let as_recorded =
+            let matches_receipt =
                 receipt.as_ref().and_then(|receipt| receipt.get(name)).map(|recorded| recorded == requested);
             let in_range =
                 satisfies(manifest["version"].as_str().unwrap_or_default(), requested.as_str().unwrap_or_default());
-            as_recorded == Some(true) || in_range.or(as_recorded).unwrap_or(true)
+            matches_receipt == Some(true) || in_range.or(matches_receipt).unwrap_or(true)
         })
     };
     wanted.iter().filter(|(name, requested)| !is_met(name, requested)).map(|(name, _)| name.as_str()).collect()
@@ -158,16 +159,16 @@ fn unmet<'a>(modules: &Path, wanted: &'a Map<String, Json>) -> Vec<&'a str> {
 /// The manifest without some packages, and with its relative paths made absolute for the staging folder.
 fn staging_manifest(manifest: &Json, directory: &Path, without: &[&str]) -> io::Result<Json> {
     let mut manifest = manifest.clone();
-    for key in REQUIRED.iter().chain(&["optionalDependencies"]) {
+    for key in REQUIRED_SECTIONS.iter().chain(&["optionalDependencies"]) {
         let Some(section) = manifest.get_mut(key).and_then(Json::as_object_mut) else { continue };
         section.retain(|name, _| !without.contains(&&**name));
         for requested in section.values_mut() {
-            let written = requested
+            let relative_path = requested
                 .as_str()
                 .and_then(|text| text.strip_prefix("file:").or(text.starts_with('.').then_some(text)));
-            let Some(path) = written.map(|path| absolute(directory, path)) else { continue };
-            // npm would make a link to nowhere.
-            if REQUIRED.contains(key) && !path.exists() {
+            let Some(path) = relative_path.map(|path| absolute(directory, path)) else { continue };
+            // npm would succeed and leave a dangling link.
+            if REQUIRED_SECTIONS.contains(key) && !path.exists() {
                 return Err(io::Error::other(format!("{} does not exist", path.display())));
             }
             *requested = format!("file:{}", path.display()).into();
@@ -204,7 +205,8 @@ fn make_links_absolute(modules: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Someone may have put a package there by hand, or with pnpm, whose links lead into `.pnpm`.
+/// Moves over the packages that the new install lacks. They may have been added by hand, or by pnpm, whose links lead
+/// into `.pnpm`.
 fn keep_undeclared(previous: &Path, modules: &Path) {
     for package in packages_in(previous).iter().filter(|package| !modules.join(package).exists()) {
         _ = modules.join(package).parent().map(fs::create_dir_all);

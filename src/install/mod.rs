@@ -1,4 +1,5 @@
-//! Installs what a plan needs and does not have. What is already there costs no process and no request.
+//! Installs the packages that a plan needs and that are missing. An installed package costs no process and no network
+//! request.
 
 mod command;
 mod dependencies;
@@ -129,13 +130,13 @@ impl Installer<'_> {
     fn install_if_needed(
         &self,
         spec: &str,
-        present: bool,
-        refresh: bool,
+        is_installed: bool,
+        should_update: bool,
         install: impl FnOnce(&dyn Fn()) -> io::Result<Progress>,
     ) -> Outcome {
         let spec = self.secrets.mask(spec);
         let failed = |problem| Outcome { problem: Some(problem), ..Outcome::new(&spec, Progress::Failed) };
-        if present && !refresh {
+        if is_installed && !should_update {
             return Outcome::new(&spec, Progress::Cached);
         }
         if !self.may_install() {
@@ -152,8 +153,8 @@ impl Installer<'_> {
                 Outcome::new(&spec, status)
             }
             Err(cause) => {
-                let kept = if present { ", so the installed version stays" } else { "" };
-                failed(Diagnostic::error(Code::InstallFailed, format!("cannot install {spec}{kept}: {cause}")).help(format!(
+                let consequence = if is_installed { ", so the installed version stays" } else { "" };
+                failed(Diagnostic::error(Code::InstallFailed, format!("cannot install {spec}{consequence}: {cause}")).help(format!(
                     "Check the name and version, the registry and token in .npmrc, and that {} is writable and has room.",
                     self.environment.cache_dir().display()
                 )))

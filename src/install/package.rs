@@ -47,7 +47,7 @@ impl Installer<'_> {
     /// Installs a package that plugins may import without declaring it. It comes from the user's registry.
     pub fn supply(&self, package: &Package) -> Outcome {
         let target = self.environment.own_cache_dir().join("supplied").join(package.short_name());
-        // Nobody asked for this install, so a start without a network must not wait through npm's retries.
+        // The user did not ask for this install, so a start without a network must not wait through npm's retries.
         let mut environment = self.environment.clone();
         environment.env.entry("npm_config_fetch_retries".into()).or_insert_with(|| "0".into());
         let settings = Settings::read(self.environment, None);
@@ -61,15 +61,15 @@ impl Installer<'_> {
             _ = self.lock(target, &work_dir);
         }
         let cached = Installed::at(target, package).or_else(|| in_flat_cache(cache, package));
-        let refresh = self.options.mode == Mode::Update && package.is_unpinned();
+        let should_update = self.options.mode == Mode::Update && package.is_unpinned();
         let previous = cached.as_ref().map(|cached| cached.version.clone());
-        let mut outcome = self.install_if_needed(&package.request, cached.is_some(), refresh, |progress| {
+        let mut outcome = self.install_if_needed(&package.request, cached.is_some(), should_update, |announce_start| {
             let (lock, deadline) = self.lock(target, &work_dir)?;
             // Another process may have done the work while this one waited.
-            if !refresh && Installed::at(target, package).is_some() {
+            if !should_update && Installed::at(target, package).is_some() {
                 return Ok(Progress::Cached);
             }
-            progress();
+            announce_start();
             let staged = lock.stage()?;
             fs::write(staged.path().join("package.json"), "{ \"private\": true }\n")?;
             self.run(staged.path(), Some(&package.request), settings, deadline)?;
@@ -94,10 +94,10 @@ fn in_flat_cache(cache: &Path, package: &Package) -> Option<Installed> {
 }
 
 fn publish(lock: &InstallLock, staged: &Path, package: &Package, cached: Option<&Installed>) -> io::Result<Progress> {
-    let fresh =
+    let staged_package =
         Installed::at(staged, package).ok_or_else(|| io::Error::other("the installer finished without the package"))?;
     // A branch or a tarball can change under one version number.
-    if package.selector.is_some() && cached.is_some_and(|cached| cached.version == fresh.version) {
+    if package.selector.is_some() && cached.is_some_and(|cached| cached.version == staged_package.version) {
         return Ok(Progress::Cached);
     }
     lock.publish(staged)?;

@@ -1,4 +1,4 @@
-//! What the host has to know of npm's settings without running it: above all, which registries packages come from.
+//! Reads npm's settings without running npm, mainly to learn which registries packages come from.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -18,7 +18,8 @@ pub struct Settings {
     /// The text of the global, the user's and the project's file, weakest first.
     pub files: [String; 3],
     values: Values,
-    /// Names the registries, unless they are just those of `~/.npmrc`, which every project of this user shares.
+    /// A hash of the registries in use. It is `None` if they are those of `~/.npmrc`, which all of this user's projects
+    /// share.
     pub registries: Option<String>,
 }
 
@@ -28,22 +29,25 @@ impl Settings {
             let bytes = path.and_then(|path| files::bytes_within(1, path).ok());
             String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
         };
-        let own = environment.home.join(".npmrc");
+        let home_npmrc = environment.home.join(".npmrc");
         let project_folder = project.and_then(Path::parent).unwrap_or(&environment.directory);
         let project = with_absolute_paths(&text(project), project_folder, environment);
-        let mut stronger = parse(&project, environment);
-        stronger.extend(from_variables(environment));
-        let named = |values: &Values, key| values.get(key).map(|path| environment.expand(&environment.directory, path));
+        let mut overrides = parse(&project, environment);
+        overrides.extend(from_variables(environment));
+        let path_setting =
+            |values: &Values, key| values.get(key).map(|path| environment.expand(&environment.directory, path));
 
-        let user = text(named(&stronger, "userconfig").as_deref().or(Some(&own)));
+        let user = text(path_setting(&overrides, "userconfig").as_deref().or(Some(&home_npmrc)));
         let mut values = parse(&user, environment);
-        values.extend(stronger);
-        let prefix = || named(&values, "prefix").or_else(|| default_prefix(environment));
-        let global = text(named(&values, "globalconfig").or_else(|| Some(prefix()?.join("etc/npmrc"))).as_deref());
+        values.extend(overrides);
+        let prefix = || path_setting(&values, "prefix").or_else(|| default_prefix(environment));
+        let global =
+            text(path_setting(&values, "globalconfig").or_else(|| Some(prefix()?.join("etc/npmrc"))).as_deref());
         let values: Values = parse(&global, environment).into_iter().chain(values).collect();
 
-        let (used, usual) = (registries(&values), registries(&parse(&text(Some(&own)), environment)));
-        let registries = (used != usual).then(|| files::short_hash(format!("{used:?}")));
+        let (used, default_registries) =
+            (registries(&values), registries(&parse(&text(Some(&home_npmrc)), environment)));
+        let registries = (used != default_registries).then(|| files::short_hash(format!("{used:?}")));
         Self { files: [global, user, project], values, registries }
     }
 
@@ -99,18 +103,20 @@ fn parse(text: &str, environment: &Environment) -> Values {
         let text = text.trim();
         // Outside quotes, a comment may follow the value.
         let text = if text.starts_with(['"', '\'']) { text } else { text.split(['#', ';']).next().unwrap_or(text) };
-        filled_in(text.trim_end().trim_matches(['"', '\'']), environment)
+        expand_variables(text.trim_end().trim_matches(['"', '\'']), environment)
     };
     let lines = text.trim_start_matches('\u{feff}').lines().filter(|line| !line.trim_start().starts_with(['#', ';']));
     lines.filter_map(|line| line.split_once('=')).map(|(key, value)| (unquoted(key), unquoted(value))).collect()
 }
 
-fn filled_in(text: &str, environment: &Environment) -> String {
+fn expand_variables(text: &str, environment: &Environment) -> String {
     match text.split_once("${").and_then(|(before, rest)| Some((before, rest.split_once('}')?))) {
-        Some((before, (name, after))) => {
-            [before, environment.var(name.trim_end_matches('?')).unwrap_or_default(), &filled_in(after, environment)]
-                .concat()
-        }
+        Some((before, (name, after))) => [
+            before,
+            environment.var(name.trim_end_matches('?')).unwrap_or_default(),
+            &expand_variables(after, environment),
+        ]
+        .concat(),
         None => text.into(),
     }
 }

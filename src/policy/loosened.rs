@@ -1,4 +1,4 @@
-//! Says which plugin's `config` hook has loosened which of the user's rules.
+//! Warns when a plugin's `config` hook has loosened one of the user's rules, and names that plugin.
 
 use std::path::Path;
 
@@ -40,15 +40,15 @@ impl Policy {
 
     /// The plugin that wrote the winning rule or, failing that, the last plugin to edit the old rule's key.
     fn author_of<'a>(&'a self, Loosened { rule, grant, agent, .. }: &Loosened<'a>) -> &'a str {
-        let last_to_touch = |keys: &[&str]| {
-            let touches = |path: &Vec<String>| {
+        let last_editor_of = |keys: &[&str]| {
+            let is_on_path = |path: &Vec<String>| {
                 let in_agent = ["agent", agent].into_iter().chain(keys.iter().copied());
                 path.iter().zip(keys).all(|(a, b)| a == b) || path.iter().zip(in_agent).all(|(a, b)| a == b)
             };
-            self.authors.iter().rfind(|author| author.paths.iter().any(touches)).map(|author| &*author.file)
+            self.authors.iter().rfind(|author| author.paths.iter().any(is_on_path)).map(|author| &*author.file)
         };
         let key_path = ["permission", rule.permission.as_str(), rule.pattern.as_str()];
-        let remover = || [&key_path[..], &key_path[..2], &["permissions"]].into_iter().find_map(last_to_touch);
+        let remover = || [&key_path[..], &key_path[..2], &["permissions"]].into_iter().find_map(last_editor_of);
         let granter = grant.and_then(|grant| grant.origin.as_ref()).map(|origin| &*origin.source.name);
         granter.or_else(remover).unwrap_or("a plugin")
     }

@@ -1,4 +1,5 @@
-//! What follows from the config once the plugins' `config` hooks have run: skills, instructions, agents, rules and limits.
+//! Builds the policy, which is what follows from the config once the plugins' `config` hooks have run: skills,
+//! instructions, agents, rules and output limits.
 
 mod loosened;
 pub mod screening;
@@ -43,10 +44,10 @@ struct Authorship {
 
 impl Edits {
     /// The edited config with the contributions beneath it, and the contributions themselves.
-    fn read(&self, written: &Node) -> Result<(Node, Contributions)> {
+    fn read(&self, original: &Node) -> Result<(Node, Contributions)> {
         let mut config = parse(&self.config)?;
         let mut contributions = parse(&self.contributions)?;
-        config.inherit_origins(written);
+        config.inherit_origins(original);
         for Authorship { file, paths, contributed } in &self.authors {
             let origin = Origin::named(file);
             attribute(&mut config, paths, &origin);
@@ -133,7 +134,8 @@ impl Policy {
         Ok(Self { plan, edited, authors, catalog, agents, limits, instructions, instruction_inputs, diagnostics })
     }
 
-    /// For what the host runs on its own account, which `enforce` and `policies` bind and an agent's rules do not.
+    /// Returns the policy for commands that the host runs itself. `enforce` and `policies` apply to those, and an
+    /// agent's rules do not.
     pub fn only_enforced(&self) -> Self {
         Self {
             plan: Arc::clone(&self.plan),
@@ -161,7 +163,8 @@ impl Policy {
         self.catalog.skills.values().filter(is_allowed)
     }
 
-    /// Each value at or under a dotted key, or all of them for an empty key. A list's items go by their index.
+    /// Returns each value at or under a dotted key, with its file and line, or all values for an empty key. A list's
+    /// items are keyed by their index.
     pub fn explain(&self, key: &str) -> Vec<Setting> {
         let mut settings = Vec::new();
         self.collect(self.edited.as_ref().unwrap_or(&self.plan.config.tree), "", key, &mut settings);
@@ -170,18 +173,18 @@ impl Policy {
 
     fn collect(&self, node: &Node, path: &str, key: &str, settings: &mut Vec<Setting>) {
         // Keys may hold dots themselves, so paths are compared as text.
-        let is_under = |path: &str, above: &str| {
-            above.is_empty() || path.strip_prefix(above).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        let is_under = |path: &str, prefix: &str| {
+            prefix.is_empty() || path.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
         };
-        let items = node.items().iter().enumerate().map(|(at, item)| (at.to_string(), item));
+        let items = node.items().iter().enumerate().map(|(index, item)| (index.to_string(), item));
         let children: Vec<_> = node.entries().map(|(name, child)| (name.to_owned(), child)).chain(items).collect();
         if children.is_empty() && is_under(path, key) {
             let secrets = &self.plan.config.secrets;
-            let plain = serde_json::json!(node);
-            let written = if let Value::Text(text) = &node.value { text.clone() } else { plain.to_string() };
-            let masked = secrets.mask(&written);
+            let json_value = serde_json::json!(node);
+            let unmasked = if let Value::Text(text) = &node.value { text.clone() } else { json_value.to_string() };
+            let masked = secrets.mask(&unmasked);
             let citation = node.origin.cite();
-            let value = if masked == written { plain } else { masked.into() };
+            let value = if masked == unmasked { json_value } else { masked.into() };
             settings.push(Setting { key: secrets.mask(path), value, file: citation.file, line: citation.line });
         }
         for (name, child) in children {

@@ -70,18 +70,20 @@ impl Policy {
         self.answer(action, rule)
     }
 
-    /// Every need is judged before anyone is asked, so that nobody approves a call that is then denied.
+    /// Checks every permission that the call needs before anyone is asked, so that nobody approves a call that is then
+    /// denied.
     pub fn screen(&self, approvals: &Approvals, call: &Call) -> Screening {
         let agent = call.agent.as_deref();
         if let Some(refusal) = self.unreadable_rules(agent.unwrap_or(&self.agents.default)) {
             return self.refusal(refusal, None);
         }
         let mapping = Mapping { environment: &self.plan.environment, base_folders: &self.agents.base_folders };
-        let by_name = || match &call.tool {
+        let needs_from_arguments = || match &call.tool {
             Some(tool) => mapping.needs(tool, &call.args, &call.takes),
             None => Mapped::default(),
         };
-        let Mapped { needs, shell_files } = call.declared.clone().map_or_else(by_name, |needs| mapping.declared(needs));
+        let Mapped { needs, shell_files } =
+            call.declared.clone().map_or_else(needs_from_arguments, |needs| mapping.declared(needs));
         let mut granted = call.granted.clone();
         let mut prompts = Vec::new();
         let mut asking_rule = None;
@@ -91,10 +93,11 @@ impl Policy {
             let mut extra_needs =
                 Vec::from_iter(call.tool.as_ref().and_then(|tool| tool::own_name_need(tool, &needs, &rules)));
             let mut undeclared = Mapped::default();
-            // A plugin's tool cannot declare its way out of the enforced rules.
+            // Enforced rules also check the needs that follow from the arguments, so that a plugin's tool cannot avoid
+            // them by declaring fewer needs.
             if rules.enforced && call.declared.is_some() && call.tool.as_deref().and_then(tool::main_argument).is_some()
             {
-                undeclared = by_name();
+                undeclared = needs_from_arguments();
                 let readable = undeclared.needs.drain(..).map(|need| Need { unreadable: false, ..need });
                 extra_needs.extend(readable.filter(|need| need.patterns != ["*"]));
             }
@@ -140,7 +143,7 @@ impl Policy {
         Screening { answer, refusal: None, prompts, allowed }
     }
 
-    /// Rules that were written and cannot be read might have refused any call.
+    /// Returns a refusal if some rules cannot be read, because they might have denied any call.
     fn unreadable_rules(&self, agent: &str) -> Option<Diagnostic> {
         let config = &self.plan.config;
         let (whose, fault) = match config.unreadable_agents.get(agent) {
@@ -158,15 +161,18 @@ impl Policy {
     fn denial(&self, need: &Need, pattern: &str, rule: &Rule, hint: Option<&str>) -> Screening {
         let (what, why) = match &rule.origin {
             // OpenCode 2 shows a model neither the call nor the rule.
-            Some(origin) if rule.is_version2 => (subject(need, "*"), format!(" for this call by {}", origin.cite())),
-            _ => (subject(need, &self.shown(need, pattern)), self.rule_citation(Some(rule))),
+            Some(origin) if rule.is_version2 => {
+                (describe_need(need, "*"), format!(" for this call by {}", origin.cite()))
+            }
+            _ => (describe_need(need, &self.display_pattern(need, pattern)), self.rule_citation(Some(rule))),
         };
         let message = format!("{what} is denied{why}{}", unreadable_note(need));
         let help = match rule.author {
             Author::Enforce => "Do the task another way. No config can change this rule.",
             _ => "Do the task another way, or ask the user to change the rule.",
         };
-        let refusal = cited(Diagnostic::error(Code::PermissionDenied, message).help(hint.unwrap_or(help)), Some(rule));
+        let refusal =
+            point_at_rule(Diagnostic::error(Code::PermissionDenied, message).help(hint.unwrap_or(help)), Some(rule));
         self.refusal(refusal, Some(rule))
     }
 
@@ -180,8 +186,8 @@ impl Policy {
     }
 
     fn prompt(&self, need: &Need, question: Question, rule: Option<&Rule>, hint: Option<&str>) -> Prompt {
-        let patterns: Vec<_> = question.patterns.iter().map(|pattern| self.shown(need, pattern)).collect();
-        let description = subject(need, &patterns.join(", "));
+        let patterns: Vec<_> = question.patterns.iter().map(|pattern| self.display_pattern(need, pattern)).collect();
+        let description = describe_need(need, &patterns.join(", "));
         let message = format!(
             "{description} needs approval{}, and there is nobody to ask{}",
             self.rule_citation(rule),
@@ -191,10 +197,10 @@ impl Policy {
             .help(hint.unwrap_or("Allow it in the config, or give the host an `onPermission`."));
         let mut metadata = need.metadata.clone();
         metadata.extend(hint.map(|hint| ("hint".into(), hint.into())));
-        Prompt { question, metadata, declared: need.declared, unanswered: cited(unanswered, rule) }
+        Prompt { question, metadata, declared: need.declared, unanswered: point_at_rule(unanswered, rule) }
     }
 
-    fn shown(&self, need: &Need, pattern: &str) -> String {
+    fn display_pattern(&self, need: &Need, pattern: &str) -> String {
         if is_about_files(&need.permission) { self.agents.base_folders.shown(pattern) } else { pattern.into() }
     }
 
@@ -222,7 +228,7 @@ fn unreadable_note(need: &Need) -> &'static str {
     if need.unreadable { "; the call cannot be read in full, so no narrower rule can allow it" } else { "" }
 }
 
-fn subject(Need { permission, .. }: &Need, pattern: &str) -> String {
+fn describe_need(Need { permission, .. }: &Need, pattern: &str) -> String {
     const MAX_SHOWN_BYTES: usize = 300;
     let shown = &pattern[..pattern.floor_char_boundary(MAX_SHOWN_BYTES)];
     let ellipsis = if shown.len() < pattern.len() { "..." } else { "" };
@@ -234,7 +240,7 @@ fn subject(Need { permission, .. }: &Need, pattern: &str) -> String {
 }
 
 /// Points the diagnostic at the rule, without an excerpt: a model reads it, and the line may hold other settings.
-fn cited(diagnostic: Diagnostic, rule: Option<&Rule>) -> Diagnostic {
+fn point_at_rule(diagnostic: Diagnostic, rule: Option<&Rule>) -> Diagnostic {
     let located = match rule.and_then(|rule| rule.origin.as_ref()) {
         Some(origin) => diagnostic.at(origin),
         None => diagnostic,

@@ -1,7 +1,7 @@
-//! Ends the process that runs isolated plugins once its agent has gone.
+//! Ends the process that runs isolated plugins once its parent has gone.
 //!
-//! The agent holds the other end of a pipe, and the system closes that however the agent ends. A thread waits for it,
-//! since a plugin may be blocking the JavaScript thread.
+//! The parent holds the other end of a pipe, which the system closes however the parent ends. A separate thread waits
+//! for that, since a plugin may be blocking the JavaScript thread.
 
 use std::io::{self, Read};
 

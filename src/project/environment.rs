@@ -27,7 +27,7 @@ pub struct Environment {
 }
 
 impl Environment {
-    /// Resolves links in the directory, as a shell's `cd` into it would for OpenCode.
+    /// Checks that the directory exists, and resolves its links, so that it is the path that OpenCode would see.
     pub fn opened(self) -> Result<Self> {
         match canonical(&self.directory) {
             Ok(directory) if directory.is_dir() => Ok(Self { directory, ..self }),
@@ -41,8 +41,12 @@ impl Environment {
 
     /// An empty variable counts as unset. Windows ignores the case of its name.
     pub fn var(&self, name: &str) -> Option<&str> {
-        let in_any_case = || self.env.iter().find(|(key, _)| cfg!(windows) && key.eq_ignore_ascii_case(name));
-        self.env.get(name).or_else(|| Some(in_any_case()?.1)).map(String::as_str).filter(|value| !value.is_empty())
+        let find_ignoring_case = || self.env.iter().find(|(key, _)| cfg!(windows) && key.eq_ignore_ascii_case(name));
+        self.env
+            .get(name)
+            .or_else(|| Some(find_ignoring_case()?.1))
+            .map(String::as_str)
+            .filter(|value| !value.is_empty())
     }
 
     pub fn flag(&self, name: &str) -> bool {
@@ -85,11 +89,11 @@ impl Environment {
         self.path_var(variable).unwrap_or_else(|| absolute(&self.home, default)).join("opencode")
     }
 
-    /// A path as people write it in config: absolute, under `~/`, or relative to `base`.
-    pub fn expand(&self, base: &Path, written: &str) -> PathBuf {
-        match written.strip_prefix("~/") {
+    /// Resolves a path from the config, which is absolute, under `~/`, or relative to `base`.
+    pub fn expand(&self, base: &Path, path: &str) -> PathBuf {
+        match path.strip_prefix("~/") {
             Some(rest) => absolute(&self.home, rest),
-            None => absolute(base, written),
+            None => absolute(base, path),
         }
     }
 

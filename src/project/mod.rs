@@ -18,7 +18,7 @@ use crate::files;
 use crate::files::path::absolute;
 use crate::project::environment::Environment;
 
-/// A repository can make git wait for ever, as by including a named pipe in its config.
+/// A repository can make git wait for ever, for example by including a named pipe in its config.
 const CONFIG_TIMEOUT: Duration = Duration::from_secs(2);
 const HISTORY_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_OUTPUT_BYTES: u64 = 1 << 20;
@@ -33,6 +33,7 @@ pub struct Project {
 }
 
 impl Project {
+    /// Finds the project that contains the environment's directory. This may run git.
     pub fn around(environment: &Environment) -> Self {
         let project = Self::without_id(environment);
         let id = project.git_dir.as_ref().and_then(|git_dir| project_id(environment, git_dir));
@@ -100,9 +101,9 @@ fn project_id(environment: &Environment, git_dir: &Path) -> Option<String> {
     })
 }
 
-/// Runs git and caches its output, so that a warm start spawns nothing. The cache expires when git's config
-/// changes, and empty output also when any other file among `watched_files` does, as at the first commit.
-/// Returns `None` if git does not answer in time.
+/// Runs git and caches its output, so that a warm start spawns nothing. The cached output expires when the first of
+/// `watched_files` changes. Empty output expires when any of them changes, for example at the first commit. Returns
+/// `None` if git does not answer in time.
 fn cached_git(
     environment: &Environment,
     git_dir: &Path,
@@ -138,7 +139,7 @@ fn cached_git(
     Some(output)
 }
 
-/// Git gets a deadline, and none of the settings by which a repository could have it start a program.
+/// Runs git with a deadline, and disables the settings through which a repository could make it start a program.
 fn run_git(
     environment: &Environment,
     git_dir: &Path,

@@ -55,7 +55,7 @@ impl Spec {
         Ok(if files::has_extension(&path, &["tgz", "gz", "tar"]) { tarball(&path) } else { Self::Path(path) })
     }
 
-    /// Two specs with one identity are one plugin, whatever their versions.
+    /// Returns a key that is the same for all specs of one plugin, whatever their versions.
     pub fn identity(&self) -> String {
         match self {
             Self::Path(path) => file_url(&canonical(path).unwrap_or_else(|_| path.clone())),
@@ -104,9 +104,9 @@ impl Package {
 
     /// The name, or the last part of the address.
     pub fn short_name(&self) -> &str {
-        let last =
+        let last_segment =
             || self.address().split('?').next().unwrap_or_default().rsplit(['/', '\\', ':']).next().unwrap_or_default();
-        self.name.as_deref().unwrap_or_else(|| last().trim_end_matches(".git"))
+        self.name.as_deref().unwrap_or_else(|| last_segment().trim_end_matches(".git"))
     }
 
     /// Whether installing again could give a newer version.
@@ -116,16 +116,17 @@ impl Package {
             .is_none_or(|selector| selector.split('.').count() < 3 || Version::parse(selector).is_err())
     }
 
-    /// Its folder under `packages/`. For a registry package this is OpenCode's own, so the two share installs.
+    /// The package's folder under `packages/`. A registry package uses the same folder as in OpenCode, so the two share
+    /// installs.
     pub fn cache_folder(&self) -> PathBuf {
-        let plain = |text: &str, keep: fn(char) -> bool| text.replace(|c| !keep(c), "_");
+        let sanitize = |text: &str, keep: fn(char) -> bool| text.replace(|c| !keep(c), "_");
         match self.selector {
-            Some(_) if cfg!(windows) => plain(&self.request, |c| !"<>:\"|?*".contains(c)).into(),
+            Some(_) if cfg!(windows) => sanitize(&self.request, |c| !"<>:\"|?*".contains(c)).into(),
             Some(_) => self.request.clone().into(),
             // An address may hold credentials, `..`, or characters that Windows refuses.
             None => format!(
                 "{:.40}-{}",
-                plain(self.short_name(), |c| c.is_ascii_alphanumeric() || c == '-'),
+                sanitize(self.short_name(), |c| c.is_ascii_alphanumeric() || c == '-'),
                 files::short_hash(&self.request)
             )
             .into(),
@@ -165,7 +166,7 @@ mod tests {
 
     #[test]
     fn parses_names_versions_and_addresses() {
-        for (text, name, short_name, moving) in [
+        for (text, name, short_name, is_unpinned) in [
             ("demo", Some("demo"), "demo", true),
             ("@team/guard@1.2.3", Some("@team/guard"), "@team/guard", false),
             ("demo@^1.2.3", Some("demo"), "demo", true),
@@ -178,7 +179,7 @@ mod tests {
             let package = Package::parse(text).unwrap();
             assert_eq!(
                 (package.name.as_deref(), package.short_name(), package.is_unpinned()),
-                (name, short_name, moving),
+                (name, short_name, is_unpinned),
                 "{text}"
             );
         }

@@ -11,7 +11,9 @@ use crate::diagnostic::code::Code;
 
 #[derive(Debug)]
 pub enum StorageError {
+    /// The file is not a database of this library.
     Foreign,
+    /// The file has this format version, which a later release wrote.
     Newer(usize),
     Deleted,
     Sqlite(rusqlite::Error),

@@ -5,10 +5,10 @@ use rusqlite::{Connection, TransactionBehavior};
 /// "OCPH", in the file's header.
 const APPLICATION_ID: i32 = 0x4f43_5048;
 
-/// Step `n` takes a file from version `n` to the next. A released step never changes: add another.
-const STEPS: &[&str] = &[include_str!("version-1.sql"), include_str!("version-2.sql")];
+/// Migration `n` takes a file from version `n` to the next. Never change a released migration: add another.
+const MIGRATIONS: &[&str] = &[include_str!("version-1.sql"), include_str!("version-2.sql")];
 
-pub const VERSION: usize = STEPS.len();
+pub const VERSION: usize = MIGRATIONS.len();
 
 #[derive(Debug, PartialEq)]
 pub enum Format {
@@ -20,39 +20,39 @@ pub enum Format {
 
 /// Reads the format without writing to the file.
 pub fn identify(connection: &Connection) -> rusqlite::Result<Format> {
-    identify_with(STEPS, connection)
+    identify_with(MIGRATIONS, connection)
 }
 
-/// Runs the pending steps in one transaction, and returns the resulting format.
+/// Runs the pending migrations in one transaction, and returns the resulting format.
 pub fn migrate(connection: &mut Connection) -> rusqlite::Result<Format> {
-    migrate_with(STEPS, connection)
+    migrate_with(MIGRATIONS, connection)
 }
 
-fn identify_with(steps: &[&str], connection: &Connection) -> rusqlite::Result<Format> {
+fn identify_with(migrations: &[&str], connection: &Connection) -> rusqlite::Result<Format> {
     let header = "SELECT application_id, user_version, EXISTS (SELECT 1 FROM sqlite_schema)
                   FROM pragma_application_id, pragma_user_version";
     let (application, version, has_tables): (i32, i32, bool) =
         connection.query_row(header, [], |row| row.try_into())?;
     Ok(match (application, usize::try_from(version)) {
         (0, Ok(0)) if !has_tables => Format::Known(0),
-        (APPLICATION_ID, Ok(version)) if version > steps.len() => Format::Newer(version),
+        (APPLICATION_ID, Ok(version)) if version > migrations.len() => Format::Newer(version),
         (APPLICATION_ID, Ok(version @ 1..)) => Format::Known(version),
         _ => Format::Foreign,
     })
 }
 
-fn migrate_with(steps: &[&str], connection: &mut Connection) -> rusqlite::Result<Format> {
+fn migrate_with(migrations: &[&str], connection: &mut Connection) -> rusqlite::Result<Format> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     // Read under the write lock: another process may have got here first.
-    let found = identify_with(steps, &transaction)?;
-    let Format::Known(version) = found else { return Ok(found) };
-    for step in &steps[version..] {
-        transaction.execute_batch(step)?;
+    let format = identify_with(migrations, &transaction)?;
+    let Format::Known(version) = format else { return Ok(format) };
+    for migration in &migrations[version..] {
+        transaction.execute_batch(migration)?;
     }
     transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
-    transaction.pragma_update(None, "user_version", steps.len() as i64)?;
+    transaction.pragma_update(None, "user_version", migrations.len() as i64)?;
     transaction.commit()?;
-    Ok(Format::Known(steps.len()))
+    Ok(Format::Known(migrations.len()))
 }
 
 #[cfg(test)]
@@ -89,12 +89,12 @@ mod tests {
     fn only_the_steps_that_are_due_are_taken_and_a_failure_undoes_them() {
         let (_folder, mut file) = version_1();
         let (before, added) = (schema(&file), "ALTER TABLE sessions ADD COLUMN added TEXT");
-        assert!(migrate_with(&[STEPS[0], added, "not SQL"], &mut file).is_err());
+        assert!(migrate_with(&[MIGRATIONS[0], added, "not SQL"], &mut file).is_err());
         assert_eq!((identify(&file).unwrap(), schema(&file)), (Format::Known(1), before));
 
-        assert_eq!(migrate_with(&[STEPS[0], added], &mut file).unwrap(), Format::Known(2));
+        assert_eq!(migrate_with(&[MIGRATIONS[0], added], &mut file).unwrap(), Format::Known(2));
         assert_eq!(column(&file, "SELECT id FROM sessions WHERE added IS NULL").len(), 3);
-        assert_eq!(migrate_with(&STEPS[..1], &mut file).unwrap(), Format::Newer(2));
+        assert_eq!(migrate_with(&MIGRATIONS[..1], &mut file).unwrap(), Format::Newer(2));
     }
 
     #[test]

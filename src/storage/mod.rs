@@ -23,7 +23,7 @@ use crate::diagnostic::Result;
 use error::StorageError;
 use lock::Lock;
 
-/// A reader waits only while another process recovers the log or folds it in.
+/// A reader waits only while another process recovers or checkpoints the write-ahead log.
 const READ_TIMEOUT: Duration = Duration::from_secs(1);
 /// SQLite takes a negative `LIMIT` to mean all rows.
 const NO_LIMIT: i64 = -1;
@@ -70,6 +70,7 @@ pub struct Database {
     connection: Connection,
     path: PathBuf,
     real_path: PathBuf,
+    /// The inodes of the file and of its write-ahead log when they were opened.
     identity: [Option<u64>; 2],
     lock_folder: PathBuf,
     locks: HashMap<PathBuf, Lock>,
@@ -88,7 +89,8 @@ impl Database {
         })
     }
 
-    /// Every host asks at its start, so the query steps from scope to scope in the indexes and reads no other row.
+    /// Lists the scopes. Every host calls this at its start, so the query skips from scope to scope in the indexes and
+    /// reads no other row.
     pub fn scopes(&self) -> Result<Vec<String>> {
         let query = "WITH RECURSIVE
               a(name) AS (SELECT min(project) FROM sessions
@@ -141,13 +143,13 @@ impl Database {
         if !write.provisional {
             return self.write_session(scope, write);
         }
-        // NORMAL does not wait for the disk. The next commit that does wait takes this one along.
+        // NORMAL does not wait for the disk. The next commit that does wait makes this one durable too.
         let synchronous =
             |level| self.with_diagnostic(|| Ok(self.connection.pragma_update(None, "synchronous", level)?));
         synchronous("NORMAL")?;
-        let written = self.write_session(scope, write);
+        let result = self.write_session(scope, write);
         synchronous("FULL")?;
-        written
+        result
     }
 
     fn write_session(&self, scope: &str, write: &Write) -> Result<Option<String>> {
@@ -257,9 +259,9 @@ impl Database {
     fn transaction<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
         self.with_diagnostic(|| {
             self.connection.busy_timeout(Duration::ZERO)?;
-            let begun = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate);
+            let begin_result = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate);
             self.connection.busy_timeout(READ_TIMEOUT)?;
-            let transaction = begun?;
+            let transaction = begin_result?;
             // A later release may have migrated the file since it was opened.
             let version: u32 = transaction.prepare_cached("PRAGMA user_version")?.query_row([], |row| row.get(0))?;
             if version as usize > format::VERSION {
@@ -278,7 +280,7 @@ impl Database {
 impl Drop for Database {
     fn drop(&mut self) {
         self.locks.clear();
-        // This fails, as it should, while the folder has another process's lock in it.
+        // The folder stays if another process still has a lock file in it.
         _ = std::fs::remove_dir(&self.lock_folder);
     }
 }

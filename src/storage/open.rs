@@ -14,8 +14,8 @@ use super::{READ_TIMEOUT, with_suffix};
 /// SQLite takes some files shorter than its smallest page for empty, and would write over them.
 const MIN_PAGE_BYTES: u64 = 512;
 
-/// Returns the connection and the file's real path, with links resolved. Without `may_create`
-/// the file keeps its format, so that looking into it changes nothing.
+/// Returns the connection and the file's real path, with links resolved. Without `may_create` the file is not migrated,
+/// so that inspecting it changes nothing.
 pub fn open(path: &Path, may_create: bool) -> Result<(Connection, PathBuf), StorageError> {
     if may_create {
         create(path)?;
@@ -34,7 +34,7 @@ pub fn open(path: &Path, may_create: bool) -> Result<(Connection, PathBuf), Stor
         return Err(io::Error::new(ErrorKind::PermissionDenied, "the file is read-only").into());
     }
     connection.busy_timeout(READ_TIMEOUT)?;
-    // Closing a refused file must not fold its owner's log into it.
+    // If the file turns out to be another program's, closing it must not checkpoint that program's write-ahead log.
     connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, had_log)?;
     let version = supported_version(format::identify(&connection)?)?;
     if version == 0 && !may_create {

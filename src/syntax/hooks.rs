@@ -8,9 +8,9 @@ use crate::hooks::points::{self, HOOKS, Role};
 
 /// Reported beside `config` when the code also names permission rules.
 const SETS_RULES: &str = "config.rules";
-/// Reported for a tool transform of OpenCode 2's that removes or updates a tool.
+/// Reported for an OpenCode 2 tool transform that removes or updates a tool.
 const EDITS_TOOLS: &str = "tools.edits";
-/// Reported for a registration of OpenCode 2's that guards nothing.
+/// Reported for an OpenCode 2 registration that guards nothing.
 const OTHER_VERSION2: &str = "v2.plugin";
 
 const QUOTES: [char; 7] = ['"', '\'', '`', '“', '”', '‘', '’'];
@@ -25,7 +25,7 @@ pub struct HookScan {
     edits_entries: bool,
 }
 
-/// A name with its dots, or one punctuation mark. Quotes are not tokens.
+/// An identifier or a dotted name, or one punctuation mark. Quotes are not tokens.
 #[derive(Clone, Copy, Default)]
 struct Token<'a> {
     text: &'a str,
@@ -55,7 +55,7 @@ impl HookScan {
                 "}" | ")" | "]" => drop(brackets.pop()),
                 _ => {
                     self.hooks.extend(dotted_hook(*token, after));
-                    self.hooks.extend(plain_hook(token.text, before, after, brackets.last().copied()));
+                    self.hooks.extend(undotted_hook(token.text, before, after, brackets.last().copied()));
                     self.read_version2(token.text, after);
                     self.names_rules |= names_rules(token.text, after);
                 }
@@ -95,7 +95,7 @@ impl HookScan {
     }
 }
 
-/// Where the code does not parse, only a whole line is certain to be a comment.
+/// Removes the comments. If the code does not parse, only lines that start with `//` are removed.
 fn without_comments(file: &Path, text: &str) -> String {
     let parsed = analyse(file, text, Strictness::Lenient, |semantic| {
         let mut code = String::new();
@@ -156,7 +156,8 @@ fn dotted_hook(token: Token, after: &[Token]) -> Option<&'static str> {
     if exact_match.is_some() || !may_be_key || !(9..48).contains(&token.text.len()) {
         return exact_match.filter(is_dotted_hook);
     }
-    // Measuring the distance of every name in a large bundle would take seconds.
+    // Computing the edit distance of every name in a large bundle would take seconds, so most names are ruled out
+    // first.
     let lowercase = token.text.to_lowercase();
     let has_stem = ["tool", "exec", "chat", "mess", "perm", "ask"].iter().any(|stem| lowercase.contains(stem));
     if !has_stem {
@@ -166,7 +167,7 @@ fn dotted_hook(token: Token, after: &[Token]) -> Option<&'static str> {
 }
 
 /// Names such as `event` and `config` are ordinary words too, so they count only where a hook would stand.
-fn plain_hook(word: &str, before: &[Token], after: &[Token], bracket: Option<Bracket>) -> Option<&'static str> {
+fn undotted_hook(word: &str, before: &[Token], after: &[Token], bracket: Option<Bracket>) -> Option<&'static str> {
     let member = word.rsplit('.').next()?;
     let &(name, role) = HOOKS.iter().find(|(name, _)| *name == member)?;
     let has_function = matches!(text_at(after, 1), "async" | "function" | "(") || text_at(after, 2) == "=>";

@@ -25,7 +25,7 @@ pub struct Import {
     pub offset: usize,
 }
 
-/// Misses only an import whose name is built at run time. Imports of types alone are left out.
+/// Finds a file's imports, except type-only imports and those whose specifier is built at run time.
 pub fn find(file: &Path, text: &str) -> Result<Vec<Import>> {
     analyse(file, text, Strictness::Lenient, |semantic| Ok(within(semantic).collect()))
 }
@@ -37,12 +37,12 @@ pub(super) fn within<'a>(semantic: &'a Semantic) -> impl Iterator<Item = Import>
             AstKind::TemplateLiteral(template) => (template.single_quasi()?, template.span),
             _ => return None,
         };
-        let way = way_of(semantic, id, &specifier)?;
+        let way = import_kind(semantic, id, &specifier)?;
         Some(Import { specifier: specifier.to_string(), way, offset: span.start as usize })
     })
 }
 
-fn way_of(semantic: &Semantic, literal: NodeId, text: &str) -> Option<ImportKind> {
+fn import_kind(semantic: &Semantic, literal: NodeId, text: &str) -> Option<ImportKind> {
     match semantic.nodes().parent_kind(literal) {
         AstKind::ImportDeclaration(import) => import.import_kind.is_value().then_some(ImportKind::Import),
         AstKind::ExportNamedDeclaration(export) => export.export_kind.is_value().then_some(ImportKind::Import),
@@ -55,7 +55,7 @@ fn way_of(semantic: &Semantic, literal: NodeId, text: &str) -> Option<ImportKind
     }
 }
 
-/// `require`, or a member of that name, as of `import.meta` or `module`.
+/// Whether the callee is `require`, or a member of that name such as `import.meta.require`.
 pub(super) fn is_require(call: &CallExpression) -> bool {
     match call.callee.get_inner_expression() {
         Expression::Identifier(callee) => callee.name == "require",

@@ -18,7 +18,7 @@ use crate::diagnostic::code::Code;
 use crate::diagnostic::{Diagnostic, Result};
 
 /// OpenCode keeps using its original object for each of these fields, even if a hook assigns a new one.
-const KEPT_BY_OPENCODE: [(&str, &str); 6] = [
+const UNREPLACEABLE_FIELDS: [(&str, &str); 6] = [
     ("chat.message", "message"),
     ("chat.message", "parts"),
     ("command.execute.before", "parts"),
@@ -41,7 +41,7 @@ impl Incompatibility {
     pub fn warning(&self) -> Option<Diagnostic> {
         let (stage, message, help) = match self {
             Self::Replaces { hook, field } => (
-                KEPT_BY_OPENCODE.iter().find(|kept| **kept == (hook, field))?.0,
+                UNREPLACEABLE_FIELDS.iter().find(|entry| **entry == (hook, field))?.0,
                 format!("OpenCode 1 ignores the `output.{field}` that the \"{hook}\" hook assigns"),
                 match &**field {
                     "args" | "message" => {
@@ -65,7 +65,7 @@ impl Incompatibility {
     }
 }
 
-/// Each item comes with its byte offset in the file.
+/// What was found in one file. Each item comes with its byte offset.
 #[derive(Debug, Default)]
 pub struct Reading {
     pub incompatibilities: Vec<(usize, Incompatibility)>,
@@ -84,7 +84,7 @@ pub fn read(file: &Path, text: &str) -> Result<Reading> {
                 .extend(non_text_result(semantic, node).map(|span| (at(span), Incompatibility::ReturnsNoText)));
             if let AstKind::ObjectProperty(hook) = node.kind() {
                 reading.incompatibilities.extend(
-                    in_hook(semantic, hook)
+                    incompatibilities_in_hook(semantic, hook)
                         .into_iter()
                         .flatten()
                         .map(|(span, incompatibility)| (at(span), incompatibility)),
@@ -120,9 +120,9 @@ fn is_elided(semantic: &Semantic, import: &ImportDeclaration) -> bool {
     import.import_kind.is_type() || !uses.any(|usage| usage.is_value())
 }
 
-fn in_hook(semantic: &Semantic, property: &ObjectProperty) -> Option<Vec<(Span, Incompatibility)>> {
+fn incompatibilities_in_hook(semantic: &Semantic, property: &ObjectProperty) -> Option<Vec<(Span, Incompatibility)>> {
     let hook = property.key.static_name()?;
-    if hook != AFTER_HOOK && !KEPT_BY_OPENCODE.iter().any(|(name, _)| *name == hook) {
+    if hook != AFTER_HOOK && !UNREPLACEABLE_FIELDS.iter().any(|(name, _)| *name == hook) {
         return None;
     }
     let output = parameters(semantic, &property.value)?.items.get(1)?.pattern.get_binding_identifier()?;
@@ -139,7 +139,7 @@ fn in_hook(semantic: &Semantic, property: &ObjectProperty) -> Option<Vec<(Span, 
                 }
                 Incompatibility::Replaces { hook: hook.to_string(), field }
             }
-            // Beside `??` or `||`, the field is one of several places that the plugin looks in.
+            // With `??` or `||`, the plugin has a fallback for a missing field.
             AstKind::LogicalExpression(_) => return None,
             _ if hook == AFTER_HOOK && field == "args" => Incompatibility::ReadsArgsOfOutput,
             _ => return None,
@@ -150,16 +150,16 @@ fn in_hook(semantic: &Semantic, property: &ObjectProperty) -> Option<Vec<(Span, 
 }
 
 fn parameters<'a>(semantic: &Semantic<'a>, function: &'a Expression<'a>) -> Option<&'a FormalParameters<'a>> {
-    let of_literal = |value: &'a Expression<'a>| match value.get_inner_expression() {
+    let literal_parameters = |value: &'a Expression<'a>| match value.get_inner_expression() {
         Expression::FunctionExpression(function) => Some(&*function.params),
         Expression::ArrowFunctionExpression(function) => Some(&*function.params),
         _ => None,
     };
-    let Expression::Identifier(name) = function.get_inner_expression() else { return of_literal(function) };
+    let Expression::Identifier(name) = function.get_inner_expression() else { return literal_parameters(function) };
     let symbol = semantic.scoping().get_reference(name.reference_id()).symbol_id()?;
     match semantic.symbol_declaration(symbol).kind() {
         AstKind::Function(function) => Some(&function.params),
-        AstKind::VariableDeclarator(variable) => of_literal(variable.init.as_ref()?),
+        AstKind::VariableDeclarator(variable) => literal_parameters(variable.init.as_ref()?),
         _ => None,
     }
 }
@@ -196,7 +196,7 @@ fn args_of_tool<'a>(semantic: &Semantic<'a>, function: NodeId) -> Option<&'a Exp
 }
 
 fn is_number(semantic: &Semantic, value: &Expression, args: &Expression) -> bool {
-    let is_declared = |name: &str| {
+    let is_number_argument = |name: &str| {
         let Expression::ObjectExpression(args) = args else { return false };
         let schema = field(args, name).map(|schema| schema.span().source_text(semantic.source_text()));
         schema.and_then(|text| text.split('(').next()).is_some_and(|first_call| first_call.ends_with(".number"))
@@ -208,9 +208,9 @@ fn is_number(semantic: &Semantic, value: &Expression, args: &Expression) -> bool
         }
         Expression::BinaryExpression(other) => other.operator.is_arithmetic(),
         Expression::StaticMemberExpression(member) => {
-            member.property.name == "length" || is_declared(&member.property.name)
+            member.property.name == "length" || is_number_argument(&member.property.name)
         }
-        Expression::Identifier(name) => is_declared(&name.name),
+        Expression::Identifier(name) => is_number_argument(&name.name),
         _ => false,
     }
 }

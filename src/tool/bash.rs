@@ -19,8 +19,9 @@ impl Mapping<'_> {
         let mut script = self.script(command, &start);
         let files = self.shell_files(command, &mut script);
         let confined_targets = files.targets.iter().filter(|target| !target.opened.access.may_be_outside);
-        let opened =
-            confined_targets.flat_map(|target| &target.matches).flat_map(|it| [it.path.clone(), it.real.clone()]);
+        let opened = confined_targets
+            .flat_map(|target| &target.matches)
+            .flat_map(|located| [located.path.clone(), located.real.clone()]);
         let outside_need = self.outside_resolved([start.clone(), real(&start)].into_iter().chain(opened).collect());
         let unknown_paths = script.has_unknown_paths.then(|| Need {
             permission: EXTERNAL.into(),
@@ -35,8 +36,8 @@ impl Mapping<'_> {
         (needs, files)
     }
 
-    /// For a tool that declares its commands. They are taken to run in the opened directory, but since that is a guess,
-    /// the folders outside the project are the tool's own to declare.
+    /// Returns what a tool's declared commands need. They are assumed to run in the host's directory. That is a guess,
+    /// so the tool has to declare any folders outside the project itself.
     pub(super) fn commands(&self, commands: &[String]) -> (Need, Vec<ShellFiles>) {
         let mut scripts: Vec<_> =
             commands.iter().map(|command| self.script(command, &self.environment.directory)).collect();
@@ -54,8 +55,11 @@ impl Mapping<'_> {
             let locate = |written: &Path| {
                 let path = self.locate(&opened.from, &written.to_string_lossy());
                 // After a link, `..` leads to the parent of the link's target.
-                let climbs = written.iter().any(|name| name == "..");
-                Located { real: self.base_folders.entered(real(if climbs { written } else { &path })), path }
+                let has_parent_component = written.iter().any(|name| name == "..");
+                Located {
+                    real: self.base_folders.entered(real(if has_parent_component { written } else { &path })),
+                    path,
+                }
             };
             let matches = globs.expand(&opened.from, &opened.path, opened.is_glob);
             let matches = matches.iter().map(|path| locate(path)).collect();
@@ -80,7 +84,7 @@ fn bash_need(scripts: &[Script]) -> Need {
     let parts = || scripts.iter().flat_map(|script| &script.parts);
     let parts_to_allow = || parts().filter(|part| !part.is_exempt);
     let patterns: IndexSet<_> = parts_to_allow().map(|part| part.text.clone()).collect();
-    // If one part cannot be widened safely, `always` approves these very commands.
+    // If one part has no safe wildcard pattern, "always" approves only these exact commands.
     let always: Option<IndexSet<_>> = parts_to_allow().map(|part| part.always.clone()).collect();
     let aliases = parts().flat_map(|part| {
         // As an alias, a part is exempt from the catch-all, but a rule that names it still applies.

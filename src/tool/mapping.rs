@@ -13,10 +13,10 @@ use crate::permission::paths::{BaseFolders, takes_paths};
 use crate::permission::{EXTERNAL, Need};
 use crate::project::environment::Environment;
 
-/// `None` for a value that is not text.
+/// A call's arguments by name. A value that is not text is `None`.
 pub type Args = HashMap<String, Option<String>>;
 
-/// The names under which tools take one argument. OpenCode's is first.
+/// The names that different tools use for one argument. OpenCode's name is first.
 type Names = &'static [&'static str];
 
 const COMMAND: Names = &["command", "cmd"];
@@ -54,14 +54,15 @@ pub struct Mapping<'a> {
 }
 
 impl Mapping<'_> {
-    /// `declares` has the names of the tool's arguments. If there are any, the tool ignores all other arguments.
-    pub fn needs(&self, tool: &str, args: &Args, declares: &[String]) -> Mapped {
+    /// `declared_args` has the names of the tool's arguments. If there are any, the tool ignores all other arguments.
+    pub fn needs(&self, tool: &str, args: &Args, declared_args: &[String]) -> Mapped {
         let mut shell_files = Vec::new();
         let permission = permission_of(tool);
-        let is_taken = |name: &str| declares.is_empty() || declares.iter().any(|declared| declared == name);
-        let mut unreadable = main_argument(tool).is_some_and(|name| !is_taken(name));
+        let is_accepted =
+            |name: &str| declared_args.is_empty() || declared_args.iter().any(|declared| declared == name);
+        let mut unreadable = main_argument(tool).is_some_and(|name| !is_accepted(name));
         let mut values_of = |names: &[&str]| -> Vec<&String> {
-            let values = names.iter().filter(|name| is_taken(name)).filter_map(|name| args.get(*name));
+            let values = names.iter().filter(|name| is_accepted(name)).filter_map(|name| args.get(*name));
             let mut texts = Vec::new();
             for value in values {
                 match value {
@@ -116,10 +117,11 @@ impl Mapping<'_> {
         Mapped { needs, shell_files }
     }
 
-    /// What a tool says that it needs. A command is taken apart, and a path resolved, whichever tool it is for.
+    /// Maps the needs that a tool declares. Commands are parsed and paths are resolved, as they are for the built-in
+    /// tools.
     pub fn declared(&self, needs: Vec<Need>) -> Mapped {
         let mut shell_files = Vec::new();
-        let read = |(at, need): (usize, Need)| {
+        let read = |(index, need): (usize, Need)| {
             let need = match &*need.permission {
                 _ if need.patterns == ["*"] => need,
                 "bash" => {
@@ -130,35 +132,37 @@ impl Mapping<'_> {
                 permission if takes_paths(permission) => self.with_targets(need),
                 _ => need,
             };
-            Need { declared: Some(at), ..need }
+            Need { declared: Some(index), ..need }
         };
         let needs = needs.into_iter().enumerate().map(read).collect();
         Mapped { needs, shell_files }
     }
 
-    /// OpenCode's tools give a path relative to the worktree, and others relative to the opened directory.
+    /// Adds the other paths that each pattern may mean. OpenCode's tools give a path relative to the worktree, and
+    /// other tools give it relative to the host's directory.
     fn with_targets(&self, mut need: Need) -> Need {
         let worktree = &self.base_folders.worktree;
         let mut patterns: IndexSet<_> = need.patterns.iter().cloned().collect();
         for pattern in &need.patterns {
             let named = absolute(worktree, pattern);
-            let spell = |path: &Path| {
+            let to_pattern = |path: &Path| {
                 if need.permission == EXTERNAL { path.to_string_lossy().into_owned() } else { self.pattern(path) }
             };
             let target = real(&worktree.join(pattern));
             if target != self.base_folders.entered(named.clone())
                 || Path::new(pattern).iter().skip(1).any(|part| part == "..")
             {
-                patterns.insert(spell(&target));
+                patterns.insert(to_pattern(&target));
             }
             let other_paths = self.resolve([pattern]).into_iter().flat_map(|path| [real(&path), path]);
-            need.aliases.extend(other_paths.filter(|path| *path != named).map(|path| (pattern.clone(), spell(&path))));
+            need.aliases
+                .extend(other_paths.filter(|path| *path != named).map(|path| (pattern.clone(), to_pattern(&path))));
         }
         Need { patterns: patterns.into_iter().collect(), ..need }
     }
 
-    fn files(&self, permission: &str, written: impl IntoIterator<Item: AsRef<str>>) -> Vec<Need> {
-        let paths = self.resolve(written);
+    fn files(&self, permission: &str, raw_paths: impl IntoIterator<Item: AsRef<str>>) -> Vec<Need> {
+        let paths = self.resolve(raw_paths);
         let patterns: Vec<_> = with_link_targets(paths.clone()).iter().map(|path| self.pattern(path)).collect();
         let shown_paths: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
         let main_need =
@@ -168,18 +172,20 @@ impl Mapping<'_> {
 
     /// A pattern may start with folders of its own, such as `../other/`.
     fn glob(&self, folders: &[&str], patterns: &[&String]) -> Vec<Need> {
-        let heads = patterns.iter().filter_map(|pattern| {
+        let folder_prefixes = patterns.iter().filter_map(|pattern| {
             let literal = pattern.split(['*', '?', '[', '{']).next()?;
             Some(&literal[..=literal.rfind('/')?])
         });
         let mut paths = self.resolve(folders);
-        paths.extend(heads.flat_map(|head| paths.iter().map(|path| self.locate(path, head))).collect::<Vec<_>>());
+        paths.extend(
+            folder_prefixes.flat_map(|prefix| paths.iter().map(|path| self.locate(path, prefix))).collect::<Vec<_>>(),
+        );
         self.outside(paths).into_iter().chain(literal_need("glob", "pattern", patterns)).collect()
     }
 
-    /// A search shows what its files hold. The files that it names are held to the rules for reading.
-    fn grep(&self, written: &[&str], includes: &[&String], patterns: &[&String]) -> Vec<Need> {
-        let paths = self.resolve(written);
+    /// A search reveals the content of files, so the files that it names must also pass the `read` rules.
+    fn grep(&self, raw_paths: &[&str], includes: &[&String], patterns: &[&String]) -> Vec<Need> {
+        let paths = self.resolve(raw_paths);
         let (folders, files): (Vec<_>, Vec<_>) =
             with_link_targets(paths.clone()).into_iter().partition(|path| path.is_dir());
         let names = || includes.iter().map(|name| name.as_str()).chain(["*"]);
@@ -193,13 +199,14 @@ impl Mapping<'_> {
         self.outside(paths).into_iter().chain([read_need]).chain(literal_need("grep", "pattern", patterns)).collect()
     }
 
-    /// Every way in which a tool may read each path. Some tools resolve `..` and `~` themselves, and others do not.
-    fn resolve(&self, written: impl IntoIterator<Item: AsRef<str>>) -> Vec<PathBuf> {
+    /// Returns every path that a tool might take each argument to mean. Some tools resolve `..` and `~` themselves, and
+    /// others do not.
+    fn resolve(&self, raw_paths: impl IntoIterator<Item: AsRef<str>>) -> Vec<PathBuf> {
         let BaseFolders { directory, home, .. } = self.base_folders;
         let mut paths = IndexSet::new();
-        for written in written {
-            let path = Path::new(written.as_ref());
-            paths.insert(self.locate(directory, written.as_ref()));
+        for raw_path in raw_paths {
+            let path = Path::new(raw_path.as_ref());
+            paths.insert(self.locate(directory, raw_path.as_ref()));
             if path.iter().any(|part| part == "..") {
                 paths.insert(real(&directory.join(path)));
             }
@@ -212,15 +219,16 @@ impl Mapping<'_> {
         relative(&self.base_folders.worktree, path).to_string_lossy().into_owned()
     }
 
-    pub(super) fn locate(&self, base: &Path, written: &str) -> PathBuf {
-        self.base_folders.entered(absolute(base, written))
+    pub(super) fn locate(&self, base: &Path, raw_path: &str) -> PathBuf {
+        self.base_folders.entered(absolute(base, raw_path))
     }
 
     fn outside(&self, paths: Vec<PathBuf>) -> Option<Need> {
         self.outside_resolved(with_link_targets(paths))
     }
 
-    /// For paths that come with the targets of their links.
+    /// Returns the `external_directory` need for the paths outside the project. `paths` must already include the
+    /// targets of its links.
     pub(super) fn outside_resolved(&self, mut paths: IndexSet<PathBuf>) -> Option<Need> {
         paths.retain(|path| !self.base_folders.is_inside(path));
         let folders: IndexSet<_> =

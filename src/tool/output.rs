@@ -41,7 +41,7 @@ pub struct Limits {
     lines: usize,
     bytes: usize,
     folder: PathBuf,
-    tidied: Once,
+    cleanup: Once,
 }
 
 impl Limits {
@@ -58,7 +58,7 @@ impl Limits {
             lines: limit("max_lines").unwrap_or(2_000),
             bytes: limit("max_bytes").unwrap_or(51_200),
             folder: environment.tool_output_dir(),
-            tidied: Once::new(),
+            cleanup: Once::new(),
         }
     }
 
@@ -73,7 +73,7 @@ impl Limits {
         }
     }
 
-    /// If the whole cannot be saved, it must not be cut.
+    /// Truncates the text, and fails if the full text cannot be saved, since the rest would be lost.
     fn cut(&self, text: &str) -> Result<Option<Cut>> {
         let Some((head, omitted)) = self.head(text) else { return Ok(None) };
         let path = self.save(text).map_err(|error| {
@@ -91,7 +91,8 @@ impl Limits {
         Ok(Some(Cut { output, path }))
     }
 
-    /// The leading whole lines that fit, or the start of the first if even that is too long, and what is left out.
+    /// Returns the leading lines that fit, and a description of what is omitted. A line that could never fit is cut in
+    /// the middle.
     fn head<'a>(&self, text: &'a str) -> Option<(&'a str, String)> {
         let mut line_ends = text.match_indices('\n').map(|(at, _)| at);
         match line_ends.nth(self.lines - 1) {
@@ -111,19 +112,19 @@ impl Limits {
 
     pub fn save(&self, text: &str) -> io::Result<PathBuf> {
         fs::create_dir_all(&self.folder)?;
-        self.tidied.call_once(|| self.remove_old());
+        self.cleanup.call_once(|| self.remove_expired());
         let mut file = tempfile::Builder::new().prefix(PREFIX).rand_bytes(20).tempfile_in(&self.folder)?;
         file.write_all(text.as_bytes())?;
         Ok(file.keep()?.1)
     }
 
-    /// Covers every scope, since one that is never opened again cannot tidy its own folder. OpenCode keeps its files in
-    /// the folder above the scopes', and for as long.
-    fn remove_old(&self) {
+    /// Removes expired output from every scope, since a scope that is never opened again cannot clean its own folder.
+    /// OpenCode saves its output in the parent folder, and keeps it for the same time.
+    fn remove_expired(&self) {
         let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
-        let Some(shared) = self.folder.parent() else { return };
-        let scopes = entries(shared).filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-        for entry in scopes.flat_map(|scope| entries(&scope.path())).chain(entries(shared)) {
+        let Some(parent_folder) = self.folder.parent() else { return };
+        let scopes = entries(parent_folder).filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        for entry in scopes.flat_map(|scope| entries(&scope.path())).chain(entries(parent_folder)) {
             let age =
                 entry.metadata().and_then(|metadata| metadata.modified()).ok().and_then(|time| time.elapsed().ok());
             if age > Some(RETENTION) && entry.file_name().to_string_lossy().starts_with(PREFIX) {
@@ -139,7 +140,7 @@ mod tests {
 
     #[test]
     fn keeps_whole_lines_unless_one_could_never_fit() {
-        let limits = Limits { lines: 3, bytes: 8, folder: PathBuf::new(), tidied: Once::new() };
+        let limits = Limits { lines: 3, bytes: 8, folder: PathBuf::new(), cleanup: Once::new() };
         for (text, expected) in [
             ("a\nb\nc", None),
             ("12345678", None),

@@ -11,11 +11,12 @@ use notify::{Config, ErrorKind, EventKindMask, PathOp, RecommendedWatcher, Recur
 use super::metadata::Identity;
 use super::warnings;
 use crate::diagnostic::Diagnostic;
-use crate::process::panic::Tripwire;
+use crate::process::panic::PanicGuard;
 
-/// Whether one watch covers a whole tree at no cost for each folder.
+/// Whether the operating system can watch a whole tree with one watch. Linux needs one for each folder.
 pub const RECURSIVE: bool = cfg!(any(target_os = "macos", windows));
-/// A failure hands back the rest of its batch, so a large batch of failures would take quadratic time.
+/// How many watches are changed at once. After a failure the rest of the batch is submitted again, so a large batch of
+/// failures would take quadratic time.
 pub const BATCH: usize = 64;
 
 type Handler = Arc<dyn Fn(notify::Result<notify::Event>) + Send + Sync>;
@@ -24,7 +25,7 @@ pub struct Backend {
     handler: Handler,
     on_panic: Arc<dyn Fn() + Send + Sync>,
     /// The watcher, and a channel that closes when the watcher's own thread ends.
-    system: Option<(RecommendedWatcher, mpsc::Receiver<()>)>,
+    os_watcher: Option<(RecommendedWatcher, mpsc::Receiver<()>)>,
     refs: HashMap<Arc<Path>, WatchRef>,
     released_folders: Vec<Arc<Path>>,
 }
@@ -45,7 +46,7 @@ impl Backend {
         Self {
             handler: Arc::new(handler),
             on_panic: Arc::new(on_panic),
-            system: None,
+            os_watcher: None,
             refs: HashMap::new(),
             released_folders: Vec::new(),
         }
@@ -98,7 +99,8 @@ impl Backend {
             return false;
         }
         // A folder that is made again may get the same inode.
-        let identity = fs::symlink_metadata(folder).ok().map(|found| (Identity::of(&found), found.created().ok()));
+        let identity =
+            fs::symlink_metadata(folder).ok().map(|metadata| (Identity::of(&metadata), metadata.created().ok()));
         let Some(watch_ref) = self.refs.get_mut(folder) else { return false };
         let has_changed = watch_ref.watched_identity != identity;
         watch_ref.watched_identity = identity;
@@ -126,10 +128,11 @@ impl Backend {
         if RECURSIVE {
             return Duration::from_secs(5);
         }
-        if let Some((system, _)) = &mut self.system {
-            // notify empties the kernel's queue during one update, and has handed it on before it starts the next.
-            _ = system.update_paths(Vec::new());
-            _ = system.update_paths(Vec::new());
+        if let Some((os_watcher, _)) = &mut self.os_watcher {
+            // The `notify` crate empties the kernel's queue during one update, and delivers those events before it
+            // starts the next update.
+            _ = os_watcher.update_paths(Vec::new());
+            _ = os_watcher.update_paths(Vec::new());
         }
         Duration::ZERO
     }
@@ -141,7 +144,7 @@ impl Backend {
                 .extend(to_warning(operation.as_path(), error).map(|warning| (operation.as_path().into(), warning)));
         };
         while !operations.is_empty() {
-            match self.started().map(|system| system.update_paths(std::mem::take(&mut operations))) {
+            match self.start_if_needed().map(|os_watcher| os_watcher.update_paths(std::mem::take(&mut operations))) {
                 Ok(Ok(())) => {}
                 Ok(Err(error)) => match &error.origin {
                     Some(origin) => {
@@ -156,30 +159,30 @@ impl Backend {
         failures
     }
 
-    fn started(&mut self) -> notify::Result<&mut RecommendedWatcher> {
-        let system = match self.system.take() {
-            Some(system) => system,
+    fn start_if_needed(&mut self) -> notify::Result<&mut RecommendedWatcher> {
+        let os_watcher = match self.os_watcher.take() {
+            Some(os_watcher) => os_watcher,
             None => {
                 let handler = Arc::clone(&self.handler);
                 let (alive, ended) = mpsc::channel();
                 let on_panic = Arc::clone(&self.on_panic);
-                let tripwire = Tripwire(move || on_panic());
+                let panic_guard = PanicGuard(move || on_panic());
                 let handle = move |event| {
-                    let _held_until_the_end = (&alive, &tripwire);
+                    let _dropped_with_the_thread = (&alive, &panic_guard);
                     handler(event);
                 };
                 let config = Config::default().with_follow_symlinks(false).with_event_kinds(EventKindMask::CORE);
                 (RecommendedWatcher::new(handle, config)?, ended)
             }
         };
-        Ok(&mut self.system.insert(system).0)
+        Ok(&mut self.os_watcher.insert(os_watcher).0)
     }
 }
 
 impl Drop for Backend {
     fn drop(&mut self) {
-        if let Some((system, ended)) = self.system.take() {
-            drop(system);
+        if let Some((os_watcher, ended)) = self.os_watcher.take() {
+            drop(os_watcher);
             _ = ended.recv_timeout(Duration::from_secs(2));
         }
     }
@@ -190,7 +193,7 @@ pub fn has_vanished(error: &io::Error) -> bool {
 }
 
 fn to_warning(folder: &Path, error: &notify::Error) -> Option<Diagnostic> {
-    /// What Unix says when the user has no inotify instance left.
+    /// The error number for a user who has no inotify instance left.
     const EMFILE: i32 = 24;
     match &error.kind {
         ErrorKind::PathNotFound | ErrorKind::WatchNotFound => None,

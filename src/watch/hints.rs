@@ -1,4 +1,5 @@
-//! A bounded queue of paths that may have changed, from the system's watcher to the worker.
+//! A bounded queue of hints, from the operating system's watcher to the worker. A hint is a path that may have changed,
+//! which the worker then checks on the disk.
 
 use std::path::PathBuf;
 
@@ -8,6 +9,7 @@ use notify::event::{ModifyKind, RenameMode};
 
 const CAPACITY: usize = 32_768;
 
+/// The order matters: of several hints for one path, the greatest is kept.
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub enum Hint {
     /// The path's content or attributes changed.

@@ -25,6 +25,7 @@ pub fn is_junk_file(name: &str) -> bool {
     matches!(name, ".DS_Store" | "Thumbs.db") || [".swp", ".swo", ".pyc", ".log"].iter().any(|end| name.ends_with(end))
 }
 
+/// The ignore rules for one watched directory.
 pub struct Ignore {
     pub root: PathBuf,
     /// Whether every folder is ignored.
@@ -75,7 +76,7 @@ impl Ignore {
     }
 }
 
-/// An entry's globs, relative to the root. A plain path has none.
+/// Compiles an entry of `watcher.ignore` to globs that are relative to the root. A plain path gives none.
 fn compile(root: &Path, text: &str) -> Result<Vec<Glob>, String> {
     if text.starts_with('!') || ["!(", "@(", "+(", "*(", "?("].iter().any(|group| text.contains(group)) {
         return Err("negation and groups in parentheses are not supported".into());

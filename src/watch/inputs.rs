@@ -1,4 +1,5 @@
-//! Follows single files and folders by name, wherever they are, through links, and whether or not they exist.
+//! Watches individual files and folders, such as those that a host was loaded from. They are tracked by path, so they
+//! may be anywhere, lie behind links, or not exist yet.
 
 use std::collections::HashSet;
 use std::fs;
@@ -20,13 +21,13 @@ const MODULE_EXTENSIONS: &[&str] = &["js", "mjs", "cjs", "jsx", "ts", "mts", "ct
 pub struct Inputs {
     paths: HashSet<PathBuf>,
     /// Each link on the way to a path, and each final target.
-    steps: HashSet<PathBuf>,
-    /// The folders above the steps.
+    links_and_targets: HashSet<PathBuf>,
+    /// The folders above those links and targets.
     ancestors: HashSet<PathBuf>,
     /// The final targets that are folders.
     folders: HashSet<PathBuf>,
     /// The missing targets, without their extensions, since an import may resolve to any of several.
-    stems: HashSet<PathBuf>,
+    missing_stems: HashSet<PathBuf>,
     watched_folders: HashSet<Arc<Path>>,
 }
 
@@ -54,10 +55,10 @@ impl Inputs {
     }
 
     fn is_relevant(&self, path: &Path, hint: Hint) -> bool {
-        self.steps.contains(path)
+        self.links_and_targets.contains(path)
             || hint != Hint::Edited && self.ancestors.contains(path)
             || path.parent().is_some_and(|parent| self.folders.contains(parent)) && !is_junk_file(path)
-            || files::has_extension(path, MODULE_EXTENSIONS) && self.stems.contains(&path.with_extension(""))
+            || files::has_extension(path, MODULE_EXTENSIONS) && self.missing_stems.contains(&path.with_extension(""))
     }
 
     /// Watches what the paths lead to, and looks again, in case a folder appeared before its parent was watched.
@@ -80,20 +81,20 @@ impl Inputs {
 
     /// Resolves each path again, and returns the folders that must be watched to see a change to one.
     fn resolve_paths(&mut self) -> HashSet<Arc<Path>> {
-        (self.steps, self.folders, self.stems) = Default::default();
-        for ResolvedPath { links, end, found } in self.paths.iter().map(|path| ResolvedPath::new(path)) {
-            match found {
-                Found::Folder => _ = self.folders.insert(end.clone()),
-                Found::File => {}
-                // "./a.js" may also be answered by a.ts.
-                Found::Nothing if files::has_extension(&end, &["js", "mjs", "cjs", "jsx"]) => {
-                    self.stems.insert(end.with_extension(""));
+        (self.links_and_targets, self.folders, self.missing_stems) = Default::default();
+        for ResolvedPath { links, end, target_kind } in self.paths.iter().map(|path| ResolvedPath::new(path)) {
+            match target_kind {
+                TargetKind::Folder => _ = self.folders.insert(end.clone()),
+                TargetKind::File => {}
+                // An import of "./a.js" may also resolve to a.ts.
+                TargetKind::Missing if files::has_extension(&end, &["js", "mjs", "cjs", "jsx"]) => {
+                    self.missing_stems.insert(end.with_extension(""));
                 }
-                Found::Nothing => _ = self.stems.insert(end.clone()),
+                TargetKind::Missing => _ = self.missing_stems.insert(end.clone()),
             }
-            self.steps.extend(links.into_iter().chain([end]));
+            self.links_and_targets.extend(links.into_iter().chain([end]));
         }
-        let parents: HashSet<_> = self.steps.iter().filter_map(|step| step.parent()).collect();
+        let parents: HashSet<_> = self.links_and_targets.iter().filter_map(|path| path.parent()).collect();
         self.ancestors = parents.iter().flat_map(|parent| parent.ancestors()).map(Into::into).collect();
         parents.into_iter().chain(self.folders.iter().map(|folder| &**folder)).map(Into::into).collect()
     }
@@ -104,22 +105,22 @@ fn is_junk_file(path: &Path) -> bool {
 }
 
 #[derive(PartialEq)]
-enum Found {
+enum TargetKind {
     File,
     Folder,
-    Nothing,
+    Missing,
 }
 
 /// A path resolved as far as it exists, with the links on the way. No folder above `end` or above a link is itself a link.
 struct ResolvedPath {
     links: Vec<PathBuf>,
     end: PathBuf,
-    found: Found,
+    target_kind: TargetKind,
 }
 
 impl ResolvedPath {
     fn new(path: &Path) -> Self {
-        let mut resolved = Self { links: Vec::new(), end: PathBuf::new(), found: Found::Folder };
+        let mut resolved = Self { links: Vec::new(), end: PathBuf::new(), target_kind: TargetKind::Folder };
         resolved.walk(path);
         resolved
     }
@@ -127,7 +128,7 @@ impl ResolvedPath {
     fn walk(&mut self, path: &Path) {
         for component in path.components() {
             match component {
-                _ if self.found != Found::Folder => return,
+                _ if self.target_kind != TargetKind::Folder => return,
                 Component::CurDir => {}
                 Component::ParentDir => _ = self.end.pop(),
                 Component::Prefix(_) | Component::RootDir => self.end.push(component),
@@ -139,17 +140,18 @@ impl ResolvedPath {
         }
     }
 
+    /// Looks at the last component of `end`, and follows it if it is a link.
     fn enter(&mut self) {
         match fs::symlink_metadata(&self.end) {
             Ok(metadata) if metadata.is_dir() => {}
-            Ok(metadata) if !metadata.is_symlink() => self.found = Found::File,
+            Ok(metadata) if !metadata.is_symlink() => self.target_kind = TargetKind::File,
             _ => match fs::read_link(&self.end) {
                 Ok(target) if self.links.len() < MAX_LINKS => {
                     self.links.push(self.end.clone());
                     self.end.pop();
                     self.walk(&target);
                 }
-                _ => self.found = Found::Nothing,
+                _ => self.target_kind = TargetKind::Missing,
             },
         }
     }
@@ -158,11 +160,13 @@ impl ResolvedPath {
         let touched = |path: &Path| metadata::touched_since(path, since);
         let children = || fs::read_dir(&self.end).into_iter().flatten().flatten().map(|entry| entry.path());
         self.links.iter().any(|link| touched(link))
-            || match self.found {
-                Found::File => touched(&self.end),
-                Found::Folder => touched(&self.end) || children().any(|child| !is_junk_file(&child) && touched(&child)),
-                // A removal leaves no other trace.
-                Found::Nothing => self.end.parent().is_some_and(touched),
+            || match self.target_kind {
+                TargetKind::File => touched(&self.end),
+                TargetKind::Folder => {
+                    touched(&self.end) || children().any(|child| !is_junk_file(&child) && touched(&child))
+                }
+                // A removal shows only in the parent folder's time.
+                TargetKind::Missing => self.end.parent().is_some_and(touched),
             }
     }
 }

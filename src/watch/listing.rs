@@ -18,7 +18,7 @@ use crate::process::parallel;
 
 pub type Entries = HashMap<Box<str>, Kind>;
 
-/// A folder that has vanished is empty.
+/// The entries of one folder. A folder that has vanished has none.
 pub struct Listing {
     pub identity: Identity,
     pub entries: Entries,
@@ -30,7 +30,7 @@ pub struct Listing {
 pub fn watch_and_list(folders: &[&Path], ignore: &Ignore, backend: &mut Backend) -> Vec<Result<Listing, Diagnostic>> {
     let backend = Mutex::new(backend);
     let batches: Vec<_> = folders.chunks(BATCH).collect();
-    let listed = parallel::map(&batches, parallel::threads_for(folders.len()), |batch| {
+    let listings = parallel::map(&batches, parallel::threads_for(folders.len()), |batch| {
         let unwatched = batch.iter().copied().filter(|folder| !RECURSIVE || *folder == ignore.root);
         let failures = backend.lock().unwrap_or_else(PoisonError::into_inner).watch(unwatched);
         let read = |folder: &&Path| match failures.iter().find(|(failed, _)| **failed == **folder) {
@@ -39,7 +39,7 @@ pub fn watch_and_list(folders: &[&Path], ignore: &Ignore, backend: &mut Backend)
         };
         batch.iter().map(read).collect::<Vec<_>>()
     });
-    listed.into_iter().flatten().collect()
+    listings.into_iter().flatten().collect()
 }
 
 fn list(folder: &Path, ignore: &Ignore) -> io::Result<Listing> {
@@ -82,13 +82,13 @@ pub fn index_entry<'a>(
         warnings.push(warnings::not_unicode(&folder.join(name)));
         return None;
     };
-    if file_type.is_symlink() && loops(&folder.join(name)) {
+    if file_type.is_symlink() && is_link_loop(&folder.join(name)) {
         warnings.push(warnings::link_loop(&folder.join(name)));
     }
     Some((text, kind))
 }
 
-fn loops(link: &Path) -> bool {
+fn is_link_loop(link: &Path) -> bool {
     match fs::metadata(link) {
         Ok(target) => target.is_dir() && canonical(link).is_ok_and(|target| link.starts_with(target)),
         Err(error) => !has_vanished(&error) && error.kind() != io::ErrorKind::PermissionDenied,

@@ -27,12 +27,12 @@ impl Identity {
 #[cfg(not(unix))]
 impl Identity {
     pub fn of(metadata: &Metadata) -> Self {
-        let born = metadata.created().ok().and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
-        born.map_or_else(Self::default, |born| Self(born.as_secs(), born.subsec_nanos().into()))
+        let created_at = metadata.created().ok().and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
+        created_at.map_or_else(Self::default, |created_at| Self(created_at.as_secs(), created_at.subsec_nanos().into()))
     }
 }
 
-/// The ctime, since any program can set the mtime back.
+/// Uses the ctime, since any program can set the mtime back.
 #[cfg(unix)]
 fn last_change(metadata: &Metadata) -> Option<SystemTime> {
     use std::os::unix::fs::MetadataExt;
@@ -67,7 +67,7 @@ pub enum EntryChange {
 pub fn change_since(path: &Path, since: SystemTime) -> EntryChange {
     match fs::symlink_metadata(path).ok().filter(|metadata| is_since(last_change(metadata), since)) {
         None => EntryChange::None,
-        // What was moved here has a new ctime but its old mtime.
+        // A file that was moved here has a new ctime but its old mtime.
         Some(metadata) if is_since(metadata.created().ok(), since) || !is_since(metadata.modified().ok(), since) => {
             EntryChange::Created
         }

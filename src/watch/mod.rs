@@ -1,7 +1,8 @@
 //! Watches a host's directory, and the files that it was loaded from, without losing a change.
 //!
-//! What the system reports is only a hint at where to look: events come from comparing the disk with an index.
-//! Every host in the process shares one system watcher and one worker thread, which end with the last of them.
+//! An event from the operating system only says where to look. The host's events come from comparing the disk with an
+//! index. All hosts in the process share one system watcher and one worker thread, which stop when the last host
+//! closes.
 
 mod backend;
 mod hints;
@@ -68,13 +69,14 @@ impl Subscription {
         self.send(Request::Watch(Target::of(plan, None)))
     }
 
-    /// Like `watch`, but blocks, briefly. Folders that are listed after it has returned are caught up by their times.
+    /// Like `watch`, but waits briefly for the first scan. In folders that are scanned later, changes are found from
+    /// the files' times.
     pub fn watch_now(&self, plan: &Plan) -> Vec<Diagnostic> {
         let pending = self.send(Request::Watch(Target::of(plan, Some(SystemTime::now() + FIRST_SCAN_TIMEOUT))));
         pending.0.recv_timeout(FIRST_SCAN_TIMEOUT).unwrap_or_default()
     }
 
-    /// Replaces the files and folders whose change, from `since` on, gives [`WatchNotice::Inputs`].
+    /// Sets the paths to watch individually. A change to one of them at or after `since` sends [`WatchNotice::Inputs`].
     pub fn follow(&self, paths: Vec<PathBuf>, since: SystemTime) -> Pending {
         self.send(Request::Follow { paths, since })
     }
@@ -85,7 +87,8 @@ impl Subscription {
     }
 
     fn send(&self, request: Request) -> Pending {
-        // With no buffer, warnings that nobody is waiting for stay with the worker, and come in a batch.
+        // The channel has no buffer, so if the caller does not wait, the worker keeps the warnings and sends them with
+        // the next batch.
         let (reply, pending) = mpsc::sync_channel(0);
         self.worker.send(Arc::clone(&self.notifier), request, reply);
         Pending(pending)

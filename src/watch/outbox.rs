@@ -13,7 +13,7 @@ use super::metadata::Kind;
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::code::Code;
 
-const BATCH: usize = 512;
+const MAX_BATCH_SIZE: usize = 512;
 const MAX_WARNINGS_PER_CODE: usize = 10;
 
 #[derive(Debug, Serialize, TS)]
@@ -55,9 +55,10 @@ pub struct Outbox {
 }
 
 impl Outbox {
-    pub fn record(&mut self, path: PathBuf, was: Option<Kind>, now: Option<Kind>) {
-        let states = self.paths.entry(path).or_insert((was, now));
-        states.1 = now;
+    /// Records a change. `None` means that the path does not exist.
+    pub fn record(&mut self, path: PathBuf, old_kind: Option<Kind>, new_kind: Option<Kind>) {
+        let states = self.paths.entry(path).or_insert((old_kind, new_kind));
+        states.1 = new_kind;
         if *states == (None, None) {
             self.cancelled_count += 1;
         }
@@ -84,18 +85,18 @@ impl Outbox {
         }
         self.in_flight = true;
         let mut changes = Vec::new();
-        for (path, states) in self.paths.drain(..BATCH.min(self.paths.len())) {
+        for (path, states) in self.paths.drain(..MAX_BATCH_SIZE.min(self.paths.len())) {
             let events: &[_] = match states {
                 (None, None) => &[],
                 (None, Some(_)) => &["add"],
                 (Some(_), None) => &["unlink"],
-                (was, now) if was == now => &["change"],
+                (old_kind, new_kind) if old_kind == new_kind => &["change"],
                 _ => &["unlink", "add"],
             };
             changes.extend(events.iter().map(|event| Change { file: path.to_string_lossy().into(), event }));
         }
         if self.paths.is_empty() {
-            self.paths.shrink_to(BATCH);
+            self.paths.shrink_to(MAX_BATCH_SIZE);
         }
         Some(WatchNotice::Batch { changes, head: self.head.take(), warnings: take(&mut self.warnings) })
     }

@@ -34,22 +34,23 @@ pub struct Target {
     pub warnings: Vec<Diagnostic>,
 }
 
-struct Watched {
+struct WatchedProject {
     tree: Tree,
     project: Project,
     branch: Option<String>,
+    /// Watches git's `HEAD` file.
     head: Inputs,
 }
 
 pub struct Subscriber {
     pub notifier: Arc<Notifier>,
     pub outbox: Outbox,
-    watched: Option<Watched>,
+    watched: Option<WatchedProject>,
     inputs: Inputs,
     /// The first and the last change to the inputs that the host has not been told of.
     inputs_changed: Option<(Instant, Instant)>,
     /// Changes before this time are not reported.
-    started: SystemTime,
+    started_at: SystemTime,
 }
 
 impl Subscriber {
@@ -60,7 +61,7 @@ impl Subscriber {
             watched: None,
             inputs: Inputs::default(),
             inputs_changed: None,
-            started: SystemTime::now(),
+            started_at: SystemTime::now(),
         }
     }
 
@@ -75,8 +76,12 @@ impl Subscriber {
                 }
                 let tree = Tree::new(ignore, live_from, context);
                 let mut head = Inputs::default();
-                head.replace(project.git_dir.iter().map(|folder| folder.join("HEAD")).collect(), self.started, context);
-                self.watched.insert(Watched { tree, project, branch, head }).read_head(context.outbox);
+                head.replace(
+                    project.git_dir.iter().map(|folder| folder.join("HEAD")).collect(),
+                    self.started_at,
+                    context,
+                );
+                self.watched.insert(WatchedProject { tree, project, branch, head }).check_branch(context.outbox);
             }
             Request::Follow { paths, since } => {
                 if self.inputs.replace(paths, since, context) {
@@ -89,12 +94,12 @@ impl Subscriber {
 
     /// `since` is a time up to which no hint was lost.
     pub fn update(&mut self, hints: &Hints, since: SystemTime, backend: &mut Backend) {
-        let since = since.max(self.started);
+        let since = since.max(self.started_at);
         let context = &mut Context { backend, outbox: &mut self.outbox, notifier: &self.notifier };
         if let Some(watched) = &mut self.watched {
             watched.tree.update(hints, since, context);
             if watched.head.update(hints, since, context) {
-                watched.read_head(context.outbox);
+                watched.check_branch(context.outbox);
             }
         }
         if self.inputs.update(hints, since, context) {
@@ -131,8 +136,8 @@ impl Subscriber {
     }
 }
 
-impl Watched {
-    fn read_head(&mut self, outbox: &mut Outbox) {
+impl WatchedProject {
+    fn check_branch(&mut self, outbox: &mut Outbox) {
         let (Some(git_dir), branch) = (&self.project.git_dir, self.project.branch()) else { return };
         let file = git_dir.join("HEAD");
         if branch == self.branch || !file.exists() {

@@ -1,4 +1,5 @@
-//! The index of a watched directory: the names in each folder. Every event is a difference between it and the disk.
+//! Keeps an index of the names in each folder of a watched directory, and reports each difference between that index
+//! and the disk.
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
@@ -24,14 +25,14 @@ pub struct Tree {
     ignore: Ignore,
     folders: HashMap<Arc<Path>, Folder>,
     /// The nearest folder above the root, whose watch shows the root's removal and return.
-    anchor: Option<Arc<Path>>,
+    watched_ancestor: Option<Arc<Path>>,
 }
 
 #[derive(Default)]
 struct Folder {
     identity: Identity,
     entries: Entries,
-    /// The folder could not be watched or read, so any hint at it is a reason to try again.
+    /// The folder could not be watched or read, so the next hint about it starts another attempt.
     failed: bool,
 }
 
@@ -44,26 +45,26 @@ pub struct Context<'a> {
 
 /// Why a folder is listed, which decides what is reported.
 #[derive(Clone, Copy)]
-enum Visit<'a> {
+enum ScanMode<'a> {
     /// The first scan. It reports only changes made after `live_from`.
     First { live_from: Option<SystemTime> },
     /// Reports every difference, and every file edited since the index was last known to be complete.
     Compare { since: SystemTime },
     /// Reports every difference, except those caused by the new ignore rules.
-    Refilter { earlier: &'a Ignore },
+    Refilter { previous: &'a Ignore },
 }
 
 impl Tree {
     pub fn new(ignore: Ignore, live_from: Option<SystemTime>, context: &mut Context) -> Self {
-        let mut tree = Self { ignore, folders: HashMap::new(), anchor: None };
-        tree.scan_all(Visit::First { live_from }, context);
+        let mut tree = Self { ignore, folders: HashMap::new(), watched_ancestor: None };
+        tree.scan_all(ScanMode::First { live_from }, context);
         tree
     }
 
     pub fn set_ignore(&mut self, ignore: Ignore, context: &mut Context) {
         if ignore != self.ignore {
-            let earlier = std::mem::replace(&mut self.ignore, ignore);
-            self.scan_all(Visit::Refilter { earlier: &earlier }, context);
+            let previous = std::mem::replace(&mut self.ignore, ignore);
+            self.scan_all(ScanMode::Refilter { previous: &previous }, context);
         }
     }
 
@@ -74,15 +75,15 @@ impl Tree {
     /// `since` is a time up to which no hint was lost.
     pub fn update(&mut self, hints: &Hints, since: SystemTime, context: &mut Context) {
         let mut stale_folders = Vec::new();
-        let mut returned_folders = Vec::new();
+        let mut recreated_folders = Vec::new();
         let mut needs_full_scan = hints.lost;
         for (path, &hint) in &hints.paths {
             let was_folder = self.folders.contains_key(&**path);
             if self.ignore.root.starts_with(path) {
                 needs_full_scan |= hint != Hint::Edited || self.has_failed(&self.ignore.root);
-            } else if self.examine(path, context) == Some(Kind::Folder) {
+            } else if self.refresh_entry(path, context) == Some(Kind::Folder) {
                 if hint == Hint::Removed && was_folder {
-                    returned_folders.push(&**path);
+                    recreated_folders.push(&**path);
                 }
                 if hint != Hint::Edited || self.has_failed(path) {
                     stale_folders.push(&**path);
@@ -90,20 +91,23 @@ impl Tree {
             }
         }
         if needs_full_scan {
-            self.scan_all(Visit::Compare { since }, context);
+            self.scan_all(ScanMode::Compare { since }, context);
         } else {
             // A scan goes all the way down, and a later hint may have removed a folder's parent.
             let stale_set: HashSet<_> = stale_folders.iter().copied().collect();
             stale_folders.retain(|path| !path.ancestors().skip(1).any(|above| stale_set.contains(above)));
             stale_folders.retain(|path| path.parent().is_some_and(|parent| self.folders.contains_key(parent)));
-            self.scan(stale_folders.into_iter().map(|path| (path.into(), Visit::Compare { since })).collect(), context);
+            self.scan(
+                stale_folders.into_iter().map(|path| (path.into(), ScanMode::Compare { since })).collect(),
+                context,
+            );
         }
-        returned_folders.into_iter().for_each(|folder| self.report_all(folder, context.outbox));
+        recreated_folders.into_iter().for_each(|folder| self.report_all_as_changed(folder, context.outbox));
     }
 
-    /// While a folder was away, a listener may have read something else under its name, or under any name within it.
-    /// No comparison can show that.
-    fn report_all(&self, path: &Path, outbox: &mut Outbox) {
+    /// Reports everything in a folder that was removed and has come back. In between, a listener may have read other
+    /// content under these paths, and a comparison with the index cannot show that.
+    fn report_all_as_changed(&self, path: &Path, outbox: &mut Outbox) {
         let mut pending_folders = vec![path.to_owned()];
         while let Some(path) = pending_folders.pop() {
             let Some(folder) = self.folders.get(&*path) else { continue };
@@ -121,7 +125,7 @@ impl Tree {
         self.folders
             .keys()
             .filter(|folder| self.has_own_watch(folder))
-            .chain(&self.anchor)
+            .chain(&self.watched_ancestor)
             .for_each(|folder| backend.release(folder));
     }
 
@@ -134,31 +138,32 @@ impl Tree {
     }
 
     /// Brings one entry up to date, and returns what it is now.
-    fn examine(&mut self, path: &Path, context: &mut Context) -> Option<Kind> {
+    fn refresh_entry(&mut self, path: &Path, context: &mut Context) -> Option<Kind> {
         let parent = path.parent()?;
         let name = path.file_name()?;
         let entries = &mut self.folders.get_mut(parent)?.entries;
         let mut warnings = Vec::new();
-        let found = fs::symlink_metadata(path).ok().filter(|found| found.is_symlink() || !has_changed_case(path));
-        let now =
-            found.and_then(|found| listing::index_entry(parent, name, found.file_type(), &self.ignore, &mut warnings));
+        let metadata =
+            fs::symlink_metadata(path).ok().filter(|metadata| metadata.is_symlink() || !has_changed_case(path));
+        let new_kind = metadata
+            .and_then(|metadata| listing::index_entry(parent, name, metadata.file_type(), &self.ignore, &mut warnings));
         context.outbox.warn(warnings);
-        let (was, now) = match now {
+        let (old_kind, new_kind) = match new_kind {
             Some((name, kind)) => (entries.insert(name.into(), kind), Some(kind)),
             None => (entries.remove(name.to_str()?), None),
         };
-        if was == Some(Kind::Folder) && now != was {
+        if old_kind == Some(Kind::Folder) && new_kind != old_kind {
             let should_report = true;
-            self.forget(path, should_report, context);
+            self.remove_subtree(path, should_report, context);
         }
-        if was != now || now == Some(Kind::File) {
-            context.outbox.record(path.into(), was, now);
+        if old_kind != new_kind || new_kind == Some(Kind::File) {
+            context.outbox.record(path.into(), old_kind, new_kind);
         }
-        now
+        new_kind
     }
 
     /// Removes everything below `path` from the index.
-    fn forget(&mut self, path: &Path, should_report: bool, context: &mut Context) {
+    fn remove_subtree(&mut self, path: &Path, should_report: bool, context: &mut Context) {
         let mut pending_folders = vec![path.to_owned()];
         let mut removed_entries = Vec::new();
         while let Some(path) = pending_folders.pop() {
@@ -178,39 +183,39 @@ impl Tree {
         removed_entries.into_iter().rev().for_each(|(path, kind)| context.outbox.record(path, Some(kind), None));
     }
 
-    fn scan_all(&mut self, visit: Visit, context: &mut Context) {
+    fn scan_all(&mut self, mode: ScanMode, context: &mut Context) {
         let nearest_ancestor = || self.ignore.root.ancestors().skip(1).find(|folder| folder.is_dir());
         while let Some(folder) = nearest_ancestor().map(Arc::<Path>::from) {
             context.backend.retain(&folder, RecursiveMode::NonRecursive);
-            if let Some(earlier) = self.anchor.replace(Arc::clone(&folder)) {
-                context.backend.release(&earlier);
+            if let Some(previous) = self.watched_ancestor.replace(Arc::clone(&folder)) {
+                context.backend.release(&previous);
             }
-            // The tree can be watched without the anchor, so a failure is worth no warning.
+            // The tree can be watched without its ancestor, so a failure needs no warning.
             context.backend.watch([&*folder].into_iter());
             if nearest_ancestor() == Some(&folder) {
                 break;
             }
         }
-        self.scan(vec![(self.ignore.root.as_path().into(), visit)], context);
+        self.scan(vec![(self.ignore.root.as_path().into(), mode)], context);
     }
 
     /// Scans breadth first, so that only the deepest folders go unwatched if the watches run out.
-    fn scan(&mut self, mut queue: Vec<(Arc<Path>, Visit)>, context: &mut Context) {
+    fn scan(&mut self, mut queue: Vec<(Arc<Path>, ScanMode)>, context: &mut Context) {
         while !queue.is_empty() && context.notifier.is_open() {
             let level: Vec<_> = queue.drain(..FOLDERS_PER_ROUND.min(queue.len())).collect();
             for (path, _) in &level {
                 if !self.folders.contains_key(path) && self.has_own_watch(path) {
-                    let mode = if RECURSIVE { RecursiveMode::Recursive } else { RecursiveMode::NonRecursive };
-                    context.backend.retain(path, mode);
+                    let recursion = if RECURSIVE { RecursiveMode::Recursive } else { RecursiveMode::NonRecursive };
+                    context.backend.retain(path, recursion);
                 }
             }
             let paths: Vec<_> = level.iter().map(|(path, _)| &**path).collect();
             let listings = listing::watch_and_list(&paths, &self.ignore, context.backend);
-            for ((path, visit), listing) in level.into_iter().zip(listings) {
+            for ((path, mode), listing) in level.into_iter().zip(listings) {
                 let mut folder = self.folders.remove(&path).unwrap_or_default();
                 match listing {
                     Ok(listing) => {
-                        self.compare(&path, &folder, &listing, visit, &mut queue, context);
+                        self.compare(&path, &folder, &listing, mode, &mut queue, context);
                         context.outbox.warn(listing.warnings);
                         folder = Folder { identity: listing.identity, entries: listing.entries, failed: false };
                     }
@@ -230,14 +235,14 @@ impl Tree {
         path: &Path,
         known: &Folder,
         listing: &Listing,
-        visit: Visit<'a>,
-        queue: &mut Vec<(Arc<Path>, Visit<'a>)>,
+        mode: ScanMode<'a>,
+        queue: &mut Vec<(Arc<Path>, ScanMode<'a>)>,
         context: &mut Context,
     ) {
         for (name, &kind) in known.entries.iter().filter(|(name, kind)| listing.entries.get(*name) != Some(kind)) {
             let entry = path.join(&**name);
             let should_report = !self.ignore.covers(path, name, kind);
-            self.forget(&entry, should_report, context);
+            self.remove_subtree(&entry, should_report, context);
             if should_report {
                 context.outbox.record(entry, Some(kind), None);
             }
@@ -245,37 +250,39 @@ impl Tree {
         for (name, &kind) in &listing.entries {
             let entry = || path.join(&**name);
             let is_known = known.entries.get(name) == Some(&kind);
-            let subfolder_visit = match visit {
-                Visit::First { live_from: Some(since) } if listing.finished > since => {
+            let subfolder_mode = match mode {
+                ScanMode::First { live_from: Some(since) } if listing.finished > since => {
                     match metadata::change_since(&entry(), since) {
-                        EntryChange::None => visit,
+                        EntryChange::None => mode,
                         EntryChange::Changed => {
                             context.outbox.record(entry(), Some(kind), Some(kind));
-                            visit
+                            mode
                         }
                         EntryChange::Created => {
                             context.outbox.record(entry(), None, Some(kind));
-                            Visit::Compare { since }
+                            ScanMode::Compare { since }
                         }
                     }
                 }
-                Visit::First { .. } => visit,
-                Visit::Refilter { earlier } if earlier.covers(path, name, kind) => Visit::First { live_from: None },
+                ScanMode::First { .. } => mode,
+                ScanMode::Refilter { previous } if previous.covers(path, name, kind) => {
+                    ScanMode::First { live_from: None }
+                }
                 _ if !is_known => {
                     context.outbox.record(entry(), None, Some(kind));
-                    visit
+                    mode
                 }
                 _ => {
                     let edited =
-                        || matches!(visit, Visit::Compare { since } if metadata::touched_since(&entry(), since));
+                        || matches!(mode, ScanMode::Compare { since } if metadata::touched_since(&entry(), since));
                     if kind == Kind::File && (known.identity != listing.identity || edited()) {
                         context.outbox.record(entry(), Some(kind), Some(kind));
                     }
-                    visit
+                    mode
                 }
             };
             if kind == Kind::Folder {
-                queue.push((entry().into(), subfolder_visit));
+                queue.push((entry().into(), subfolder_mode));
             }
         }
     }

@@ -1,4 +1,5 @@
-//! The one thread that serves every host in the process. It sleeps without a timer while nothing changes.
+//! Runs the watcher's worker thread, which serves every host in the process. It sleeps without a timer while nothing
+//! changes.
 
 use std::io;
 use std::mem::take;
@@ -15,10 +16,11 @@ use super::subscriber::{Request, Subscriber};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::process::panic;
 
-/// Long enough for a file's creation and its first write to be one event.
-const COALESCE: Duration = Duration::from_micros(1500);
+/// How long hints are collected before they are handled, so that a file's creation and its first write become one
+/// event.
+const COALESCE_DELAY: Duration = Duration::from_micros(1500);
 /// How long after a change the worker makes sure that no hint was lost.
-const CHECKPOINT: Duration = Duration::from_millis(100);
+const CHECKPOINT_DELAY: Duration = Duration::from_millis(100);
 
 type Reply = SyncSender<Vec<Diagnostic>>;
 
@@ -26,7 +28,7 @@ enum Message {
     Request(Arc<Notifier>, Request, Reply),
     Wake,
     /// The system watcher's own thread has panicked.
-    Broken,
+    BackendPanicked,
     Stop,
 }
 
@@ -101,7 +103,7 @@ impl State {
             }
             queue.add(event);
         };
-        let backend = Backend::new(on_event, move || _ = on_failure.send(Message::Broken));
+        let backend = Backend::new(on_event, move || _ = on_failure.send(Message::BackendPanicked));
         Self { backend, hints, subscribers: Vec::new(), complete_until: SystemTime::now(), checkpoint: None }
     }
 
@@ -115,13 +117,13 @@ impl State {
                 match message {
                     Message::Request(notifier, request, reply) => self.serve(notifier, request, &reply),
                     Message::Wake => {}
-                    Message::Broken => {
+                    Message::BackendPanicked => {
                         return Err(panic::diagnostic("the watcher", "the system's events have stopped"));
                     }
                     Message::Stop => return Ok(()),
                 }
             }
-            self.take_hints();
+            self.process_hints();
             self.subscribers.iter_mut().for_each(Subscriber::deliver);
             for closed in self.subscribers.extract_if(.., |subscriber| !subscriber.notifier.is_open()) {
                 closed.close(&mut self.backend);
@@ -138,7 +140,7 @@ impl State {
         let index = known_index.unwrap_or_else(|| {
             // Earlier events are handled first, so that the new host does not get them.
             self.backend.flush();
-            self.take_hints();
+            self.process_hints();
             self.subscribers.push(Subscriber::new(notifier));
             self.subscribers.len() - 1
         });
@@ -149,7 +151,7 @@ impl State {
         }
     }
 
-    fn take_hints(&mut self) {
+    fn process_hints(&mut self) {
         let is_checkpoint = self.checkpoint.take_if(|due| *due <= Instant::now()).is_some();
         let mut flushed_until = None;
         if is_checkpoint {
@@ -158,12 +160,12 @@ impl State {
             flushed_until = Some(now - max_event_age);
         }
         if !lock(&self.hints).is_empty() {
-            thread::sleep(COALESCE);
+            thread::sleep(COALESCE_DELAY);
             let hints = take(&mut *lock(&self.hints));
             for subscriber in &mut self.subscribers {
                 subscriber.update(&hints, self.complete_until, &mut self.backend);
             }
-            self.checkpoint.get_or_insert_with(|| Instant::now() + CHECKPOINT);
+            self.checkpoint.get_or_insert_with(|| Instant::now() + CHECKPOINT_DELAY);
         }
         if let Some(time) = flushed_until {
             self.complete_until = time;

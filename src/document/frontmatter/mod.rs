@@ -66,7 +66,7 @@ pub fn parse(source: &Arc<Source>) -> Result<Document> {
     Ok(Document { fields, body: body.trim().into() })
 }
 
-/// Where the YAML starts, the YAML, and the body. With no closing line, all the rest is YAML.
+/// Returns the YAML's offset, the YAML and the body. With no closing line, all the rest is YAML.
 fn split(text: &str) -> Option<(usize, &str, &str)> {
     let (first_line, rest) = after_comments(text).split_once('\n')?;
     if !matches!(first_line.trim_end(), "---" | "---yaml") {
@@ -83,7 +83,7 @@ fn split(text: &str) -> Option<(usize, &str, &str)> {
     Some((start, rest, ""))
 }
 
-/// A licence or a linter's note may come before the frontmatter.
+/// Skips the HTML comments, such as a licence, that may come before the frontmatter.
 fn after_comments(mut text: &str) -> &str {
     loop {
         text = text.trim_start_matches(|c: char| c.is_whitespace() || matches!(c, '\u{200b}' | '\u{feff}'));

@@ -2,7 +2,7 @@
 
 use crate::document::tree::{Node, Value};
 
-/// An editor may have curled the quotes around a key or a value, which YAML then takes for a part of it.
+/// Removes the curly quotes that an editor may have put around a key or a value. YAML takes them for part of the text.
 pub fn remove_curly_quotes(node: &mut Node) {
     match &mut node.value {
         Value::Text(text) => *text = unquoted(text).into(),
@@ -25,18 +25,19 @@ fn unquoted(text: &str) -> &str {
 pub fn quote_rejected_values(yaml: &str) -> String {
     let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
     let yaml = yaml.replace(":\u{a0}", ": ");
-    let respaced = |line: &str| line[..indent(line)].replace('\t', "  ") + &with_quoted_key(&line[indent(line)..]);
-    let mut lines = yaml.lines().map(respaced).peekable();
+    let normalize_line =
+        |line: &str| line[..indent(line)].replace('\t', "  ") + &with_quoted_key(&line[indent(line)..]);
+    let mut lines = yaml.lines().map(normalize_line).peekable();
     let mut repaired = String::new();
     while let Some(line) = lines.next() {
         let Some((key, value)) = key_and_value(&line) else {
             repaired += &(line + "\n");
             continue;
         };
-        let continues = |next: &String| {
+        let is_continuation = |next: &String| {
             next.trim().is_empty() || indent(next) > key.len() - key.trim_start_matches([' ', '-']).len()
         };
-        let rest: Vec<_> = std::iter::from_fn(|| lines.next_if(continues)).collect();
+        let rest: Vec<_> = std::iter::from_fn(|| lines.next_if(is_continuation)).collect();
         let entry = rest.iter().fold(format!("{line}\n"), |entry, next| entry + next + "\n");
         let text = rest
             .iter()
@@ -45,7 +46,7 @@ pub fn quote_rejected_values(yaml: &str) -> String {
             .fold(value.to_owned(), |a, b| a + " " + b);
         let is_alias =
             value.strip_prefix('*').is_some_and(|anchor| !anchor.is_empty() && yaml.contains(&format!("&{anchor}")));
-        if is_alias || is_marked_up(&text) || super::yaml::read(&entry).is_ok() {
+        if is_alias || is_misquoted(&text) || super::yaml::read(&entry).is_ok() {
             repaired += &entry;
         } else {
             repaired += &format!("{key}: {}{}", serde_json::Value::from(text), "\n".repeat(rest.len() + 1));
@@ -54,7 +55,7 @@ pub fn quote_rejected_values(yaml: &str) -> String {
     repaired
 }
 
-/// A rule's pattern, such as `*` or `*.env`, may start with a character that YAML keeps for itself.
+/// Quotes a permission pattern, such as `*` or `*.env`, that starts with a character that YAML reserves.
 fn with_quoted_key(line: &str) -> String {
     let is_action = |value: &str| {
         matches!(
@@ -79,8 +80,9 @@ fn key_and_value(line: &str) -> Option<(&str, &str)> {
     (!value.is_empty() && !value.starts_with('#') && !key.trim_start().starts_with('#')).then_some((key, value))
 }
 
-/// An unclosed quote, or a faulty value that is quoted from end to end, is a mistake and not prose.
-fn is_marked_up(value: &str) -> bool {
+/// Whether an invalid value was meant as a quoted string, because its quote is unclosed or it is quoted from end to
+/// end. Such a value is reported, and not repaired as prose.
+fn is_misquoted(value: &str) -> bool {
     ['"', '\'']
         .iter()
         .any(|&quote| value.strip_prefix(quote).is_some_and(|rest| !rest.contains(quote) || rest.ends_with(quote)))
