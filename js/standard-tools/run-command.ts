@@ -2,17 +2,18 @@
 import { existsSync } from "node:fs"
 import { delimiter, isAbsolute, join } from "node:path"
 import { type Ending, type Program, runInGroup } from "../lib/process-group.ts"
+import { prepareCommand } from "../lib/programs.ts"
 
 export interface Command extends Omit<Program, "argv" | "input"> {
   command: string
   shell: string | undefined
 }
 
-export function runCommand({ command, shell, ...rest }: Command): Promise<Ending> {
+export async function runCommand({ command, shell, ...rest }: Command): Promise<Ending> {
   const program = shell ?? defaultShell()
   const isPowerShell = /(powershell|pwsh)(\.exe)?$/i.test(program)
   const flags = isPowerShell ? ["-NoProfile", "-NonInteractive", "-Command"] : ["-c"]
-  return runInGroup({ ...rest, argv: [program, ...flags, command] })
+  return runInGroup({ ...rest, ...prepareCommand([program, ...flags, command], rest.env) })
 }
 
 /** The permission rules read a command as bash does, so the user's login shell is not used. */

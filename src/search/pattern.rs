@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use ignore::overrides::{Override, OverrideBuilder};
 
+use crate::config::wildcard::Subject;
 use crate::diagnostic::code::Code;
 use crate::diagnostic::{Diagnostic, Result};
 
@@ -56,11 +57,27 @@ impl FilePattern {
 
 /// Models also write `./src/*.ts` and absolute patterns. In an ignore file's syntax, both start with a slash.
 fn anchored(root: &Path, written: &str) -> String {
-    let below_root = written.strip_prefix(&*root.to_string_lossy()).and_then(|rest| rest.strip_prefix('/'));
+    let written = &if cfg!(windows) { with_slashes(written) } else { written.into() };
+    let below_root = strip_root(root, written).and_then(|rest| rest.strip_prefix('/'));
     match below_root.or_else(|| written.strip_prefix("./")) {
         Some(rest) => format!("/{rest}"),
         // That syntax would take this for a comment.
         None if written.starts_with('#') => format!("\\{written}"),
         None => written.to_owned(),
     }
+}
+
+/// On Windows a backslash separates folders, unless it escapes a bracket or a brace.
+fn with_slashes(glob: &str) -> String {
+    let is_separator = |index: usize| !glob[index + 1..].starts_with(['[', ']', '{', '}']);
+    glob.char_indices()
+        .map(|(index, letter)| if letter == '\\' && is_separator(index) { '/' } else { letter })
+        .collect()
+}
+
+/// On Windows the root may be written in any case, and with either separator.
+fn strip_root<'a>(root: &Path, glob: &'a str) -> Option<&'a str> {
+    let root = root.to_string_lossy();
+    let (start, rest) = glob.split_at_checked(root.len())?;
+    (Subject::new(start).as_str() == Subject::new(&root).as_str()).then_some(rest)
 }

@@ -3,6 +3,7 @@ import type { Reply } from "../../../index.js"
 import { listCommands, skillsWithContent } from "../../commands/index.ts"
 import { LEVELS, logEntry } from "../log.ts"
 import { badRequest, checkShape, notFound } from "../../diagnostics/refusal.ts"
+import { locateProgram } from "../../lib/programs.ts"
 import { VERSION } from "../../sessions/store.ts"
 import type { Call, Routes } from "./route.ts"
 
@@ -61,9 +62,9 @@ async function reply({ permissions, backends, body }: Call, request: string, fie
 async function currentBranch({ layout, env }: Call): Promise<string | undefined> {
   if (!layout.gitDir) return undefined
   const { execFile } = process.getBuiltinModule("node:child_process")
-  return new Promise((resolve) => {
-    execFile("git", ["branch", "--show-current"], { cwd: layout.directory, env }, (error, stdout) =>
-      resolve(error ? (layout.branch ?? undefined) : stdout.trim() || undefined),
+  return new Promise<string | undefined>((resolve, reject) => {
+    execFile(locateProgram("git", env), ["branch", "--show-current"], { cwd: layout.directory, env }, (error, stdout) =>
+      error ? reject(error) : resolve(stdout.trim() || undefined),
     )
-  })
+  }).catch(() => layout.branch ?? undefined)
 }

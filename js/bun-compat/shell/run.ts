@@ -4,6 +4,7 @@ import { access, mkdtemp, readFile, rm, writeFile } from "node:fs/promises"
 import { constants, tmpdir } from "node:os"
 import { join } from "node:path"
 import type { Readable, Writable } from "node:stream"
+import { findGitBash } from "../../lib/programs.ts"
 import { isBinary, toBuffer } from "../bytes.ts"
 import { which } from "../which.ts"
 import { ShellOutput } from "./output.ts"
@@ -92,26 +93,11 @@ let shell: [program: string, ...flags: string[]] | undefined
 
 /** Bash is preferred for what it shares with Bun's shell: braces, `&>`, `[[ ]]` and an `echo` that keeps backslashes. */
 function findShell(): [string, ...string[]] {
-  const bash = windows ? findGitBash() : (which("/bin/bash") ?? which("bash"))
+  const bash = windows ? findGitBash(process.env) : (which("/bin/bash") ?? which("bash"))
   // The flags keep out start-up files, inherited functions and inherited options.
   if (bash) return [bash, "--norc", "-p"]
   if (!windows) return ["/bin/sh"]
   throw new Error(
     "On Windows, `$` needs Git's bash. Install Git for Windows and put it on the PATH, name a bash.exe in OPENCODE_GIT_BASH_PATH, or run on Bun.",
   )
-}
-
-/** Found through `git`, because the `bash` on the PATH is often WSL's, which runs in another system. */
-function findGitBash(): string | null {
-  const named = process.env.OPENCODE_GIT_BASH_PATH
-  const git = which("git")
-  if (named) return which(named)
-  if (!git) return null
-  // The `git` of Scoop or Chocolatey only starts the real one, which knows where it is.
-  const { stdout } = process
-    .getBuiltinModule("node:child_process")
-    .spawnSync(git, ["--exec-path"], { windowsHide: true })
-  const helpers = stdout?.toString().trim()
-  const roots = [...(helpers ? [join(helpers, "../../..")] : []), join(git, "../.."), join(git, "../../..")]
-  return roots.map((root) => which(join(root, "bin/bash.exe"))).find(Boolean) ?? null
 }

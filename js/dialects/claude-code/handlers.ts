@@ -1,5 +1,6 @@
 // Runs one handler. The event goes to standard input or into a request's body, and never into a command line.
 import { runInGroup } from "../../lib/process-group.ts"
+import { prepareCommand } from "../../lib/programs.ts"
 import type { HookOutput } from "./answer.ts"
 import type { Handler } from "./definition.ts"
 import { fillInKnown, type Variables } from "./variables.ts"
@@ -22,7 +23,11 @@ export function commandLine({ command = "", args, shell }: Handler, folders: Var
   // Any other path would be read as shell syntax, so the shell takes it from the environment.
   const plain = Object.entries(folders).filter(([, path]) => /^[\w/.@+-]+$/.test(path))
   const script = fillInKnown(command, Object.fromEntries(plain))
-  if (shell === "powershell") return ["pwsh", "-NoProfile", "-NonInteractive", "-Command", script]
+  if (shell === "powershell") {
+    // To PowerShell, `${NAME}` is a variable of the script, and `${env:NAME}` one of the environment.
+    const references = Object.keys(folders).map((name) => [name, `\${env:${name}}`])
+    return ["pwsh", "-NoProfile", "-NonInteractive", "-Command", fillInKnown(script, Object.fromEntries(references))]
+  }
   return [shell === "bash" || process.platform === "win32" ? "bash" : "/bin/sh", "-c", script]
 }
 
@@ -32,7 +37,7 @@ export async function runProcess(command: string[], { wrap, signal, ...launch }:
   const overflow = new AbortController()
   const { exit, timedOut } = await runInGroup({
     ...launch,
-    argv: wrap?.(command) ?? command,
+    ...prepareCommand(wrap?.(command) ?? command, launch.env),
     signal: AbortSignal.any([signal, overflow.signal]),
     onOutput(text, stream) {
       if (output[stream].length + text.length > MAX_OUTPUT) overflow.abort()

@@ -1,6 +1,6 @@
 //! Claude Code's rule syntax, `Tool` or `Tool(specifier)`: in settings, in an agent's tool lists and in a hook's `if`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use globset::GlobBuilder;
 
@@ -81,9 +81,11 @@ pub fn meets_condition(condition: &str, tool: &str, subject: &str, directory: &P
         }
         "Read" | "Edit" | "Write" | "Grep" | "Glob" => {
             let path = absolute(directory, subject);
-            path_globs(specifier, directory, directory, home).iter().any(|glob| {
-                let compiled =
-                    GlobBuilder::new(glob).literal_separator(true).build().map(|glob| glob.compile_matcher());
+            // Brackets and braces in the names of these folders are not part of the pattern.
+            let [directory, home] = [directory, home].map(|it| PathBuf::from(globset::escape(&it.to_string_lossy())));
+            path_globs(specifier, &directory, &directory, &home).iter().any(|glob| {
+                let built = GlobBuilder::new(glob).literal_separator(true).case_insensitive(cfg!(windows)).build();
+                let compiled = built.map(|glob| glob.compile_matcher());
                 compiled.ok().is_none_or(|matcher| matcher.is_match(&path) || matcher.is_match(real(&path)))
             })
         }
@@ -166,7 +168,9 @@ fn path_globs(specifier: &str, base: &Path, directory: &Path, home: &Path) -> [S
     let specifier = specifier.trim_end_matches('/');
     let under = |folder: &Path, rest: &str| absolute(folder, rest).to_string_lossy().replace('\\', "/");
     let glob = if let Some(rest) = specifier.strip_prefix("//") {
-        format!("/{rest}")
+        // On Windows, Claude Code writes `C:\Users` as `//c/Users`.
+        let path = format!("/{rest}");
+        if cfg!(windows) { under(directory, &shell::with_drive(&path)) } else { path }
     } else if let Some(rest) = specifier.strip_prefix("~/") {
         under(home, rest)
     } else if let Some(rest) = specifier.strip_prefix('/') {
