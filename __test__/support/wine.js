@@ -1,55 +1,82 @@
-// Lists the tests that are skipped under Wine, grouped by what it lacks. Patterns match "file > suite > test".
-import { beforeEach } from "vitest"
+// Skips the tests that cannot run under Wine, each with its reason. An entry that matches nothing is an error.
+import { existsSync } from "node:fs"
+import { beforeEach, vi } from "vitest"
 
+const ALL = [""]
+
+/** By reason, then by file or folder in `__test__/`: parts of the titles to skip. */
 const SKIPPED = {
-  "Wine makes no links": [
-    /^(runtime.addon|docs.manual|docs.example-service)\.test/,
-    /^ai-sdk.* ai7/,
-    /^plugins.lifecycle.*two copies of the package/,
-    /^cli.*install reports progress/,
-    /^guards.*a link is judged/,
-    /^mcp.*a missing SDK/,
-    /^guards.permissions.*files are matched relative/,
-    /^watcher.*(links are reported|a linked dotfile)/,
-  ],
-  "there is no git, sh or Python": [
-    /^turns/,
-    /^sessions.client.*answers what the host knows/,
-    /^config.*(a named pipe|a linked worktree)/,
-    /^plugins.conformance.*plugin-context-(git|remote)/,
-    /^docs.example-agent/,
-    /^runtime.module-loading.*to Python/,
-    /^testing-kit.*which git accepts/,
-    /^watcher.*(under a shell's mkdir|a branch switch)/,
-  ],
-  "bash cannot fork": [
-    /^plugins.hooks-and-context.*a client, an address and a shell/,
-    /^plugins.*the context has the host's directory/,
-    /^sessions.*fills in .*`/,
-  ],
-  "Windows has no signal to send": [/^cli.*(an interrupt aborts|until it is stopped)/],
-  "Windows ignores the case, and the case was recorded on Linux": [/^plugins.conformance.*permission-skill-patterns/],
-  "no events come from within a folder that has moved": [/^watcher.*(files moved in, across|random operations)/],
+  "Wine makes no links": {
+    "runtime/addon.test.js": ALL,
+    "docs/manual.test.js": ALL,
+    "docs/example-service.test.js": ALL,
+  },
+  "there is no git, sh or Python": {
+    "turns/": ALL,
+    "docs/example-agent.test.js": ALL,
+    "plugins/conformance.test.js": ["plugin-context-git", "plugin-context-remote"],
+    "runtime/module-loading.test.js": ["to Python"],
+    "testing-kit/test-host.test.js": ["which git accepts"],
+    "watcher/events.test.js": ["under a shell's mkdir"],
+  },
+  "bash cannot start a program under Wine": {
+    "plugins/hooks-and-context.test.js": ["a client, an address and a shell"],
+    "plugins/discovery.test.js": ["the context has the host's directory"],
+  },
+  "Windows has no signal to send": { "cli/commands.test.js": ["an interrupt aborts", "until it is stopped"] },
+  "Windows ignores case, and this was recorded on Linux": {
+    "plugins/conformance.test.js": ["permission-skill-patterns"],
+  },
+  "no events come from within a folder that has moved": {
+    "watcher/events.test.js": ["files moved in, across", "random operations"],
+  },
   ...(process.versions.bun
     ? {
-        "Bun cannot list or remove a tree": [
-          /^(cli.check|testing-kit.test-host|docs.example-plugin)\.test/,
-          /^storage.*the contract/,
-          /^plugins.lifecycle.*each diagnostic code/,
-        ],
-        "`bun add` finds no temporary folder": [/^runtime.windows.*a listed package/],
-        "this Bun can compile it": [/^plugins.lifecycle.*with types nested too deeply/],
+        "Bun cannot list or remove a tree under Wine": {
+          "cli/check.test.js": ALL,
+          "testing-kit/test-host.test.js": ALL,
+          "docs/example-plugin.test.js": ALL,
+          "storage/sqlite.test.js": ["the contract"],
+          "storage/postgres.test.js": ["the contract"],
+          "plugins/lifecycle.test.js": ["each diagnostic code"],
+        },
+        "`bun add` finds no temporary folder under Wine": { "runtime/windows.test.js": ["a listed package"] },
       }
     : {
-        "it needs Bun as another program": [/^storage.sqlite.*(another program's|a newer file|locked|could not store)/],
+        "it starts Bun for Linux as another program": {
+          "storage/sqlite.test.js": ["another program's", "a newer file", "locked", "could not store"],
+        },
       }),
 }
 
+const entries = Object.entries(SKIPPED).flatMap(([reason, files]) =>
+  Object.entries(files).flatMap(([path, titles]) => titles.map((title) => ({ reason, path, title }))),
+)
+for (const { path } of entries) {
+  if (!existsSync(`__test__/${path}`)) throw new Error(`support/wine.js names ${path}, which does not exist`)
+}
+
+const current = vi.hoisted(() => ({ skip: undefined }))
+
+// A test that makes a link, or runs one of these programs itself, is skipped at that point and needs no entry.
+vi.mock("node:fs", async (original) => ({
+  ...(await original()),
+  symlinkSync: () => current.skip("Wine makes no links"),
+}))
+vi.mock("node:child_process", async (original) => {
+  const real = await original()
+  const execFileSync = (program, ...rest) =>
+    ["git", "mkfifo"].includes(program) ? current.skip(`there is no ${program}`) : real.execFileSync(program, ...rest)
+  return { ...real, execFileSync }
+})
+
+const titlesIn = (task) => task.tasks?.flatMap(titlesIn) ?? [task.fullTestName]
+
 beforeEach(({ task, skip }) => {
-  const name = task.fullName.replace("__test__/", "")
-  for (const [reason, patterns] of Object.entries(SKIPPED))
-    skip(
-      patterns.some((pattern) => pattern.test(name)),
-      reason,
-    )
+  current.skip = skip
+  const forFile = entries.filter(({ path }) => task.file.name.startsWith(`__test__/${path}`))
+  const titles = titlesIn(task.file)
+  const stale = forFile.find(({ title }) => !titles.some((each) => each.includes(title)))
+  if (stale) throw new Error(`support/wine.js skips "${stale.title}", but no test in this file has that title`)
+  for (const { title, reason } of forFile) skip(task.fullTestName.includes(title), reason)
 })
