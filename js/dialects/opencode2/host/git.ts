@@ -1,5 +1,6 @@
 // Reads a Git repository through the `git` program.
 import { execFile } from "node:child_process"
+import { locateProgram } from "../../../lib/programs.ts"
 
 export interface FileChange {
   file: string
@@ -100,7 +101,7 @@ export class Git {
   #run(...args: string[]): Promise<string> {
     const options = { cwd: this.#directory, env: this.#env, maxBuffer: MAX_OUTPUT_BYTES, timeout: TIMEOUT_MS }
     return new Promise((resolve, reject) => {
-      const child = execFile("git", [...GLOBAL_OPTIONS, ...args], options, (error, stdout) =>
+      const child = execFile(locateProgram("git", this.#env), [...GLOBAL_OPTIONS, ...args], options, (error, stdout) =>
         error && error.code !== 1 ? reject(error) : resolve(stdout),
       )
       child.stdin?.end()
