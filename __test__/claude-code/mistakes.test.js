@@ -55,11 +55,11 @@ describe.skipIf(onWindows)("mistakes in Claude Code's files", () => {
   })
 
   test.for(["bash", "Edit|Bsah", "^(edit|bash)$", "Read(.env)|Bash(rm *)"])(
-    "a guard with the matcher %s refuses the tool that it misses, and no other",
+    "the matcher %s gets a warning, and does not see bash, as in Claude Code",
     async (matcher) => {
-      const host = await open({ [SETTINGS]: guard(matcher) })
-      await expect(host.authorize("bash", { command: "rm x" })).rejects.toThrow(/may be meant as "Bash"/)
-      expect((await host.callTool("echo", {})).output).toBe("ran")
+      const host = await open({ [SETTINGS]: guard(matcher, "exit 2") })
+      await host.authorize("bash", { command: "rm x" })
+      expect(printed(host)).toMatch(/warning: .* matches no built-in tool.*"Bash"/)
     },
   )
 

@@ -23,15 +23,14 @@ export function findMistakes(definition: Definition, services: HostServices): Di
   return [...inHooks, ...misplacedHookFiles(definition), ...(definition.commands ?? []).flatMap(fileReferences)]
 }
 
+/** These only warn. Claude Code skips such a hook too, and a plugin may list it for another program. */
 function matcherMistakes(hook: Hook): Diagnostic[] {
-  const refuses = decidesCalls(hook)
   return missedTools(hook).map(({ written, tool, isRule }) => {
     const message = `${JSON.stringify(written)} in the matcher of a ${hook.event} hook matches no built-in tool`
-    const remedy = isRule
+    const help = isRule
       ? `Use the matcher "${tool}", and put the rule into the hook's \`if\`.`
       : `Did you mean "${tool}"?`
-    const help = refuses ? `${remedy} Until then, the calls of ${tool} that the hook would check are refused.` : remedy
-    return { severity: refuses ? "error" : "warning", code: "config-key", message, help }
+    return { severity: "warning", code: "config-key", message, help }
   })
 }
 

@@ -8,7 +8,7 @@ import type { HostServices } from "../services.ts"
 import { type Answer, readAnswer } from "./answer.ts"
 import type { Definition, EventName, Hook } from "./definition.ts"
 import { commandLine, type Launch, post, readExports, runProcess } from "./handlers.ts"
-import { compileMatcher, decidesCalls, type HookEvent, meetsCondition, missedTools } from "./matching.ts"
+import { compileMatcher, decidesCalls, type HookEvent, meetsCondition } from "./matching.ts"
 import { findScriptFault } from "./mistakes.ts"
 import type { Sessions } from "./sessions.ts"
 import { folderVariables, hookEnvironment, optionVariables, type Variables } from "./variables.ts"
@@ -40,7 +40,7 @@ export class HookRunner {
     this.services = services
     this.#definition = definition
     this.#sessions = sessions
-    this.#hooks = (definition.hooks ?? []).flatMap((hook) => [this.#compile(hook), ...standIns(hook)])
+    this.#hooks = (definition.hooks ?? []).map((hook) => this.#compile(hook))
   }
 
   get hasBackgroundHooks(): boolean {
@@ -176,16 +176,6 @@ export class HookRunner {
     const { plugin, report } = this.services
     report({ severity: "warning", code: "hook-failed", message, plugin, file, ...(line && { line }) })
   }
-}
-
-/** A guard whose matcher misses the tool that it was meant for would never run, so that tool's calls are refused. */
-function standIns(hook: Hook): CompiledHook[] {
-  if (!decidesCalls(hook)) return []
-  return missedTools(hook).map(({ written, tool }) => ({
-    ...hook,
-    unsupported: `the matcher ${JSON.stringify(written)}, which may be meant as "${tool}",`,
-    matches: (subject) => subject === tool,
-  }))
 }
 
 function citation({ file, line }: Hook): string {
