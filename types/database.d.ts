@@ -46,8 +46,11 @@ export interface Connection {
    * Takes a session's lock without waiting, and returns a function that releases it. Returns `undefined` while anyone
    * holds it, including this connection. A lock must be released when its process dies. If it is lost earlier, call
    * `onLost`.
+   *
+   * An `optional` lock may be held until the host closes, and the host works without it. If it takes up something
+   * scarce, such as a pool's connection, give it up when others need that, and call `onLost`.
    */
-  lock(id: string, onLost: () => void): Awaitable<(() => Awaitable<void>) | undefined>
+  lock(id: string, onLost: () => void, options?: { optional: boolean }): Awaitable<(() => Awaitable<void>) | undefined>
   /** Called before a turn writes, for locks that can be lost unnoticed. Calls `onLost` for each lost lock. */
   checkLocks?(): Awaitable<void>
   /** Whether anyone holds the session's lock. */

@@ -37,11 +37,15 @@ export interface PostgresOptions {
 export interface Pool extends Queryable {
   connect(): Promise<PoolClient>
   readonly options?: { max?: number }
+  readonly waitingCount?: number
+  readonly ending?: boolean
 }
 
 /** The members of a pooled connection that the host uses. */
 export interface PoolClient extends Queryable {
   release(destroy?: boolean): void
+  ref?(): void
+  unref?(): void
   on(event: "error", listener: () => void): unknown
   off(event: "error", listener: () => void): unknown
 }

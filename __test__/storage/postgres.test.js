@@ -70,6 +70,29 @@ test("many more turns than the pool has connections run at once, and give all of
   expect(small.idleCount).toBe(small.totalCount)
 })
 
+test("own loops that stop after a tool call share one connection, and give it up to whoever waits", async () => {
+  const small = ownPool(url, { max: 2, connectionTimeoutMillis: 10_000 })
+  const database = postgres(small, { schema: newSchema() })
+  const place = project()
+  const hosts = []
+  for (const scope of ["a", "b", "c"]) hosts.push(await place.open({ database, scope }))
+  for (const host of hosts) {
+    const messages = [{ role: "user", content: [{ type: "text", text: "Go" }] }]
+    const request = await host.prepareRequest({ sessionID: "s", model: { providerID: "p", modelID: "m" }, messages })
+    await request.finish({ role: "assistant", content: [{ type: "tool-call", id: "c", name: "look", input: {} }] })
+    await host.sessions.flush()
+  }
+  expect(small.totalCount - small.idleCount).toBeLessThanOrEqual(1)
+
+  for (const client of await Promise.all([small.connect(), small.connect()])) client.release()
+  await hosts[0].sessions.flush()
+  const { sessions } = await place.open({ database, scope: "a" })
+  await sessions.load("s")
+  const { info, parts } = sessions.messages("s").at(-1)
+  expect([info.error, parts.find(({ type }) => type === "tool").state.status]).toEqual([undefined, "pending"])
+  expect(hosts.flatMap(codes).filter((code) => code.startsWith("database"))).toEqual([])
+})
+
 test("while the connection is lost, callers are told and nothing is dropped", async () => {
   const line = await cable(url)
   const schema = newSchema()

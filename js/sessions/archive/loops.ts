@@ -72,11 +72,16 @@ export class LoopRecords {
   /** If the lock cannot be taken, or is lost, the loop goes on and its next request tries again. */
   async #takeLock(): Promise<Unlock | undefined> {
     await this.#released
-    const forget = (): void => void (this.#lock = undefined)
-    const unlock = await withDatabaseErrors(() => this.#deps.connection.lock(this.lockName, forget)).catch(
-      (error: HostError) => void this.#deps.report(error.diagnostic),
+    const onLost = (): void => {
+      this.#lock = undefined
+      // Other hosts would take a record without its lock for a crash.
+      this.endAll()
+    }
+    const { connection, report } = this.#deps
+    const unlock = await withDatabaseErrors(() => connection.lock(this.lockName, onLost, { optional: true })).catch(
+      (error: HostError) => void report(error.diagnostic),
     )
-    if (!unlock) forget()
+    if (!unlock) this.#lock = undefined
     return unlock
   }
 

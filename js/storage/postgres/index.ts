@@ -162,7 +162,8 @@ function connect(pool: api.Pool, schema: string, scope: string): FullConnection 
       return rows.map(({ key, value }) => [key, value])
     },
 
-    lock: (id, onLost) => locks.take(lockNumber(schema, scope, id), onLost),
+    lock: (id, onLost, options) =>
+      locks.take(lockNumber(schema, scope, id), { onLost, isOptional: options?.optional ?? false }),
     checkLocks: () => locks.check(),
     isLocked: (id) => locks.isHeld(lockNumber(schema, scope, id)),
   }

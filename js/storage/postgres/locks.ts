@@ -19,18 +19,28 @@ export function locksFor(pool: Pool): Locks {
 const HEARTBEAT_MS = 250
 /** Counted in beats and not by the clock, so that a blocked thread does not look like a silent server. */
 const MAX_MISSED_HEARTBEATS = 40
+/** A short wait for a connection is normal in a small pool, and is no reason to give up locks. */
+const MAX_CROWDED_HEARTBEATS = 1
+
+interface Lock {
+  /** Optional locks may be held for as long as their host is open, so they alone must not get in the agent's way. */
+  isOptional: boolean
+  onLost(): void
+}
 
 class Locks {
   readonly #pool: Pool
   readonly #queue = new KeyedQueue()
   /** Tracked here because the server would grant the same connection a lock twice. */
-  readonly #heldLocks = new Map<string, { onLost(): void }>()
+  readonly #heldLocks = new Map<string, Lock>()
   /** Locks that nobody wants but that the connection may have, because a request for them failed. */
   readonly #orphanedLocks = new Set<string>()
   /** Kept while any lock is held. */
   #client: PoolClient | undefined
   #heartbeat: ReturnType<typeof setInterval> | undefined
   #missedHeartbeats = 0
+  /** The beats in a row at which someone was waiting for the pool. */
+  #crowdedHeartbeats = 0
   /** The queued connection check, which concurrent callers share. */
   #nextCheck: Promise<void> | undefined
 
@@ -38,12 +48,11 @@ class Locks {
     this.#pool = pool
   }
 
-  take(number: string, onLost: () => void): Promise<(() => Promise<void>) | undefined> {
+  take(number: string, lock: Lock): Promise<(() => Promise<void>) | undefined> {
     return this.#enqueue(async () => {
       if (this.#heldLocks.has(number)) return undefined
       if (this.#orphanedLocks.has(number)) await this.#unlock(number)
       if (!(await this.#callLockFunction("pg_try_advisory_lock", number))) return undefined
-      const lock = { onLost }
       this.#heldLocks.set(number, lock)
       return () =>
         this.#enqueue(async () => {
@@ -79,11 +88,18 @@ class Locks {
   }
 
   #enqueue<Result>(work: () => Promise<Result>): Promise<Result> {
-    return this.#queue.run("", () =>
-      work().finally(() => {
-        if (this.#heldLocks.size === 0) this.#releaseClient()
-      }),
-    )
+    return this.#queue.run("", () => {
+      this.#client?.ref?.()
+      return work().finally(() => this.#afterWork())
+    })
+  }
+
+  #afterWork(): void {
+    if (this.#heldLocks.size === 0) return this.#releaseClient()
+    for (const { isOptional } of this.#heldLocks.values()) if (!isOptional) return
+    // Optional locks give way to others who need the connection, and do not keep the process alive.
+    if (this.#crowdedHeartbeats > MAX_CROWDED_HEARTBEATS) this.#dropConnection()
+    else this.#client?.unref?.()
   }
 
   async #unlock(number: string): Promise<void> {
@@ -115,11 +131,14 @@ class Locks {
     client.on("error", this.#dropConnection)
     this.#client = client
     this.#missedHeartbeats = 0
+    this.#crowdedHeartbeats = 0
     this.#heartbeat = setInterval(() => this.#onHeartbeat(), HEARTBEAT_MS).unref()
     return client
   }
 
   #onHeartbeat(): void {
+    const { waitingCount = 0, ending } = this.#pool
+    this.#crowdedHeartbeats = waitingCount > 0 || ending ? this.#crowdedHeartbeats + 1 : 0
     this.#missedHeartbeats++
     if (this.#missedHeartbeats > MAX_MISSED_HEARTBEATS) this.#dropConnection()
     else this.check().catch(() => {})
