@@ -164,6 +164,27 @@ test("the history hook can redact every text that is sent", async () => {
     expect((await prepare(messages, name)).messages, name).toEqual(JSON.parse(hide(JSON.stringify(messages))))
 })
 
+test("the history hook's edits last for one request, and the caller's own fields reach the model", async () => {
+  async function edit(_input, { messages }) {
+    for (const { info, parts } of messages) {
+      info.time.created = 0
+      for (const part of parts) if (part.type === "text") part.text += "!"
+    }
+  }
+  const { host, prepare } = await looping({ hooks: { "experimental.chat.messages.transform": edit } })
+  const providerMetadata = { p: { itemId: "1" } }
+  const marked = (words) => ({ role: "assistant", content: [{ ...text(words), providerMetadata }] })
+  const sent = async (messages) => (await prepare(messages)).messages
+  const first = [user("q1"), marked("a1"), user("q2"), assistant("a2"), user("q3")]
+  expect(await sent(first)).toEqual([user("q1!"), marked("a1!"), user("q2!"), assistant("a2!"), user("q3!")])
+  const stored = structuredClone(host.sessions.messages("s"))
+  expect(stored.map(({ info }) => info.time.created)).not.toContain(0)
+
+  const second = [user("q1"), assistant("a1"), user("q2"), marked("a2"), user("q3")]
+  expect(await sent(second)).toEqual([user("q1!"), assistant("a1!"), user("q2!"), marked("a2!"), user("q3!")])
+  expect(host.sessions.messages("s")).toEqual(stored)
+})
+
 describe("work that was aborted", () => {
   function gate() {
     let open

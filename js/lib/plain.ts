@@ -14,11 +14,11 @@ export function deepCopy<Value>(value: Value, leaf?: (value: unknown) => unknown
   if (Array.isArray(value)) return value.map((item) => deepCopy(item, leaf)) as Value
   if (!isPlain(value)) return leaf ? (leaf(value) as Value) : value
   const copy: Record<string, unknown> = { ...value }
-  for (const key in copy) {
+  for (const key in value) {
     // Most fields are primitives, which are in place already.
-    const field = copy[key]
-    const copied = typeof field === "object" ? deepCopy(field, leaf) : leaf ? leaf(field) : field
-    if (copied !== field) copy[key] = copied
+    const field = value[key]
+    if (typeof field === "object") copy[key] = deepCopy(field, leaf)
+    else if (leaf) copy[key] = leaf(field)
   }
   return copy as Value
 }

@@ -44,7 +44,10 @@ export class MirroredHistory implements History {
     const messages = this.#unknownOnly()
     this.#forEachInOrder(
       (note) => messages.push(note),
-      (callerMessage, entry) => messages.push(...this.#merge(callerMessage, entry)),
+      (callerMessage, entry) => {
+        if (isOnlyStoredText(callerMessage, entry.message)) messages.push(entry.message)
+        else messages.push(...this.#merge(callerMessage, entry))
+      },
     )
     return messages
   }
@@ -115,6 +118,19 @@ export class MirroredHistory implements History {
       })
     })
   }
+}
+
+/** Whether the caller's message has the stored texts and nothing else, so that there is nothing to merge. */
+function isOnlyStoredText({ message, start, end }: CallerMessage, { info, parts }: StoredMessage): boolean {
+  if (end - start !== 1 || message.role !== info.role || Object.keys(message).length !== 2) return false
+  let count = 0
+  for (const part of parts) {
+    if (part.type === "step-start" || part.type === "step-finish") continue
+    const given = message.content[count++]
+    if (part.type !== "text" || part.metadata || given?.type !== "text") return false
+    if (given.text !== part.text || Object.keys(given).length !== 2) return false
+  }
+  return count === message.content.length
 }
 
 /** Returns the caller's message with the stored ids. If `isEdited`, the texts and files are the stored ones. */
