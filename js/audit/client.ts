@@ -1,17 +1,18 @@
-// A plugin's client, watched for the calls that OpenCode 1 does not answer.
+// Wraps a plugin's client, and reports the calls that would hang or be dropped in OpenCode 1.
 import { clearTimeout, setTimeout } from "node:timers"
 import type { PluginInput } from "@opencode-ai/plugin"
+import type { Report } from "../diagnostics/error.ts"
 import { spyOn } from "../lib/spy.ts"
-import { differs, refuses, type Tell } from "./findings.ts"
+import { differenceWarning, refusalWarning } from "./findings.ts"
 
 type Client = PluginInput["client"]
 
-/** These belong to no project. OpenCode answers every other call only once all factories have returned. */
+/** These calls belong to no project. OpenCode answers all others only after every factory has returned. */
 const ALWAYS_ANSWERED = /^(app\.log|auth\.|global\.)/
 /** How long an answer is held back, to see whether the factory can return without it. */
 const TIMEOUT_MS = 1000
 
-export function watchedClient(client: Client, started: Promise<unknown>, tell: Tell): Client {
+export function watchedClient(client: Client, started: Promise<unknown>, report: Report): Client {
   let hasStarted = false
   const running = started.then(() => (hasStarted = true))
 
@@ -21,13 +22,13 @@ export function watchedClient(client: Client, started: Promise<unknown>, tell: T
     clearTimeout(timer)
     if (hasStarted) return
     const message = `OpenCode 1 never starts, because the factory waits for client.${method}, and that waits for the factory`
-    tell(refuses("factory", message, "Call it from a hook, or do not await it."))
+    report(refusalWarning("factory", message, "Call it from a hook, or do not await it."))
   }
 
   return spyOn(client, (method, input, call) => {
     if (method === "app.log" && !(input as { body?: unknown } | undefined)?.body) {
       const help = "Write client.app.log({ body: { service, level, message } })."
-      tell(differs("client", "OpenCode 1 drops a log entry whose fields are not under `body`", help))
+      report(differenceWarning("client", "OpenCode 1 drops a log entry whose fields are not under `body`", help))
     }
     if (hasStarted || ALWAYS_ANSWERED.test(method)) return call()
     return Promise.all([call(), afterStart(method)]).then(([answer]) => answer)

@@ -1,40 +1,41 @@
-// What OpenCode makes of the exports of a module that runs here as version 1's.
+// Reports the exports of a version 1 module that OpenCode 1 would refuse or misread.
 import { readFileSync } from "node:fs"
 import type { Diagnostic } from "../diagnostics/error.ts"
 import { addon } from "../native/addon.ts"
 import type { Plugin as Planned } from "../native/generated/data.ts"
 import { isRecord } from "../lib/plain.ts"
 import { isPlugin } from "../dialects/opencode1/index.ts"
-import { differs, refuses } from "./findings.ts"
+import { differenceWarning, refusalWarning } from "./findings.ts"
 
 type Exports = Record<string, unknown>
 
-const MOVE_IT = "Move it to another file, or make the plugin the default export: `export default { id, server }`."
+const MOVE_EXPORT_HELP =
+  "Move it to another file, or make the plugin the default export: `export default { id, server }`."
 
 export function auditExports(exports: Exports, planned: Planned): Diagnostic[] {
   const refusal = (cause: string, help: string) =>
-    refuses("import", `OpenCode 1 does not load ${planned.name}: ${cause}`, help)
-  const main = exports.default
-  if (isRecord(main) && ["id", "server", "tui"].some((key) => key in main)) {
-    const fault = faultOfDefault(main, planned)
+    refusalWarning("import", `OpenCode 1 does not load ${planned.name}: ${cause}`, help)
+  const defaultExport = exports.default
+  if (isRecord(defaultExport) && ["id", "server", "tui"].some((key) => key in defaultExport)) {
+    const fault = findDefaultExportFault(defaultExport, planned)
     return fault ? [refusal(...fault)] : []
   }
-  if ("default" in exports && isCommonJs(planned.entry!, main))
+  if ("default" in exports && isCommonJs(planned.entry!, defaultExport))
     return [refusal("it does not take CommonJS of this shape", "Write `module.exports = { id, server }`.")]
 
   const names = Object.keys(exports).sort()
   const factory = (name: string): unknown => (isRecord(exports[name]) ? exports[name].server : exports[name])
   return names.flatMap((name, index) => {
     if (isPlugin(factory(name))) return []
-    if (typeof factory(name) !== "function") return refusal(`its export "${name}" is not a function`, MOVE_IT)
+    if (typeof factory(name) !== "function") return refusal(`its export "${name}" is not a function`, MOVE_EXPORT_HELP)
     const cause = `it calls the class "${name}" as a plugin, which throws`
     return names.slice(index).some((later) => isPlugin(factory(later)))
-      ? refusal(`${cause}, and skips the exports after it`, MOVE_IT)
-      : differs("import", `OpenCode 1 reports an error for ${planned.name}: ${cause}`, MOVE_IT)
+      ? refusal(`${cause}, and skips the exports after it`, MOVE_EXPORT_HELP)
+      : differenceWarning("import", `OpenCode 1 reports an error for ${planned.name}: ${cause}`, MOVE_EXPORT_HELP)
   })
 }
 
-function faultOfDefault(
+function findDefaultExportFault(
   { id, server, tui }: Exports,
   { identity }: Planned,
 ): [cause: string, help: string] | undefined {
@@ -48,10 +49,10 @@ function faultOfDefault(
   return undefined
 }
 
-/** Bun takes what a compiler has marked, and given a default export, for an ES module. */
-function isCommonJs(file: string, main: unknown): boolean {
+/** Bun treats compiled CommonJS as an ES module if it sets `__esModule` and has a default export. */
+function isCommonJs(file: string, defaultExport: unknown): boolean {
   const source = readFileSync(file, "utf8")
-  if (typeof main === "function" && source.includes("__esModule")) return false
+  if (typeof defaultExport === "function" && source.includes("__esModule")) return false
   const adapted = addon().adapt(file, source)
   return adapted.kind !== "refused" && adapted.format === "commonjs"
 }

@@ -11,10 +11,10 @@ export interface Change {
 
 export function changesBetween(before: unknown, after: unknown, path: string[] = []): Change[] {
   if (isDeepStrictEqual(before, after)) return []
-  const areAlike = [isRecord, Array.isArray].some((isKind) => isKind(before) && isKind(after))
-  if (!areAlike) return [{ path: path.join("."), before, after }]
-  const old = new Map(Object.entries(before!))
-  const now = new Map(Object.entries(after!))
-  const keys = new Set([...old.keys(), ...now.keys()])
-  return [...keys].flatMap((key) => changesBetween(old.get(key), now.get(key), [...path, key]))
+  const areSameContainerKind = [isRecord, Array.isArray].some((isKind) => isKind(before) && isKind(after))
+  if (!areSameContainerKind) return [{ path: path.join("."), before, after }]
+  const beforeByKey = new Map(Object.entries(before!))
+  const afterByKey = new Map(Object.entries(after!))
+  const keys = new Set([...beforeByKey.keys(), ...afterByKey.keys()])
+  return [...keys].flatMap((key) => changesBetween(beforeByKey.get(key), afterByKey.get(key), [...path, key]))
 }

@@ -116,13 +116,15 @@ export class Context {
 
   /** Prints a result on stdout: as one line of JSON, or rendered. */
   print<Data>(data: Data, render: (page: Page, shown: Data) => string): void {
-    const text = this.#json ? JSON.stringify(mapText(data, this.#mask)) : render(this.#stdout, this.#shown(data))
+    const text = this.#json
+      ? JSON.stringify(mapText(data, this.#mask))
+      : render(this.#stdout, this.#maskAndEscape(data))
     process.stdout.write(`${text}\n`)
   }
 
   /** Prints on stderr. */
   note<Data>(data: Data, render: (page: Page, shown: Data) => string): void {
-    process.stderr.write(`${render(this.#stderr, this.#shown(data))}\n`)
+    process.stderr.write(`${render(this.#stderr, this.#maskAndEscape(data))}\n`)
   }
 
   progress(message: string): void {
@@ -138,13 +140,13 @@ export class Context {
   /** The host's `onLog`. */
   readonly log = (entry: LogEntry): void => {
     if (entry.service === "stdout" || entry.service === "stderr") process.stderr.write(`${entry.message}\n`)
-    else if (entry.service !== SERVICE) this.#onceOpen(() => this.onLog?.(entry))
+    else if (entry.service !== SERVICE) this.#printOnceOpen(() => this.onLog?.(entry))
     else if (entry.extra && "severity" in entry.extra)
-      this.#onceOpen(() => this.onDiagnostic(entry.extra as Diagnostic))
+      this.#printOnceOpen(() => this.onDiagnostic(entry.extra as Diagnostic))
     else if (entry.level !== "debug") this.progress(entry.message)
   }
 
-  #onceOpen(print: () => void): void {
+  #printOnceOpen(print: () => void): void {
     if (this.#pendingOutput) this.#pendingOutput.push(print)
     else print()
   }
@@ -152,7 +154,7 @@ export class Context {
   readonly #mask = (text: string, key: string): string =>
     !this.#opened || isHostText(text, key) ? text : maskSecrets(this.#opened.host, text)
 
-  #shown<Data>(data: Data): Data {
+  #maskAndEscape<Data>(data: Data): Data {
     return mapText(data, (text, key) => printable(this.#mask(text, key)))
   }
 }

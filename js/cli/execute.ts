@@ -38,12 +38,12 @@ export async function execute(invocation: Invocation): Promise<never> {
   // The program reading our output has closed the pipe, as `head` does.
   stdout.on("error", () => stopping.abort())
   stderr.on("error", () => {})
-  // A host does not keep a process alive, and `watch` has nothing else.
+  // A host does not keep the process alive, so `watch` would exit at once without this timer.
   setInterval(() => {}, 2 ** 30)
 
   const code = await runCommand(invocation, new Context(invocation, stopping.signal))
   await Promise.all([stdout, stderr].map((stream) => new Promise((flushed) => stream.write("", flushed))))
-  // A host that was still opening when the command was stopped would go on.
+  // Without an explicit exit, a host that was still opening would keep running after the command was stopped.
   process.exit(code)
 }
 

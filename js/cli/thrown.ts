@@ -12,10 +12,10 @@ import { ownFile } from "../native/files.ts"
 export function thrownToDiagnostic(thrown: unknown): Diagnostic {
   if (thrown instanceof HostError) return thrown.diagnostic
   // The author's own line says more than one in a library that it called.
-  const inOwnCode = (frame: Position) =>
+  const outsideDependencies = (frame: Position) =>
     frame.file.includes(`${sep}node_modules${sep}`) ? undefined : outsideHost(frame)
   const { file, line, column } =
-    [inOwnCode, outsideHost].map((trace) => describeFailure(thrown, trace)).find((found) => found.file) ?? {}
+    [outsideDependencies, outsideHost].map((trace) => describeFailure(thrown, trace)).find((found) => found.file) ?? {}
   const excerpt = file && line ? addon().excerptOf(file, line, column ?? 1) : null
   return {
     severity: "error",

@@ -1,11 +1,11 @@
-// The first argument of a plugin's factory.
+// Builds the context that a plugin's factory gets as its first argument.
 import type { PluginInput } from "@opencode-ai/plugin"
 import type { Report } from "../diagnostics/error.ts"
 import { pluginShell } from "../loader/shell.ts"
 
 export type Answer = (request: Request) => Promise<Response>
 
-/** The other end of the plugin's client, for an isolated child, which makes a client of its own. */
+/** The key of the handler behind the plugin's client. An isolated child process builds its own client on it. */
 export const ANSWER = Symbol("answer")
 
 /** Sends JSON to a dialect's `answer` function in the host's process, and returns its reply. */
@@ -26,7 +26,7 @@ export interface ContextDeps extends Pick<PluginInput, "client" | "project" | "d
 
 export function createContext(
   plugin: string,
-  { env, serverUrl, answer, callHost, report, ...given }: ContextDeps,
+  { env, serverUrl, answer, callHost, report, ...inputFields }: ContextDeps,
 ): Context {
   const register = (type: string): void =>
     report({
@@ -36,13 +36,13 @@ export function createContext(
       message: `the workspace type "${type}" is ignored: this host has no workspaces`,
     })
   return {
-    ...given,
+    ...inputFields,
     [ANSWER]: answer,
     [CALL_HOST]: callHost,
     experimental_workspace: { register },
     get serverUrl() {
       return serverUrl()
     },
-    $: pluginShell(given.directory, env),
+    $: pluginShell(inputFields.directory, env),
   }
 }

@@ -46,11 +46,14 @@ export interface OpenCodeFacts {
   version: number
   /** A config that lists one plugin for this version. */
   toConfig(spec: string, options: object | undefined): object
-  /** Why a plugin listed that way is not meant for this version, if that shows. `skippedAt` is the stage that skipped it. */
+  /**
+   * Why a plugin listed that way is not meant for this version, if that shows. `skippedAt` is the stage that skipped
+   * it.
+   */
   whyNotWrittenFor(plugin: PluginInfo, skippedAt: string | undefined): string | undefined
   /** Makes a plugin that is given as a value, and is written for several versions, run as this version's. */
   halfOf?(plugin: unknown): unknown
-  /** Finds the mistakes in a plugin that loads, which this version accepts without a word. */
+  /** Finds the mistakes that this version silently accepts in a plugin that loads. */
   findTraps?(subject: TrapSubject): Promise<Diagnostic[]>
 }
 
@@ -63,13 +66,16 @@ export interface TrapSubject {
   isSharedEntry: boolean
 }
 
-/** The key under which an instance has its {@link Inspection}. It is among the hooks so that it crosses with them. */
+/**
+ * The key of an instance's {@link Inspection}. It is stored among the hooks so that it reaches the host from an
+ * isolated child process.
+ */
 export const INSPECTION = "dialect.inspection"
 
 /** A plugin under its dialect's own names. From an isolated child, every result is a promise. */
 export interface Inspection {
   describe(): { hooks: string[]; traps: Diagnostic[] }
-  /** Calls the plugin's callbacks for one hook with what `complete` makes of a sample, and returns that. */
+  /** Calls the plugin's callbacks for one hook, and returns the event. `complete` fills in the sample event first. */
   fire(
     hook: string,
     sessionID: string,
@@ -83,7 +89,7 @@ export interface Inspection {
 export interface Dialect extends DialectTraits {
   /** Present if a version of OpenCode runs this format. */
   readonly opencode?: OpenCodeFacts
-  /** The host option that switches its discovery module on, and is passed to that. */
+  /** The host option that enables this dialect's discovery module. Its value is passed to that module. */
   readonly option?: keyof HostOptions
   /** Claims a folder, and gives the host options that load it as a plugin. The testing kit asks this. */
   optionsFor?(path: string): HostOptions | undefined

@@ -9,7 +9,7 @@ import { opencode2 } from "./opencode2/dialect.ts"
 /** The first to claim a plugin runs it. Version 1 claims every module, so it comes last. */
 const DIALECTS: Dialect[] = [claudeCode, withAuthorSupport(opencode2), opencode1]
 
-/** On a function that stands for a plugin and the options to start it with. */
+/** Marks a placeholder function, and holds the real plugin and its options. */
 const WITH_OPTIONS = Symbol("plugin with options")
 
 export function dialectNamed(name: unknown): Dialect | undefined {
@@ -44,10 +44,13 @@ export function detectDialect(module: ImportedModule, toFactory?: ToFactory): Fo
 /** Returns nothing if the value is a plugin in no dialect. */
 export function adoptPlugin(plugin: unknown, toFactory?: ToFactory): (GivenPlugin & { dialect: Dialect }) | undefined {
   if (typeof plugin === "function" && WITH_OPTIONS in plugin) {
-    const given = plugin[WITH_OPTIONS] as { plugin: unknown; options?: Record<string, unknown> }
-    const adopted = adoptPlugin(given.plugin, toFactory)
+    const wrapped = plugin[WITH_OPTIONS] as { plugin: unknown; options?: Record<string, unknown> }
+    const adopted = adoptPlugin(wrapped.plugin, toFactory)
     return (
-      adopted && { ...adopted, factory: (context, _none, update) => adopted.factory(context, given.options, update) }
+      adopted && {
+        ...adopted,
+        factory: (context, _options, update) => adopted.factory(context, wrapped.options, update),
+      }
     )
   }
   for (const dialect of DIALECTS) {

@@ -1,4 +1,4 @@
-// The testing kit and `check` reach a plugin under its dialect's own names through this.
+// Finds a plugin's `Inspection`, through which the testing kit and `check` use the dialect's own hook names.
 import type { Instance } from "../hooks/instance.ts"
 import { INSPECTION, type Inspection } from "./dialect.ts"
 

@@ -40,7 +40,7 @@ export interface View {
   mcpCommands(): McpCommand[]
 }
 
-/** Session operations that also reach the agent's own store, as the SDK client's do. An unknown id rejects. */
+/** Session operations that also reach the embedding program's store, as the SDK client's do. An unknown id rejects. */
 export interface SessionApi {
   list(): Promise<Session[]>
   get(sessionID: string): Promise<Session>

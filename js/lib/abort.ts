@@ -2,7 +2,7 @@
 
 const SETTLE_TIMEOUT_MS = 100
 
-/** Adding a listener takes time in proportion to the signal's listeners, so the host's share one real listener. */
+/** Adding a listener is slower the more listeners a signal has, so all callers of `onAbort` share one. */
 const listeners = new WeakMap<AbortSignal, Set<() => void>>()
 
 /** Calls `listener` when the signal fires, or now if it already has. Returns a function that removes the listener. */

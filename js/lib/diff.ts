@@ -10,7 +10,7 @@ export interface FileDiff {
   deletions: number
 }
 
-interface Version {
+interface FileVersion {
   path: string
   text: string
 }
@@ -28,20 +28,20 @@ export function diffFile(path: string, before: string, after: string): FileDiff 
 }
 
 /** The diff that a person approves. A new file has no `before`, and a deleted one no `after`. */
-export function exactDiff(before: Version | undefined, after: Version | undefined): string {
+export function exactDiff(before: FileVersion | undefined, after: FileVersion | undefined): string {
   const body = formatHunks(findHunks(before?.text ?? "", after?.text ?? ""), 0)
   return [`--- ${headerName(before)}`, `+++ ${headerName(after)}`, ...body, ""].join("\n")
 }
 
 /** A line break in a name must not pass for a line of the diff. */
-function headerName(version: Version | undefined): string {
+function headerName(version: FileVersion | undefined): string {
   if (!version) return "/dev/null"
   return /\p{Cc}/u.test(version.path) ? JSON.stringify(version.path) : version.path
 }
 
 function findHunks(before: string, after: string): StructuredPatchHunk[] {
   const shortest = structuredPatch("", "", before, after, "", "", { maxEditLength: MAX_CHANGED_LINES })
-  return shortest?.hunks ?? [wholeReplacement(before, after)]
+  return shortest?.hunks ?? [fullReplacementHunk(before, after)]
 }
 
 function formatHunks(hunks: StructuredPatchHunk[], indent: number): string[] {
@@ -51,7 +51,7 @@ function formatHunks(hunks: StructuredPatchHunk[], indent: number): string[] {
   ])
 }
 
-function wholeReplacement(before: string, after: string): StructuredPatchHunk {
+function fullReplacementHunk(before: string, after: string): StructuredPatchHunk {
   const linesOf = (text: string) => (text === "" ? [] : text.replace(/\n$/, "").split("\n"))
   const removed = linesOf(before).map((line) => `-${line}`)
   const added = linesOf(after).map((line) => `+${line}`)
@@ -63,7 +63,7 @@ function formatRange(start: number, count: number): string {
   return `${count === 0 ? start - 1 : start},${count}`
 }
 
-/** As opposed to the note about a missing last line ending. */
+/** False for the note about a missing line ending at the end of the file. */
 function isContent(line: string): boolean {
   return !line.startsWith("\\")
 }

@@ -7,27 +7,27 @@ interface Options {
   bind?: boolean
 }
 
-export function lazyObject<Real extends object>(make: () => Real, { known = {}, bind = false }: Options): Real {
-  let made: Real | undefined
-  const real = (): Real => (made ??= make())
-  const holder = (key: PropertyKey): object => (Object.hasOwn(known, key) ? known : real())
+export function lazyObject<Real extends object>(create: () => Real, { known = {}, bind = false }: Options): Real {
+  let instance: Real | undefined
+  const getInstance = (): Real => (instance ??= create())
+  const targetFor = (key: PropertyKey): object => (Object.hasOwn(known, key) ? known : getInstance())
 
   return new Proxy({} as Real, {
     get(_, key) {
       // Resolving a promise reads `then`, which must not create the object.
       if (key === "then") return undefined
-      const value: unknown = Reflect.get(holder(key), key)
-      return bind && typeof value === "function" && key !== "constructor" ? value.bind(real()) : value
+      const value: unknown = Reflect.get(targetFor(key), key)
+      return bind && typeof value === "function" && key !== "constructor" ? value.bind(getInstance()) : value
     },
-    set: (_, key, value) => Reflect.set(holder(key), key, value),
-    has: (_, key) => Reflect.has(holder(key), key),
-    defineProperty: (_, key, descriptor) => Reflect.defineProperty(holder(key), key, descriptor),
-    deleteProperty: (_, key) => Reflect.deleteProperty(holder(key), key),
+    set: (_, key, value) => Reflect.set(targetFor(key), key, value),
+    has: (_, key) => Reflect.has(targetFor(key), key),
+    defineProperty: (_, key, descriptor) => Reflect.defineProperty(targetFor(key), key, descriptor),
+    deleteProperty: (_, key) => Reflect.deleteProperty(targetFor(key), key),
     getOwnPropertyDescriptor(_, key) {
-      const descriptor = Reflect.getOwnPropertyDescriptor(holder(key), key)
+      const descriptor = Reflect.getOwnPropertyDescriptor(targetFor(key), key)
       return descriptor && { ...descriptor, configurable: true }
     },
-    ownKeys: () => Reflect.ownKeys(real()),
-    getPrototypeOf: () => Reflect.getPrototypeOf(real()),
+    ownKeys: () => Reflect.ownKeys(getInstance()),
+    getPrototypeOf: () => Reflect.getPrototypeOf(getInstance()),
   })
 }

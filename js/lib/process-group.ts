@@ -30,7 +30,9 @@ export class ProcessGroup {
     this.leader = start(program, args, { ...options, detached: !onWindows, windowsHide: true })
   }
 
-  /** Ctrl-C does not reach a separate group. This starts a process that ends the group if this one dies first. */
+  /**
+   * Ctrl-C does not reach a separate group, so this starts a watcher that ends the group if the host's process dies.
+   */
   watch(): void {
     if (onWindows || this.leader.pid === undefined) return
     this.#watcher = spawn("/bin/sh", ["-c", WATCHER_SCRIPT, "group-watcher", String(this.leader.pid)], {
@@ -91,10 +93,10 @@ export interface Ending {
 }
 
 /** A group of its own does not end with this process, so those that still run are ended at its exit. */
-const running = new Set<ProcessGroup>()
+const runningGroups = new Set<ProcessGroup>()
 
 function killRunning(): void {
-  for (const group of running) group.signal("SIGKILL")
+  for (const group of runningGroups) group.signal("SIGKILL")
 }
 
 /** Runs a program to its end. A timeout or an abort ends its whole group. */
@@ -123,8 +125,8 @@ export async function runInGroup({ argv, input, cwd, env, timeoutMs, signal, onO
     Math.min(timeoutMs, MAX_TIMER_MS),
   )
   const stopListening = onAbort(signal, stop)
-  if (running.size === 0) process.on("exit", killRunning)
-  running.add(group)
+  if (runningGroups.size === 0) process.on("exit", killRunning)
+  runningGroups.add(group)
 
   try {
     await once(child, "exit")
@@ -137,8 +139,8 @@ export async function runInGroup({ argv, input, cwd, env, timeoutMs, signal, onO
     clearTimeout(killTimer)
     clearTimeout(timeoutTimer)
     stopListening()
-    running.delete(group)
-    if (running.size === 0) process.off("exit", killRunning)
+    runningGroups.delete(group)
+    if (runningGroups.size === 0) process.off("exit", killRunning)
     for (const pipe of pipes) {
       // Closing the pipe would kill a background job the next time that it prints.
       const socket = pipe?.removeAllListeners("data").resume() as Partial<Socket> | undefined
@@ -149,7 +151,7 @@ export async function runInGroup({ argv, input, cwd, env, timeoutMs, signal, onO
 
 function drain(closed: Promise<unknown>): Promise<unknown> {
   return new Promise((resolve) => {
-    // After a stall, timers run before the pipes are read. The immediate runs after.
+    // After the event loop stalls, timers run before the pipes are read. `setImmediate` waits for that read.
     const timer = setTimeout(() => setImmediate(resolve, undefined), DRAIN_MS)
     void closed.then(() => clearTimeout(timer)).then(resolve)
   })

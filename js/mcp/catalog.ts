@@ -1,4 +1,5 @@
-// A server's tools and prompts, kept current. Listings never overlap, and a burst of notifications costs one more.
+// Keeps a server's lists of tools and prompts current. Listings never overlap, and a burst of notifications causes only
+// one more listing.
 import { setTimeout as delay } from "node:timers/promises"
 import { isDeepStrictEqual } from "node:util"
 import type { Client, Prompt, Tool } from "@modelcontextprotocol/client"

@@ -63,7 +63,7 @@ export class OAuth {
   readonly #id: string
   readonly #config: RemoteConfig
   readonly #deps: OAuthDeps
-  /** What the server's refusals have asked for. */
+  /** The scope and metadata URL that the server's authentication challenges have named. */
   #challenge: { resourceMetadataUrl?: URL; scope?: string } = {}
   #refreshing: Promise<void> | undefined
   #listener: CallbackListener | undefined
@@ -73,7 +73,7 @@ export class OAuth {
     this.#config = config
     this.#deps = deps
     this.provider = {
-      token: async () => (await this.#stored())?.access,
+      token: async () => (await this.#readCredential())?.access,
       onUnauthorized: ({ response }) => this.#onUnauthorized(response),
     }
     const browser = { type: "oauth" as const, label: "Browser", authorize: () => this.#signInByCallback() }
@@ -113,7 +113,7 @@ export class OAuth {
 
   async #refresh(): Promise<void> {
     const { sdk, warn } = this.#deps
-    const stored = await this.#stored()
+    const stored = await this.#readCredential()
     if (!stored?.refresh) throw new sdk.UnauthorizedError()
     const { access, refresh, issuer, scope, client } = stored
     const provider: OAuthClientProvider = {
@@ -140,11 +140,11 @@ export class OAuth {
     await this.#listener?.result.catch(() => {})
     // A client that registers itself can name any free port.
     const address = this.#redirectUrl(this.#config.oauth?.clientId ? DEFAULT_CALLBACK_PORT : 0)
-    const listener = await this.#withContext(listenForCallback(address, state, this.#deps.closed))
+    const listener = await this.#withSignInError(listenForCallback(address, state, this.#deps.closed))
     this.#listener = listener
     try {
-      const { url, finish } = await this.#withContext(this.#startSignIn(listener.redirectUrl, state))
-      const callback = () => this.#withContext(listener.result.then(finish))
+      const { url, finish } = await this.#withSignInError(this.#startSignIn(listener.redirectUrl, state))
+      const callback = () => this.#withSignInError(listener.result.then(finish))
       return { method: "auto" as const, url, instructions: "Sign in with a browser on this machine.", callback }
     } catch (error) {
       listener.close()
@@ -154,7 +154,7 @@ export class OAuth {
 
   async #signInManually() {
     const state = crypto.randomUUID()
-    const { url, finish } = await this.#withContext(this.#startSignIn(this.#redirectUrl(), state))
+    const { url, finish } = await this.#withSignInError(this.#startSignIn(this.#redirectUrl(), state))
     const callback = async (address: string): Promise<SignedIn> => {
       const redirect = URL.canParse(address) ? new URL(address).searchParams : undefined
       if (redirect?.get("state") !== state)
@@ -162,7 +162,7 @@ export class OAuth {
           "That is not the address of this sign-in.",
           "Pass the whole address that the browser ended at.",
         )
-      return this.#withContext(finish(redirect))
+      return this.#withSignInError(finish(redirect))
     }
     const instructions = "Sign in, and then paste the whole address that the browser ends at."
     return { method: "code" as const, url, instructions, callback }
@@ -170,7 +170,7 @@ export class OAuth {
 
   async #startSignIn(redirectUrl: string, state: string): Promise<SignIn> {
     const { sdk, onSignedIn } = this.#deps
-    const previous = await this.#stored()
+    const previous = await this.#readCredential()
     const scope = sdk.computeScopeUnion(this.#config.oauth?.scope, previous?.scope, this.#challenge.scope)
     let client = this.#configuredClient()
     let verifier = ""
@@ -199,7 +199,7 @@ export class OAuth {
     }
     const options = { ...this.#authOptions(), scope }
     await sdk.auth(provider, options)
-    // The agent is going to open this address, and the server chose it.
+    // The embedding program will open this address, and the server chose it.
     if (!url || !/^https?:$/.test(url.protocol)) throw new Error("The server's sign-in page is not an HTTP address.")
 
     const finish = async (redirect: URLSearchParams): Promise<SignedIn> => {
@@ -207,20 +207,20 @@ export class OAuth {
       if (!authorizationCode) throw new Error(`The server answered ${JSON.stringify(redirect.get("error"))}.`)
       await sdk.auth(provider, { ...options, authorizationCode, iss: redirect.get("iss") ?? undefined })
       await onSignedIn()
-      const credential = await this.#stored()
+      const credential = await this.#readCredential()
       if (!credential) throw new Error("The credential store did not keep the whole credential.")
       return { ...credential, type: "success" }
     }
     return { url: url.href, finish }
   }
 
-  #withContext<Result>(work: Promise<Result>): Promise<Result> {
+  #withSignInError<Result>(work: Promise<Result>): Promise<Result> {
     return work.catch((error: unknown) => {
       throw badRequest(`Signing in to "${this.#id}" failed: ${describeThrown(error)}`)
     })
   }
 
-  async #stored(): Promise<StoredCredential | undefined> {
+  async #readCredential(): Promise<StoredCredential | undefined> {
     const credential = await this.#deps.credentials.get(this.#id)
     if (credential?.type !== "oauth" || !("serverUrl" in credential)) return undefined
     return credential.serverUrl === this.#config.url.href ? (credential as StoredCredential) : undefined

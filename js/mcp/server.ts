@@ -41,7 +41,7 @@ interface Setup {
 
 export class McpServer {
   readonly name: string
-  /** These stay while the server is away, so that a model's list of tools does not change at each restart. */
+  /** The lists are kept while the server is disconnected, so that a model's tools do not change at each restart. */
   lists: Lists = { tools: [], prompts: [] }
   status: McpServerStatus["status"] = "connecting"
   error: string | undefined
@@ -49,7 +49,7 @@ export class McpServer {
   readonly #defaultTimeout: unknown
   readonly #deps: ServerDeps
   readonly #closed = new AbortController()
-  /** Includes those that are still opening or closing. */
+  /** Every connection, including those that are still opening or closing. */
   readonly #connections = new Set<Connection>()
   #setup: Setup | undefined
   #active: Connection | undefined
@@ -136,7 +136,7 @@ export class McpServer {
     }
   }
 
-  /** Its success is kept, so that a person whom `enforce` asks about the command is not asked at each restart. */
+  /** A successful setup is cached, so that an `enforce` rule does not ask about the command at each restart. */
   async #prepare(): Promise<Setup> {
     if (this.#setup) return this.#setup
     const { admit, credentials, log } = this.#deps

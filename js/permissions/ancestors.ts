@@ -1,4 +1,4 @@
-// Finds the sessions above a subagent's own. What their rules deny is denied to the subagent too, whoever started it.
+// Finds the ancestors of a subagent's session. Whatever their rules deny is denied to the subagent too.
 import type { Session, Sessions, StoredMessage } from "../../index.js"
 import { BoundedMap } from "../lib/bounded-map.ts"
 import type { SessionRule } from "../native/generated/data.ts"
@@ -12,10 +12,13 @@ export interface Principal {
 }
 
 const MAX_REMEMBERED_SESSIONS = 10_000
-/** These write into a session without taking it over. */
+/** These agents write into a session without becoming its current agent. */
 const BACKGROUND_AGENTS = new Set(["compaction", "title", "summary"])
 
-/** The agent of each session's latest tool call. An agent that keeps its own history stores no message that says so. */
+/**
+ * Records the agent of each session's latest tool call. If the embedding program keeps its own history, no stored
+ * message names that agent.
+ */
 export class Callers {
   readonly #latest = new BoundedMap<string, { agent: string; time: number }>(MAX_REMEMBERED_SESSIONS)
 
@@ -39,13 +42,13 @@ export async function findAncestors(
 ): Promise<Principal[]> {
   const ancestors: Principal[] = []
   const visited = new Set([child.id])
-  let below = child
-  while (below.parentID && !visited.has(below.parentID)) {
-    const { parentID } = below
+  let descendant = child
+  while (descendant.parentID && !visited.has(descendant.parentID)) {
+    const { parentID } = descendant
     visited.add(parentID)
     const parent = await sessions.load(parentID)
-    const { latest, atStart, prompt } = readHistory(sessions.newestFirst(parentID), below.time.created)
-    // The agent that started the child binds it for good, and the one that has the session now binds it too.
+    const { latest, atStart, prompt } = readHistory(sessions.newestFirst(parentID), descendant.time.created)
+    // Two agents' rules apply: the agent that started the child session, and the parent session's current agent.
     const current = callers.since(parentID, latest?.time.created ?? 0) ?? latest?.agent ?? parent?.agent
     const agents = new Set([atStart?.agent, current].filter((name) => name !== undefined))
     if (agents.size === 0) agents.add(agent)
@@ -53,16 +56,16 @@ export async function findAncestors(
     if (prompt?.role === "user" && prompt.tools)
       ancestors.push({ agent: current ?? agent, rules: switchesToRules(prompt.tools) })
     if (!parent) break
-    below = parent
+    descendant = parent
   }
   return ancestors
 }
 
-type Info = StoredMessage["info"]
+type MessageInfo = StoredMessage["info"]
 
 /** The newest message, and the newest message and prompt at the time when the child was created. */
 function readHistory(newestFirst: Iterable<StoredMessage>, created: number) {
-  const found: { latest?: Info; atStart?: Info; prompt?: Info } = {}
+  const found: { latest?: MessageInfo; atStart?: MessageInfo; prompt?: MessageInfo } = {}
   for (const { info } of newestFirst) {
     if (BACKGROUND_AGENTS.has(info.agent)) continue
     found.latest ??= info

@@ -27,7 +27,9 @@ export interface PermissionCheckDeps {
 interface ToolSignature {
   id: string
   takes: string[]
-  /** A plugin's tool that the rules allow is evaluated only for what it asks. */
+  /**
+   * True for a plugin's tool. If the rules allow its call, `permission.evaluate` sees only its `context.ask` requests.
+   */
   asksForItself?: boolean
   /** The diff of what a call would change now, from a tool that can tell. */
   preview?: (args: object) => Promise<string>
@@ -77,7 +79,9 @@ export class PermissionCheck {
     return this.#screen(this.#toNativeCall(declared, args)).answer
   }
 
-  /** Before the tool runs. Unless it declares its needs, the core finds them in its name and arguments. */
+  /**
+   * Rejects unless the call may run. If the tool declares no needs, the core derives them from its name and arguments.
+   */
   async admit(args: object, declared?: Need[], askBecause?: string): Promise<void> {
     const { sessions, permissions } = this.#deps
     const { sessionID, agent } = this.#caller
@@ -127,23 +131,23 @@ export class PermissionCheck {
    */
   #screen(call: Call): Screening {
     const { policy, permissions } = this.#deps
-    const own = permissions.screen(policy, call)
-    if (own.refusal) return own
+    const sessionScreening = permissions.screen(policy, call)
+    if (sessionScreening.refusal) return sessionScreening
     for (const { agent, rules } of this.#ancestors) {
-      const granted = [...call.granted, ...own.prompts.map(({ question }) => question)]
+      const granted = [...call.granted, ...sessionScreening.prompts.map(({ question }) => question)]
       const inherited = permissions.screen(policy, { ...call, agent, session: rules, granted, wantsAllowed: false })
       if (inherited.refusal) {
         const message = `${inherited.refusal.message}, which binds the agent "${agent}" and the subagents that it starts`
         return { ...inherited, refusal: { ...inherited.refusal, message } }
       }
-      own.prompts.push(...inherited.prompts.filter(({ question }) => question.unreadable))
+      sessionScreening.prompts.push(...inherited.prompts.filter(({ question }) => question.unreadable))
     }
-    return own
+    return sessionScreening
   }
 
   #toNativeCall(needs: Need[] | undefined, args?: object): Call {
-    const given = Object.entries(args ?? {}).filter(([, value]) => value !== undefined && value !== null)
-    const texts = given.map(([key, value]) => [
+    const presentArgs = Object.entries(args ?? {}).filter(([, value]) => value !== undefined && value !== null)
+    const texts = presentArgs.map(([key, value]) => [
       key.toWellFormed(),
       typeof value === "string" ? value.toWellFormed() : null,
     ])
@@ -162,14 +166,14 @@ export class PermissionCheck {
   async #resolve({ refusal, prompts, allowed }: Screening, needs?: Need[]): Promise<void> {
     if (refusal) throw new HostError(refusal)
     const metadataFor = (prompt: Prompt): object => needs?.[prompt.declared ?? -1]?.metadata ?? prompt.metadata
-    const asking: Prompt[] = []
+    const unresolved: Prompt[] = []
     // The plugins judge every need before anyone is asked, as the rules do.
     for (const prompt of [...prompts, ...allowed]) {
       const effect = await this.#evaluate(prompt, allowed.includes(prompt) ? "allow" : "ask", metadataFor(prompt))
       if (effect === "allow" && !prompt.question.enforced) this.#granted.push(prompt.question)
-      else asking.push(prompt)
+      else unresolved.push(prompt)
     }
-    for (const prompt of asking) {
+    for (const prompt of unresolved) {
       await this.#prompt(prompt, metadataFor(prompt))
       this.#granted.push(prompt.question)
     }
@@ -191,7 +195,7 @@ export class PermissionCheck {
     )
   }
 
-  /** Runs a hook, and gives the plugin whose refusal stood at its end. */
+  /** Runs a hook, and returns the plugin that denied the call, unless a later plugin reversed the denial. */
   async #findDenier(hook: string, input: object, output: object, isDenied: () => boolean): Promise<string | undefined> {
     let denier: string | undefined
     const hooks = this.#deps.trigger(hook, input, output, async ({ name }, call) => {
@@ -228,7 +232,7 @@ export class PermissionCheck {
     const isAllowed = output.status === "allow" && !prompt.question.enforced
     if (isAllowed) return
     this.#hasAskedPerson = true
-    const details = await this.#details(request)
+    const details = await this.#callDetails(request)
     if (permissions.covers(sessionID, prompt.question)) return
     await permissions.ask(request, details, prompt, abort)
     if (!this.#isAboutChange(permission)) return
@@ -250,7 +254,7 @@ export class PermissionCheck {
     return permission === "edit" || (this.#tool.preview !== undefined && permission === this.#tool.id)
   }
 
-  async #details(request: PermissionRequest): Promise<CallDetails> {
+  async #callDetails(request: PermissionRequest): Promise<CallDetails> {
     const details = { toolName: this.#tool.id, args: deepCopy(this.#args, toJsonValue) }
     const diff = this.#isAboutChange(request.permission) ? await this.#findDiff(request) : undefined
     return diff === undefined ? details : { ...details, diff }
@@ -263,16 +267,16 @@ export class PermissionCheck {
     try {
       return await this.#tool.preview(this.#args)
     } catch (error) {
-      if (permission === "edit" && this.#mayFailUnasked(patterns)) throw error
+      if (permission === "edit" && this.#mayFailWithoutAsking(patterns)) throw error
       return undefined
     }
   }
 
   /**
-   * Nobody need be asked about a change that cannot be made. But its error tells the model something of the file, and a
-   * deferred call of the same reply may yet make the change possible.
+   * Whether an impossible edit may fail without a prompt. Its error reveals something of the file, so reading must be
+   * allowed. No call of the same model reply may be deferred either, since that call could make the edit possible.
    */
-  #mayFailUnasked(patterns: string[]): boolean {
+  #mayFailWithoutAsking(patterns: string[]): boolean {
     const { refusal, prompts } = this.#screen(this.#toNativeCall([{ permission: "read", patterns }]))
     return !refusal && prompts.length === 0 && !this.#deps.hasWaitingCalls?.()
   }

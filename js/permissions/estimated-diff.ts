@@ -1,11 +1,13 @@
-// The diff of an edit, estimated from the arguments of a tool that gives none itself.
+// Estimates an edit's diff from the call's arguments, for a tool that provides no diff itself.
 import { readFile, stat } from "node:fs/promises"
 import { isAbsolute } from "node:path"
 import { exactDiff } from "../lib/diff.ts"
 
 const MAX_FILE_BYTES = 1_000_000
 
-/** Reads the arguments of OpenCode's `edit`, `write` and `apply_patch`. `path` is the file's absolute path, if known. */
+/**
+ * Reads the arguments of OpenCode's `edit`, `write` and `apply_patch`. `path` is the file's absolute path, if known.
+ */
 export async function describeEdit(args: Record<string, unknown>, path: unknown): Promise<string | undefined> {
   const { filePath, oldString, newString, content, patchText, replaceAll } = args
   if (typeof patchText === "string") return patchText
@@ -16,7 +18,10 @@ export async function describeEdit(args: Record<string, unknown>, path: unknown)
   if (current === undefined || oldString === "") return unifiedDiff(filePath, oldString, newString)
   // Only the tool knows what it does with text that is not in the file.
   if (!current.includes(oldString)) return undefined
-  const edited = current[replaceAll === true ? "replaceAll" : "replace"](oldString, () => newString)
+  // A function keeps `$&` and similar patterns in the new text from being expanded.
+  const replacement = () => newString
+  const edited =
+    replaceAll === true ? current.replaceAll(oldString, replacement) : current.replace(oldString, replacement)
   return unifiedDiff(filePath, current, edited)
 }
 

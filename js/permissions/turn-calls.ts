@@ -3,9 +3,9 @@ import type { Need, PermissionRequest } from "../../index.js"
 import type { CallApproval } from "../formats/waiting-calls.ts"
 
 export interface RunningCall {
-  /** Checked before what the tool itself needs. */
+  /** Extra permissions, which are checked before the tool's own. */
   needs: Need[]
-  /** Grows as a person answers. */
+  /** The approvals that a person has given for this call so far. */
   approvals: CallApproval[]
   /** Ends the call, and leaves it waiting for these requests. */
   pause(requests: PermissionRequest[], childID?: string): void

@@ -1,4 +1,4 @@
-// Runs plugins in this process, which is either the agent's or the isolated child.
+// Runs plugins in the current process, which is either the embedding program's or the isolated child process.
 import type { DiagnosticCode } from "../../index.js"
 import type { Diagnostic, Report } from "../diagnostics/error.ts"
 import type { Instance, Owner } from "../hooks/instance.ts"
@@ -30,23 +30,23 @@ import { findExportedTools } from "./tool-files.ts"
 export class InProcessRuntime implements PluginRuntime {
   readonly #watchdog: Watchdog
   readonly #lifetimes: Lifetimes
-  readonly #changed: (instance: Instance) => Promise<void>
+  readonly #onHooksChanged: (instance: Instance) => Promise<void>
   readonly #report: Report
   readonly #files = new Set<string>()
   #approval: Approval | undefined
   #differences: Sources["departures"]
 
-  /** `changed` is told when an instance has replaced its hooks. */
+  /** `onHooksChanged` is called when an instance has replaced its hooks. */
   constructor(
     watchdog: Watchdog,
     lifetimes: Lifetimes,
-    changed: (instance: Instance) => Promise<void>,
+    onHooksChanged: (instance: Instance) => Promise<void>,
     report: Report,
   ) {
     this.#report = report
     this.#watchdog = watchdog
     this.#lifetimes = lifetimes
-    this.#changed = changed
+    this.#onHooksChanged = onHooksChanged
   }
 
   refresh(sources: Sources): void {
@@ -67,7 +67,7 @@ export class InProcessRuntime implements PluginRuntime {
     this.#approval?.release()
   }
 
-  /** Starts a plugin that the agent gave as a value. `position` names a plugin that has no name of its own. */
+  /** Starts a plugin that was passed as a value. `position` names a plugin that has no name of its own. */
   async start(plugin: unknown, position: string, contextFor: ContextFor): Promise<Module> {
     // The options have been checked, so some dialect claims the plugin.
     const name = adoptPlugin(plugin)!.name || position
@@ -111,7 +111,7 @@ export class InProcessRuntime implements PluginRuntime {
       )
       return { found, timedInfo: { ...info, loadTime: now() - started } }
     }
-    // Imports that overlap are charged each other's time.
+    // Overlapping imports would count each other's time, so exact timings import one module at a time.
     const imported = this.#watchdog.exact ? undefined : load()
     return async () => {
       const { found, timedInfo } = await (imported ?? load())
@@ -185,7 +185,7 @@ export class InProcessRuntime implements PluginRuntime {
         const created = await creating?.catch(() => {})
         if (!created) return
         created.hooks = hooks
-        await this.#changed(created)
+        await this.#onHooksChanged(created)
       }
       const create = () => {
         creating = factory(context, options, update).then(

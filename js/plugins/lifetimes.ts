@@ -26,23 +26,26 @@ export class Lifetimes {
     this.#alive.delete(instance)
   }
 
-  except(kept: Instance[]): Instance[] {
-    const keep = new Set(kept)
-    return [...this.#alive].filter((instance) => !keep.has(instance))
+  except(excluded: Instance[]): Instance[] {
+    const excludedSet = new Set(excluded)
+    return [...this.#alive].filter((instance) => !excludedSet.has(instance))
   }
 
   /** Disposes of the instances one after another. Never rejects. */
   async dispose(instances: Instance[]): Promise<void> {
-    const leaving: Instance[] = []
+    const toDispose: Instance[] = []
     for (const instance of instances) {
       const wasAlive = this.#alive.delete(instance)
-      if (wasAlive) leaving.push(instance)
+      if (wasAlive) toDispose.push(instance)
     }
     const isReversed = ({ dialect }: Instance) => dialect?.disposesInReverse
-    const ordered = [...leaving.filter((instance) => !isReversed(instance)), ...leaving.filter(isReversed).reverse()]
+    const ordered = [
+      ...toDispose.filter((instance) => !isReversed(instance)),
+      ...toDispose.filter(isReversed).reverse(),
+    ]
     for (const { call } of new Chains(ordered, this.#watchdog).subscribers("dispose"))
       await call(undefined, this.#report)
-    for (const instance of leaving) await instance.release?.()
+    for (const instance of toDispose) await instance.release?.()
   }
 
   /** Disposes of `first`, then of all other instances, and of any instance that is added later. */

@@ -18,7 +18,7 @@ export interface Module {
   readonly dialect?: string
   /** Present if all or part of the module failed or registered nothing. The diagnostics say why. */
   readonly faults?: Diagnostic[]
-  /** The source text of a plugin that the agent passed as a value, and that so has no file. */
+  /** The source text of a plugin that was passed as a value, and therefore has no file. */
   readonly source?: string
 }
 
@@ -28,7 +28,7 @@ export type ContextFor = (plugin: string) => Context
 
 export type ServicesFor = (plugin: string) => HostServices
 
-/** All of a plan that is needed to import its code. */
+/** The parts of a plan that are needed to import its code. */
 export type Sources = Pick<Plan, "revisions" | "approved" | "layout" | "departures">
 
 export interface PluginRuntime {
@@ -37,7 +37,9 @@ export interface PluginRuntime {
   /** After a failed reload, allows only the code that this earlier plan had approved. */
   restore(plan: Plan): void
   close(): void | Promise<void>
-  /** May start the import at once, and gives the function that runs the factories: imports overlap, factories do not. */
+  /**
+   * May start the import at once, and gives the function that runs the factories: imports overlap, factories do not.
+   */
   preparePlugin(planned: Planned, contextFor: ContextFor): () => Promise<Module>
   loadToolFile(file: ToolFile): Promise<Module>
 }

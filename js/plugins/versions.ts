@@ -24,15 +24,18 @@ export interface Choice {
 /** Falls back to the working version after a broken edit. If there is none, the edit is kept. */
 export function keepWorking(choice: Choice, faults: Diagnostic[]): Choice {
   if (!choice.replaces) return choice
-  const turnedDown = faults.map((fault) => ({ ...fault, help: `${fault.help} Until then the working version stays.` }))
-  return { version: choice.replaces, rejectedFaults: turnedDown }
+  const rejectedFaults = faults.map((fault) => ({
+    ...fault,
+    help: `${fault.help} Until then the working version stays.`,
+  }))
+  return { version: choice.replaces, rejectedFaults }
 }
 
 /** Starts the imports, and gives the function that runs the factories, in the plan's order until `stop` fires. */
 export function preparePlugins(
   plan: Plan,
   previous: Version[],
-  begin: (planned: Planned) => () => Promise<Module>,
+  startImport: (planned: Planned) => () => Promise<Module>,
 ): (stop: AbortSignal) => Promise<Choice[]> {
   const previousBySpec = bySpec(previous)
   const loaders = plan.plugins.map((planned) => {
@@ -40,7 +43,7 @@ export function preparePlugins(
     const isOtherVersion = (other: Version) => identity && identity === other.identity
     const oldVersion = previousBySpec.get(spec) ?? (status === "failed" ? previous.find(isOtherVersion) : undefined)
     const revision = JSON.stringify([status, planned.revision, options])
-    return prepare({ revision, identity }, oldVersion, () => begin(planned))
+    return prepare({ revision, identity }, oldVersion, () => startImport(planned))
   })
   return async (stop) => {
     const choices: Choice[] = []
@@ -67,11 +70,11 @@ export function chooseToolFiles(runtime: PluginRuntime, plan: Plan, previous: Ve
 function prepare(
   planned: Omit<Version, "module">,
   oldVersion: Version | undefined,
-  begin: () => () => Promise<Module>,
+  startImport: () => () => Promise<Module>,
 ): () => Promise<Choice> {
   if (oldVersion?.revision === planned.revision && !hasFailed(oldVersion.module))
     return async () => ({ version: oldVersion })
-  const load = begin()
+  const load = startImport()
   return async () => {
     const module = await load()
     const workingInstances = oldVersion?.module.instances.length ?? 0

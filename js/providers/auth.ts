@@ -8,7 +8,7 @@ type Method = AuthHook["methods"][number]
 type LoaderProvider = Parameters<NonNullable<AuthHook["loader"]>>[1]
 type Outcome = { type: "failed" } | { type: "success"; provider?: string }
 
-const CREDENTIALS = new Map<unknown, Shape>([
+const CREDENTIAL_SHAPES = new Map<unknown, Shape>([
   ["api", { key: "string" }],
   ["oauth", { refresh: "string", access: "string", expires: "number" }],
   ["wellknown", { key: "string", token: "string" }],
@@ -25,7 +25,7 @@ export interface ConnectionSettings {
   headers?: Record<string, string>
 }
 
-/** Each is asked at the time of need, since a reload or a new back end changes the answer. */
+/** These are functions because a reload or a new back end changes their results. */
 interface Sources {
   hooks(): AuthHook[]
   store(): CredentialStore | undefined
@@ -37,7 +37,7 @@ export class PluginAuth implements Auth {
   readonly list: () => AuthHook[]
   readonly #sources: Sources
   readonly #memory = new Map<string, Credential | undefined>()
-  readonly #loaded = new WeakMap<AuthHook, { key: string; settings: Promise<ConnectionSettings | undefined> }>()
+  readonly #settingsCache = new WeakMap<AuthHook, { key: string; settings: Promise<ConnectionSettings | undefined> }>()
 
   constructor(sources: Sources) {
     this.#sources = sources
@@ -54,8 +54,9 @@ export class PluginAuth implements Auth {
 
   async set(provider: string, credential: Credential | undefined): Promise<void> {
     if (credential !== undefined) {
-      const shape = CREDENTIALS.get(credential?.type)
-      if (!shape) throw badRequest(`A credential's \`type\` must be one of ${[...CREDENTIALS.keys()].join(", ")}.`)
+      const shape = CREDENTIAL_SHAPES.get(credential?.type)
+      if (!shape)
+        throw badRequest(`A credential's \`type\` must be one of ${[...CREDENTIAL_SHAPES.keys()].join(", ")}.`)
       checkShape("The credential", credential, shape)
     }
     const store = this.#sources.store()
@@ -66,10 +67,10 @@ export class PluginAuth implements Auth {
 
   async authorize(
     provider: string,
-    which: number | string = 0,
+    indexOrLabel: number | string = 0,
     inputs: Record<string, string> = {},
   ): Promise<Authorization> {
-    const method = this.#method(provider, which)
+    const method = this.#method(provider, indexOrLabel)
     for (const prompt of method.prompts ?? []) {
       const value = inputs[prompt.key]
       const problem = prompt.type === "text" && value !== undefined && (await prompt.validate?.(value))
@@ -79,10 +80,11 @@ export class PluginAuth implements Auth {
     if (method.type === "api") {
       const { key, ...metadata } = inputs
       if (!method.authorize && !key) throw badRequest(`"${method.label}" needs an API key.`, "Pass it as `inputs.key`.")
-      const typed = { type: "success" as const, key, ...(Object.keys(metadata).length > 0 && { metadata }) }
+      const enteredKey = { type: "success" as const, key, ...(Object.keys(metadata).length > 0 && { metadata }) }
       return {
         method: "auto",
-        complete: async () => this.#storeOutcome(provider, method.authorize ? await method.authorize(inputs) : typed),
+        complete: async () =>
+          this.#storeOutcome(provider, method.authorize ? await method.authorize(inputs) : enteredKey),
       }
     }
 
@@ -103,10 +105,10 @@ export class PluginAuth implements Auth {
     const hook = this.#hook(provider)
     if (!hook?.loader || !(await this.get(provider))) return undefined
     // A provider that nobody declares has no models.
-    const described =
+    const providerInfo =
       info ?? (await this.#sources.providers()).find(({ id }) => id === provider) ?? fromConfig(provider, {})
     // Loaders keep this function, and call it before each request for the tokens of that moment.
-    return hook.loader(() => this.get(provider) as Promise<Credential>, described as Provider & LoaderProvider)
+    return hook.loader(() => this.get(provider) as Promise<Credential>, providerInfo as Provider & LoaderProvider)
   }
 
   /** As `load`, but a loader runs again only for another credential. Loaders read fresh OAuth tokens by themselves. */
@@ -115,12 +117,12 @@ export class PluginAuth implements Auth {
     const credential = hook?.loader && (await this.get(provider))
     if (!hook || !credential) return undefined
     const key = credential.type === "oauth" ? credential.type : JSON.stringify(credential)
-    const known = this.#loaded.get(hook)
-    if (known?.key === key) return known.settings
+    const cached = this.#settingsCache.get(hook)
+    if (cached?.key === key) return cached.settings
     const apiKey = credential.type === "api" ? credential.key : undefined
     const settings = this.load(provider).then((loaded): ConnectionSettings => ({ apiKey, ...loaded }))
-    this.#loaded.set(hook, { key, settings })
-    settings.catch(() => this.#loaded.delete(hook))
+    this.#settingsCache.set(hook, { key, settings })
+    settings.catch(() => this.#settingsCache.delete(hook))
     return settings
   }
 
@@ -128,14 +130,15 @@ export class PluginAuth implements Auth {
     return this.list().findLast((hook) => hook.provider === provider)
   }
 
-  #method(provider: string, which: number | string): Method {
+  #method(provider: string, indexOrLabel: number | string): Method {
     const methods = this.#hook(provider)?.methods
     if (!methods)
       throw notFound(`No plugin signs in to "${provider}".`, "host.auth.list() shows the providers that have one.")
-    const method = typeof which === "number" ? methods[which] : methods.find(({ label }) => label === which)
+    const method =
+      typeof indexOrLabel === "number" ? methods[indexOrLabel] : methods.find(({ label }) => label === indexOrLabel)
     if (method) return method
     throw notFound(
-      `"${provider}" has no sign-in method ${JSON.stringify(which)}.`,
+      `"${provider}" has no sign-in method ${JSON.stringify(indexOrLabel)}.`,
       `It has: ${methods.map(({ label }) => label).join(", ")}.`,
     )
   }

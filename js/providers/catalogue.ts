@@ -1,10 +1,11 @@
-// Providers and their models: the back end's, or else those that the config spells out. The host has no catalogue.
+// Lists providers and their models. They come from the back end, or else from the config: the host has no built-in
+// catalogue.
 import type { Model, Provider, ProviderConfig } from "@opencode-ai/sdk/v2"
 import type { Backend, Config, Credential, ProviderHook } from "../../index.js"
 
 type ModelConfig = NonNullable<ProviderConfig["models"]>[string]
 
-/** After the plugins' `provider.models` hooks. */
+/** Runs the plugins' `provider.models` hooks, and replaces each provider's models in place. */
 export async function withPluginModels(
   providers: Provider[],
   hooks: ProviderHook[],
@@ -17,9 +18,12 @@ export async function withPluginModels(
   return providers
 }
 
-export async function declaredProviders(config: Config, ofAgent: Backend["providers"]): Promise<Provider[]> {
-  const own = await ofAgent?.()
-  if (own) return own.map((provider) => ({ ...provider }))
+export async function declaredProviders(
+  config: Config,
+  listBackendProviders: Backend["providers"],
+): Promise<Provider[]> {
+  const backendProviders = await listBackendProviders?.()
+  if (backendProviders) return backendProviders.map((provider) => ({ ...provider }))
   const { provider = {}, disabled_providers: disabled, enabled_providers: enabled } = config
   return Object.entries(provider as Record<string, ProviderConfig>)
     .filter(([id]) => !disabled?.includes(id) && (enabled?.includes(id) ?? true))
@@ -57,8 +61,8 @@ export function modelFromConfig(providerID: string, provider: ProviderConfig, id
       reasoning: model.reasoning ?? false,
       attachment: model.attachment ?? false,
       toolcall: model.tool_call ?? true,
-      input: media(modalities?.input),
-      output: media(modalities?.output),
+      input: toModalityFlags(modalities?.input),
+      output: toModalityFlags(modalities?.output),
       interleaved: typeof model.interleaved === "string" ? { field: model.interleaved } : (model.interleaved ?? false),
     },
     cost: costFromConfig(cost),
@@ -83,7 +87,7 @@ function pricesFromConfig({ input = 0, output = 0, cache_read: read = 0, cache_w
   return { input, output, cache: { read, write } }
 }
 
-function media(kinds: string[] = ["text"]): Model["capabilities"]["input"] {
+function toModalityFlags(kinds: string[] = ["text"]): Model["capabilities"]["input"] {
   const has = (kind: string): boolean => kinds.includes(kind)
   return { text: has("text"), audio: has("audio"), image: has("image"), video: has("video"), pdf: has("pdf") }
 }

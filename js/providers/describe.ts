@@ -1,4 +1,4 @@
-// A model and its provider, as OpenCode describes them to hooks.
+// Describes a model and its provider in the form that OpenCode passes to hooks, and computes a request's cost.
 import type * as Sdk from "@opencode-ai/sdk/v2"
 import type { Config } from "../../index.js"
 import type { ModelName } from "../formats/messages.ts"
@@ -9,20 +9,21 @@ export interface Described {
   provider: Sdk.Provider
 }
 
-/** What the agent knows of its model. The config says the rest. */
+/** What the embedding program knows of its model. The other fields come from the config. */
 export interface ModelFacts extends ModelName {
-  /** What the provider calls it. */
+  /** The model's id in the provider's API. */
   apiID: string
   limit?: { context: number; output: number }
 }
 
 /** OpenCode asks no model for more than this. */
-const MOST_OUTPUT = 32_000
+const MAX_OUTPUT_TOKENS = 32_000
 
 export function describeModel(config: Config, { providerID, modelID: id, apiID, limit }: ModelFacts): Described {
   const configured = (config as Sdk.Config).provider?.[providerID]
   const entry = configured?.models?.[id]
-  // The agent hands over a working model, so it is taken to do what the config does not rule out.
+  // The embedding program supplies a working model, so it is assumed to support a temperature unless the config says
+  // otherwise.
   const settings = { family: "", temperature: true, ...entry, id: apiID }
   const described = modelFromConfig(providerID, { npm: "", ...configured }, id, settings)
   const model: Sdk.Model = { ...described, limit: { context: 0, output: 0, ...(limit ?? entry?.limit) } }
@@ -38,17 +39,17 @@ export function describeModel(config: Config, { providerID, modelID: id, apiID, 
 }
 
 export function outputLimit(model: Sdk.Model): number | undefined {
-  return Math.min(model.limit.output, MOST_OUTPUT) || undefined
+  return Math.min(model.limit.output, MAX_OUTPUT_TOKENS) || undefined
 }
 
-/** Prices are by the million. The largest tier that the context exceeds sets them for the whole request. */
+/** Prices are per million tokens. The largest tier that the context exceeds sets the prices for the whole request. */
 export function costOf(
   { input, output, reasoning, cache }: Sdk.AssistantMessage["tokens"],
   { cost }: Sdk.Model,
 ): number {
-  const context = input + cache.read + cache.write
-  const exceeded = cost.tiers?.filter(({ tier }) => context > tier.size) ?? []
-  const prices = exceeded.sort((a, b) => b.tier.size - a.tier.size)[0] ?? cost
-  const cached = cache.read * prices.cache.read + cache.write * prices.cache.write
-  return (input * prices.input + (output + reasoning) * prices.output + cached) / 1e6
+  const contextTokens = input + cache.read + cache.write
+  const exceededTiers = cost.tiers?.filter(({ tier }) => contextTokens > tier.size) ?? []
+  const prices = exceededTiers.sort((a, b) => b.tier.size - a.tier.size)[0] ?? cost
+  const cacheCost = cache.read * prices.cache.read + cache.write * prices.cache.write
+  return (input * prices.input + (output + reasoning) * prices.output + cacheCost) / 1e6
 }

@@ -1,4 +1,4 @@
-// The `fetch` of a model request: the provider's auth plugin, with the HTTP hooks around it.
+// Creates the `fetch` for a model request. It applies the provider's auth plugin, with the HTTP hooks around it.
 import type { RequestOrigin, TriggerTurnHook } from "../hooks/turn-points.ts"
 import type { ConnectionSettings } from "./auth.ts"
 import { applyRedirect, type Redirect } from "./redirect.ts"
@@ -15,11 +15,13 @@ type Fetch = (input: string | URL | Request, init?: RequestInit) => Promise<Resp
 const KEY_HEADERS = ["x-api-key", "api-key", "x-goog-api-key"]
 
 export function createFetch(deps: FetchDeps, origin: RequestOrigin, redirect?: Redirect): typeof fetch {
-  const send: Fetch = async (target, given) => {
+  const send: Fetch = async (target, originalInit) => {
     const input = redirect ? applyRedirect(target, redirect) : target
     const connection = await deps.connection(origin.model.providerID)
     const transport: Fetch = connection?.fetch ?? fetch
-    const init = connection ? { ...given, headers: signedHeaders(connection, input, given) } : given
+    const init = connection
+      ? { ...originalInit, headers: signedHeaders(connection, input, originalInit) }
+      : originalInit
     if (!deps.isHooked("http.request") && !deps.isHooked("http.response")) return transport(input, init)
 
     const original = input instanceof Request ? new Request(input, init) : new Request(String(input), init)

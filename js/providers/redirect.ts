@@ -17,7 +17,7 @@ export function applyRedirect(target: string | URL | Request, { from, to }: Redi
   const url = new URL(target instanceof Request ? target.url : target)
   const address = url.origin + url.pathname
   const base = from?.replace(/\/$/, "")
-  // The agent's client need not have its address from the config.
+  // The model client's base URL may differ from the config's, so known endpoints are the fallback.
   const endpoint =
     base && address.startsWith(`${base}/`) ? address.slice(base.length) : ENDPOINT.exec(url.pathname)?.[0]
   if (endpoint === undefined) {

@@ -1,3 +1,4 @@
+// The `apply_patch` tool, which adds, changes, moves and deletes files. A patch applies completely or not at all.
 import { resolve, sep } from "node:path"
 import type { ToolCallContext, ToolDefinition } from "../../index.js"
 import { describeThrown } from "../diagnostics/error.ts"

@@ -1,3 +1,4 @@
+// The `bash` tool, which runs a command in a new shell and reports its output as progress.
 import { parse, resolve } from "node:path"
 import type { ToolCallContext, ToolDefinition } from "../../index.js"
 import type { StandardToolsOptions } from "../../types/tools.js"

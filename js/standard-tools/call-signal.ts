@@ -1,3 +1,4 @@
+// Combines a tool call's abort signal with the host's closing signal.
 import type { ToolCallContext } from "../../index.js"
 import { onAbort } from "../lib/abort.ts"
 import { getServices } from "../tools/services.ts"

@@ -10,7 +10,7 @@ type Content = Omit<TextFile, "stats"> & { stats?: Stats }
 export class ChangeSet {
   /** By real path. */
   readonly #writes = new Map<string, Content>()
-  /** By the path as given, since it is a link that is removed, and not its target. */
+  /** By the path as given, because removing a link must not remove its target. */
   readonly #removals = new Set<string>()
 
   /** The file as the changes so far leave it. */
@@ -35,7 +35,7 @@ export class ChangeSet {
 
   async commit(): Promise<void> {
     const undoSteps: (() => Promise<void>)[] = []
-    const setAside: string[] = []
+    const backupPaths: string[] = []
     try {
       for (const [path, { mark, text, stats }] of this.#writes) {
         const old = await readTextFile(path)
@@ -43,15 +43,15 @@ export class ChangeSet {
         undoSteps.push(() => (old ? replaceFile(path, old.mark + old.text, old.stats) : rm(path)))
       }
       for (const path of this.#removals) {
-        const aside = join(dirname(path), `.${randomUUID()}.tmp`)
-        await rename(path, aside)
-        setAside.push(aside)
-        undoSteps.push(() => rename(aside, path))
+        const backupPath = join(dirname(path), `.${randomUUID()}.tmp`)
+        await rename(path, backupPath)
+        backupPaths.push(backupPath)
+        undoSteps.push(() => rename(backupPath, path))
       }
     } catch (error) {
       for (const undo of undoSteps.reverse()) await undo()
       throw error
     }
-    await Promise.all(setAside.map((path) => rm(path)))
+    await Promise.all(backupPaths.map((path) => rm(path)))
   }
 }

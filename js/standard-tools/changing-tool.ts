@@ -6,19 +6,19 @@ import { followLinks, inOrder } from "./text-file.ts"
 
 export interface PlannedChange {
   diff(): string
-  /** Gives the tool's result. */
+  /** Makes the change, and returns the tool's result. */
   apply(): Promise<object>
 }
 
-interface Changer<Args> extends Pick<ToolDefinition, "description" | "args"> {
+interface ChangingToolSpec<Args> extends Pick<ToolDefinition, "description" | "args"> {
   /** Absolute paths. */
   paths(args: Args, directory: string): string[]
   /** Changes nothing. Rejects if the change cannot be made. */
   plan(args: Args, context: ToolCallContext): Promise<PlannedChange>
 }
 
-export function changingTool<Args extends object>(changer: Changer<Args>): ToolDefinition & MaybeFileTool {
-  const { paths, plan, ...definition } = changer
+export function changingTool<Args extends object>(spec: ChangingToolSpec<Args>): ToolDefinition & MaybeFileTool {
+  const { paths, plan, ...definition } = spec
   const fileTool: FileTool<Args> = {
     paths: (args, directory) => paths(args, directory).map(followLinks),
     preview: async (args, context) => (await plan(args, context)).diff(),
@@ -35,7 +35,7 @@ export function changingTool<Args extends object>(changer: Changer<Args>): ToolD
           return { result: await change.apply() }
         })
         if (attempt.unapproved === undefined) return attempt.result
-        // Other changes of the file need not wait for the person.
+        // This is outside `inOrder`, so that other changes of the file do not wait for the person.
         await review?.askAgain(attempt.unapproved)
       }
     },

@@ -13,72 +13,73 @@ export class CommandOutput {
   readonly #report: Report
   readonly #limits: OutputLimits
   /** At least as many characters as the result or the preview can show. */
-  readonly #keptLength: number
-  #end = ""
+  readonly #retainedLength: number
+  #recentOutput = ""
   #totalBytes = 0
   #isSaving = false
   #savedPath: string | undefined
-  #isSavedInPart = false
+  #hasStoppedSaving = false
 
   constructor(policy: Policy, report: Report) {
     this.#policy = policy
     this.#report = report
     this.#limits = policy.outputLimits()
-    this.#keptLength = Math.max(this.#limits.bytes, PREVIEW_LENGTH) + 1
+    this.#retainedLength = Math.max(this.#limits.bytes, PREVIEW_LENGTH) + 1
   }
 
   append(text: string): void {
-    this.#end += text
+    this.#recentOutput += text
     this.#totalBytes += Buffer.byteLength(text)
     if (this.#isSaving) this.#save(text)
     else if (this.#totalBytes > this.#limits.bytes) this.#startSaving()
-    if (this.#end.length > this.#keptLength * 2) this.#end = this.#end.slice(-this.#keptLength)
+    if (this.#recentOutput.length > this.#retainedLength * 2)
+      this.#recentOutput = this.#recentOutput.slice(-this.#retainedLength)
   }
 
   /** For `metadata.output`. */
   get preview(): string {
-    if (this.#end.length <= PREVIEW_LENGTH) return this.#end
-    return `...\n\n${this.#end.slice(-PREVIEW_LENGTH).toWellFormed()}`
+    if (this.#recentOutput.length <= PREVIEW_LENGTH) return this.#recentOutput
+    return `...\n\n${this.#recentOutput.slice(-PREVIEW_LENGTH).toWellFormed()}`
   }
 
-  /** What the model is told. A command's last lines usually matter most, so those are kept. */
+  /** Returns the text for the model. A command's last lines usually matter most, so truncation keeps those. */
   finish(): { text: string; truncated: boolean; outputPath?: string } {
     const tail = this.#tail()
     if (Buffer.byteLength(tail) === this.#totalBytes) return { text: tail, truncated: false }
     if (!this.#isSaving) this.#startSaving()
     const outputPath = this.#savedPath
     if (!outputPath) return { text: `...output truncated...\n\n${tail}`, truncated: true }
-    const saved = this.#isSavedInPart ? "Start of the output" : "Full output"
+    const savedLabel = this.#hasStoppedSaving ? "Start of the output" : "Full output"
     return {
-      text: `...output truncated...\n\n${saved} saved to: ${outputPath}\n\n${tail}`,
+      text: `...output truncated...\n\n${savedLabel} saved to: ${outputPath}\n\n${tail}`,
       truncated: true,
       outputPath,
     }
   }
 
   #tail(): string {
-    const lastLines = Buffer.from(this.#end.split("\n").slice(-this.#limits.lines).join("\n"))
+    const lastLines = Buffer.from(this.#recentOutput.split("\n").slice(-this.#limits.lines).join("\n"))
     if (lastLines.length <= this.#limits.bytes) return lastLines.toString()
     // The cut may fall within a character, and within a line. A part of a line is kept only if it is the last.
-    const cut = lastLines.toString("utf8", lastLines.length - this.#limits.bytes).replace(/^\uFFFD+/, "")
-    const wholeLines = cut.slice(cut.indexOf("\n") + 1)
-    return wholeLines || cut
+    const lastBytes = lastLines.toString("utf8", lastLines.length - this.#limits.bytes).replace(/^\uFFFD+/, "")
+    const completeLines = lastBytes.slice(lastBytes.indexOf("\n") + 1)
+    return completeLines || lastBytes
   }
 
   #startSaving(): void {
     this.#isSaving = true
-    this.#save(this.#end)
+    this.#save(this.#recentOutput)
   }
 
   /** Writing synchronously holds back a command that prints faster than the disk can take. */
   #save(text: string): void {
-    if (this.#isSavedInPart) return
+    if (this.#hasStoppedSaving) return
     try {
       this.#savedPath ??= this.#policy.createOutputFile()
       appendFileSync(this.#savedPath, text)
-      this.#isSavedInPart = this.#totalBytes > MAX_SAVED_MIB * 2 ** 20
+      this.#hasStoppedSaving = this.#totalBytes > MAX_SAVED_MIB * 2 ** 20
     } catch (error) {
-      this.#isSavedInPart = true
+      this.#hasStoppedSaving = true
       this.#report({
         severity: "warning",
         code: "tool-output-unsaved",

@@ -1,3 +1,4 @@
+// The `edit` tool, which replaces text in one file.
 import { resolve } from "node:path"
 import type { ToolCallContext, ToolDefinition } from "../../index.js"
 import { changingTool, type PlannedChange } from "./changing-tool.ts"

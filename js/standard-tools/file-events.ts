@@ -1,3 +1,4 @@
+// Raises the events for the files that a standard tool has changed.
 import type { ToolCallContext } from "../../index.js"
 import { getServices } from "../tools/services.ts"
 

@@ -77,24 +77,24 @@ function unexpected(line: string, expected: string): Error {
 
 /** Lines of context stay as the file has them. New lines take the ending of their neighbours. */
 export function applyHunks(path: string, text: string, hunks: Hunk[]): string {
-  const isUnended = text !== "" && !text.endsWith("\n")
+  const lacksFinalNewline = text !== "" && !text.endsWith("\n")
   const usualEnding = endingAt(text, text.length)
-  const lines = splitLines(isUnended ? text + usualEnding : text)
+  const lines = splitLines(lacksFinalNewline ? text + usualEnding : text)
   let result = ""
-  let next = 0
+  let nextLine = 0
   for (const hunk of hunks) {
-    const start = locate(path, lines, hunk, next)
-    result += lines.slice(next, start).join("")
-    next = start
+    const start = locate(path, lines, hunk, nextLine)
+    result += lines.slice(nextLine, start).join("")
+    nextLine = start
     const ending = endingAt(lines[start] ?? usualEnding, 0)
     for (const line of hunk.lines) {
       if (line.startsWith("+")) result += line.slice(1) + ending
-      else if (line.startsWith("-")) next++
-      else result += lines[next++]
+      else if (line.startsWith("-")) nextLine++
+      else result += lines[nextLine++]
     }
   }
-  result += lines.slice(next).join("")
-  return isUnended ? withoutEnding(result) : result
+  result += lines.slice(nextLine).join("")
+  return lacksFinalNewline ? withoutEnding(result) : result
 }
 
 function locate(path: string, lines: string[], { anchors, lines: changes, isAtEnd }: Hunk, from: number): number {

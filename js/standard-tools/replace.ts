@@ -22,24 +22,24 @@ export function replaceText(content: string, oldString: string, newString: strin
     throw new Error("Found multiple matches for oldString. Provide more surrounding context to make the match unique.")
 
   let result = ""
-  let copied = 0
+  let copiedUpTo = 0
   for (const { start, end, text } of found) {
     // Of matches that overlap, the first is replaced.
-    if (start < copied) continue
-    result += content.slice(copied, start) + text.replaceAll("\n", () => endingAt(content, start))
-    copied = end
+    if (start < copiedUpTo) continue
+    result += content.slice(copiedUpTo, start) + text.replaceAll("\n", () => endingAt(content, start))
+    copiedUpTo = end
   }
-  return result + content.slice(copied)
+  return result + content.slice(copiedUpTo)
 }
 
 /** A model does not see line endings, so either kind matches. */
 function findExactly(content: string, oldText: string, newText: string): Replacement[] {
-  const plain = toLineFeeds(content)
-  // Where in `plain` each line feed is that has lost its carriage return.
-  const shortened = Array.from(content.matchAll(/\r\n/g), ({ index }, earlier) => index - earlier)
-  const toContentOffset = (offset: number) => offset + countBelow(shortened, offset)
+  const normalized = toLineFeeds(content)
+  // The offsets in `normalized` of the line feeds that had a carriage return before them.
+  const crlfOffsets = Array.from(content.matchAll(/\r\n/g), ({ index }, earlier) => index - earlier)
+  const toContentOffset = (offset: number) => offset + countBelow(crlfOffsets, offset)
   const found = []
-  for (let at = plain.indexOf(oldText); at !== -1; at = plain.indexOf(oldText, at + 1))
+  for (let at = normalized.indexOf(oldText); at !== -1; at = normalized.indexOf(oldText, at + 1))
     found.push({ start: toContentOffset(at), end: toContentOffset(at + oldText.length), text: newText })
   return found
 }

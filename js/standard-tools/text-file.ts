@@ -43,16 +43,16 @@ export async function readTextFile(path: string): Promise<TextFile | undefined> 
   if (stats.size > MAX_TEXT_MIB * 2 ** 20)
     throw new Error(`Cannot edit ${path}: it is over the limit of ${MAX_TEXT_MIB} MiB`)
   const bytes = await readFile(path)
-  let whole: string
+  let decoded: string
   try {
-    whole = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes)
+    decoded = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes)
   } catch {
     throw new Error(
       `Cannot edit ${path}: it is not UTF-8 text, so an edit would damage it. Convert or delete it first.`,
     )
   }
-  const mark = whole.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK : ""
-  return { text: whole.slice(mark.length), mark, stats }
+  const mark = decoded.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK : ""
+  return { text: decoded.slice(mark.length), mark, stats }
 }
 
 /**

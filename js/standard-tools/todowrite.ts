@@ -1,3 +1,4 @@
+// The `todowrite` tool, which replaces a session's to-do list.
 import type { Todo, ToolDefinition } from "../../index.js"
 import { getServices } from "../tools/services.ts"
 

@@ -1,3 +1,4 @@
+// The `write` tool, which creates a file or replaces its content.
 import { resolve } from "node:path"
 import type { ToolCallContext, ToolDefinition } from "../../index.js"
 import { changingTool, type PlannedChange } from "./changing-tool.ts"

@@ -13,13 +13,16 @@ export class Builders implements SampleContext {
 
   constructor(readonly directory: string) {}
 
-  /** Lets a plugin's client find the session. Creating it would show the plugin an event that nobody sent. */
+  /**
+   * Lets a plugin's client find the sample session. Really creating the session would raise an event that the test did
+   * not send.
+   */
   sessions(host: () => Host | undefined): Backend["sessions"] {
-    const own = (id: string) => id === this.sessionID
+    const isSampleSession = (id: string) => id === this.sessionID
     return {
-      get: (id) => (own(id) ? (host()?.sessions.get(id) ?? sampleSession(this)) : undefined),
-      messages: (id) => (own(id) ? (host()?.sessions.messages(id) ?? []) : undefined),
-      todos: (id) => (own(id) ? (host()?.sessions.todos(id) ?? []) : undefined),
+      get: (id) => (isSampleSession(id) ? (host()?.sessions.get(id) ?? sampleSession(this)) : undefined),
+      messages: (id) => (isSampleSession(id) ? (host()?.sessions.messages(id) ?? []) : undefined),
+      todos: (id) => (isSampleSession(id) ? (host()?.sessions.todos(id) ?? []) : undefined),
     }
   }
 
@@ -48,10 +51,10 @@ export class Builders implements SampleContext {
       info?: Partial<SampleContext> & { id?: string }
       part?: Partial<SampleContext>
     }
-    const inner = type.startsWith("session.") ? given.info?.id : (given.info ?? given.part)?.sessionID
+    const nestedSessionID = type.startsWith("session.") ? given.info?.id : (given.info ?? given.part)?.sessionID
     return {
       ...this,
-      sessionID: given.sessionID ?? inner ?? this.sessionID,
+      sessionID: given.sessionID ?? nestedSessionID ?? this.sessionID,
       messageID: given.messageID ?? this.messageID,
     }
   }
@@ -62,10 +65,11 @@ export class Builders implements SampleContext {
  * events.
  */
 function checkSpelling(type: string): void {
-  const meant = /\d/.test(type) ? null : addon().meantName(type.toWellFormed())
-  if (!meant?.includes(".")) return
-  if (addon().hookNames().includes(meant)) throw new TypeError(`"${meant}" is a hook, and no event. Trigger it.`)
-  if (meant !== type) throw new TypeError(`OpenCode has no event "${type}". Did you mean "${meant}"?`)
+  const suggestedName = /\d/.test(type) ? null : addon().meantName(type.toWellFormed())
+  if (!suggestedName?.includes(".")) return
+  if (addon().hookNames().includes(suggestedName))
+    throw new TypeError(`"${suggestedName}" is a hook, and no event. Trigger it.`)
+  if (suggestedName !== type) throw new TypeError(`OpenCode has no event "${type}". Did you mean "${suggestedName}"?`)
 }
 
 function sample<Name extends HookName>(hook: Name, context: SampleContext): ReturnType<typeof sampleHooks>[Name] {

@@ -18,9 +18,9 @@ const VARIABLES = {
 }
 
 /** The home of the calling test, for concurrent tests. The environment variables can only name the newest home. */
-const caller = new AsyncLocalStorage<string>()
-const open: string[] = []
-let real: { homedir: () => string; env: NodeJS.ProcessEnv } | undefined
+const callerHome = new AsyncLocalStorage<string>()
+const openHomes: string[] = []
+let originalState: { homedir: () => string; env: NodeJS.ProcessEnv } | undefined
 
 export function variablesFor(home: string): Record<string, string | undefined> {
   return Object.fromEntries(Object.entries(VARIABLES).map(([name, folder]) => [name, folder && join(home, folder)]))
@@ -28,13 +28,13 @@ export function variablesFor(home: string): Record<string, string | undefined> {
 
 /** Makes `home` the process's home directory, and returns a function that undoes this. */
 export function enterHome(home: string): () => void {
-  real ??= { homedir: os.homedir, env: { ...process.env } }
-  open.push(home)
-  apply()
+  originalState ??= { homedir: os.homedir, env: { ...process.env } }
+  openHomes.push(home)
+  applyNewestHome()
   return () => {
-    if (!open.includes(home)) return
-    open.splice(open.indexOf(home), 1)
-    apply()
+    if (!openHomes.includes(home)) return
+    openHomes.splice(openHomes.indexOf(home), 1)
+    applyNewestHome()
   }
 }
 
@@ -43,24 +43,24 @@ export function enterHome(home: string): () => void {
  * home.
  */
 export function makeNewestHome(home: string): void {
-  open.push(...open.splice(open.indexOf(home), 1))
-  apply()
+  openHomes.push(...openHomes.splice(openHomes.indexOf(home), 1))
+  applyNewestHome()
 }
 
 export function runWithHome<Result>(home: string, work: () => Result): Result {
-  return caller.run(home, work)
+  return callerHome.run(home, work)
 }
 
-function apply(): void {
-  const newest = open.at(-1)
-  const { homedir, env } = real!
+function applyNewestHome(): void {
+  const newest = openHomes.at(-1)
+  const { homedir, env } = originalState!
   const values = newest ? variablesFor(newest) : env
   for (const name of Object.keys(VARIABLES)) {
     if (values[name] === undefined) delete process.env[name]
     else process.env[name] = values[name]
   }
   // Bun, and a worker thread of Node's, do not look at `process.env` for this.
-  os.homedir = newest ? () => caller.getStore() ?? open.at(-1) ?? homedir() : homedir
+  os.homedir = newest ? () => callerHome.getStore() ?? openHomes.at(-1) ?? homedir() : homedir
   syncBuiltinESMExports()
-  if (!newest) real = undefined
+  if (!newest) originalState = undefined
 }

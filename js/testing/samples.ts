@@ -64,10 +64,10 @@ function sampleModel() {
   }
 }
 
-export function sampleEvents(scene: SampleContext): { [Type in Event["type"]]?: EventOf<Type>["properties"] } {
-  const { sessionID, messageID, partID } = scene
-  const file = join(scene.directory, "index.ts")
-  const info = sampleSession(scene)
+export function sampleEvents(context: SampleContext): { [Type in Event["type"]]?: EventOf<Type>["properties"] } {
+  const { sessionID, messageID, partID } = context
+  const file = join(context.directory, "index.ts")
+  const info = sampleSession(context)
   return {
     "command.executed": { name: "test", sessionID, messageID, arguments: "" },
     "file.edited": { file },
@@ -76,10 +76,10 @@ export function sampleEvents(scene: SampleContext): { [Type in Event["type"]]?: 
     "lsp.client.diagnostics": { serverID: "typescript", path: file },
     "lsp.updated": {},
     "message.part.removed": { sessionID, messageID, partID },
-    "message.part.updated": { sessionID, part: samplePart(scene), time: Date.now() },
+    "message.part.updated": { sessionID, part: samplePart(context), time: Date.now() },
     "message.removed": { sessionID, messageID },
-    "message.updated": { sessionID, info: sampleMessage(scene) },
-    "permission.asked": sampleRequest(scene),
+    "message.updated": { sessionID, info: sampleMessage(context) },
+    "permission.asked": sampleRequest(context),
     "permission.replied": { sessionID, requestID: createId("per"), reply: "once" },
     "server.connected": {},
     "session.compacted": { sessionID },
@@ -98,11 +98,11 @@ export function sampleEvents(scene: SampleContext): { [Type in Event["type"]]?: 
   }
 }
 
-export function sampleHooks(scene: SampleContext): { [Name in HookName]: [HookInput<Name>, HookOutput<Name>] } {
-  const { sessionID, messageID, partID, callID } = scene
+export function sampleHooks(context: SampleContext): { [Name in HookName]: [HookInput<Name>, HookOutput<Name>] } {
+  const { sessionID, messageID, partID, callID } = context
   const model = sampleModel()
-  const message = sampleMessage(scene)
-  const parts = [samplePart(scene)]
+  const message = sampleMessage(context)
+  const parts = [samplePart(context)]
   const info = {
     id: providerID,
     name: "Test",
@@ -114,7 +114,7 @@ export function sampleHooks(scene: SampleContext): { [Name in HookName]: [HookIn
   // The published type nests the provider under `info`, and OpenCode passes it flat. Plugins read either.
   const chat = { sessionID, agent, model, provider: { ...info, info }, message }
   const call = { tool: "bash", sessionID, callID }
-  const permission = { ...sampleRequest(scene), type: "bash", pattern: ["ls"], title: "ls", messageID, callID }
+  const permission = { ...sampleRequest(context), type: "bash", pattern: ["ls"], title: "ls", messageID, callID }
   return {
     "chat.headers": [chat, { headers: {} }],
     "chat.message": [
@@ -130,7 +130,7 @@ export function sampleHooks(scene: SampleContext): { [Name in HookName]: [HookIn
     "experimental.session.compacting": [{ sessionID }, { context: [] }],
     "experimental.text.complete": [{ sessionID, messageID, partID }, { text: "" }],
     "permission.ask": [{ ...permission, time: message.time }, { status: "ask" }],
-    "shell.env": [{ cwd: scene.directory, sessionID, callID }, { env: {} }],
+    "shell.env": [{ cwd: context.directory, sessionID, callID }, { env: {} }],
     "tool.definition": [{ toolID: "bash" }, { description: "", parameters: {} }],
     "tool.execute.after": [
       { ...call, args: {} },

@@ -1,10 +1,13 @@
-// The option `version`, which chooses one half of a plugin that is written for several versions of OpenCode.
+// Implements the option `version`, which chooses the implementation to test in a plugin that is written for several
+// versions of OpenCode.
 import type { Host } from "../../index.js"
 import type { OpenCodeFacts } from "../dialects/dialect.ts"
 import { opencodeVersions } from "../dialects/index.ts"
 import { currentGeneration } from "../host/open.ts"
 
-/** The default is the oldest version. A plugin that is listed in its way runs whatever it is written for. */
+/**
+ * The default is the oldest version, because a plugin in its `plugin` list runs whichever version it is written for.
+ */
 export function opencodeOf(version: number | undefined): OpenCodeFacts {
   const all = opencodeVersions()
   const found = version === undefined ? all[0] : all.find((each) => each.version === version)
@@ -12,7 +15,7 @@ export function opencodeOf(version: number | undefined): OpenCodeFacts {
   return found
 }
 
-/** A test must not pass by running the other half. */
+/** A test must not pass by running the implementation for another version. */
 export function requireVersion(host: Host, version: number | undefined): void {
   const wanted = opencodeOf(version)
   const dialects = currentGeneration(host).instances.map(({ dialect }) => dialect)

@@ -1,5 +1,5 @@
-// Emits events that say which plugin refused or changed a call. Hooks are watched only while the agent listens for
-// these.
+// Emits events that say which plugin refused or changed a call. Hooks are watched only while those events have a
+// listener.
 import type { Around } from "../hooks/chains.ts"
 import type { Events } from "../hooks/events.ts"
 import { toText } from "./result.ts"

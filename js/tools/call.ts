@@ -1,5 +1,5 @@
 // The path of every tool call. `admit` runs the before hooks, validation and the permission check. Then the host or the
-// agent runs the tool. `finish` truncates the result and runs the after hooks.
+// embedding program runs the tool. `finish` truncates the result and runs the after hooks.
 import { existsSync } from "node:fs"
 import { resolve } from "node:path"
 import type { CallContext, Decision, Need, Part, ToolCallContext, ToolDefinition, ToolOutput } from "../../index.js"
@@ -37,7 +37,7 @@ export interface CallDeps extends PermissionCheckDeps, Pick<ToolServices, "env">
   traits: Pick<DialectTraits, "needsCaller" | "redirectsCalls">
 }
 
-/** All that is needed of a tool to judge its calls. */
+/** The parts of a tool that are needed to check its calls. */
 export interface Tool {
   id: string
   definition: Pick<ToolDefinition, "permission"> & ToolOptions & MaybeFileTool
@@ -45,7 +45,7 @@ export interface Tool {
   from?: { source: string }
 }
 
-/** Gives the tool of the name that the before hooks have left, or throws. */
+/** Looks up a tool by name after the before hooks, which may have redirected the call. Throws if there is none. */
 type FindTool = (name: string) => Tool
 
 export class ToolCall {
@@ -76,8 +76,8 @@ export class ToolCall {
         policy.defaultAgent(),
       abort: call.abort ?? closed,
     }
-    const misspelt = typeof call.agent === "string" && policy.misspeltAgent(call.agent)
-    if (misspelt) report(misspelt)
+    const misspeltAgentWarning = typeof call.agent === "string" && policy.misspeltAgent(call.agent)
+    if (misspeltAgentWarning) report(misspeltAgentWarning)
     this.#deps = deps
     this.#tool = tool
     this.#pending = pending?.part
@@ -101,10 +101,10 @@ export class ToolCall {
       const declared = this.#declaredNeeds(args)
       if (!(declared instanceof Promise)) return this.#permissionCheck.check(args, toNeedList(declared))
       declared.catch(() => {})
-      const byName = this.#permissionCheck.check(args, [])
-      return byName.action === "allow" ? { action: "ask" } : byName
+      const decisionByName = this.#permissionCheck.check(args, [])
+      return decisionByName.action === "allow" ? { action: "ask" } : decisionByName
     } catch {
-      // A call would be refused with this error.
+      // A real call would fail with this error, so the decision is "deny".
       return { action: "deny" }
     }
   }
@@ -113,7 +113,7 @@ export class ToolCall {
   async admit(given: unknown, find: FindTool, earlier?: Promise<unknown>): Promise<Record<string, unknown>> {
     const part = new ToolPart(this.#deps.sessions, this.#tool.id, this.context, given, this.#pending)
     this.#part = part
-    const before = await this.#attempt(async () => {
+    const before = await this.#endOnFailure(async () => {
       if (earlier) await earlier
       this.context.abort.throwIfAborted()
       this.#requireSwitchedOn()
@@ -178,10 +178,10 @@ export class ToolCall {
     )
   }
 
-  /** Work between the before hooks and the after hooks. A failure goes through `tool.execute.failed`. */
+  /** Runs the work between the before hooks and the after hooks. A failure goes through `tool.execute.failed`. */
   run<Result>(work: () => Promise<Result>): Promise<Result> {
-    if (!this.#deps.isHooked("tool.execute.failed")) return this.#attempt(work)
-    return this.#attempt(() =>
+    if (!this.#deps.isHooked("tool.execute.failed")) return this.#endOnFailure(work)
+    return this.#endOnFailure(() =>
       work().catch(async (error: unknown) => {
         if (this.context.abort.aborted) throw error
         const given = describeThrown(error)
@@ -198,7 +198,7 @@ export class ToolCall {
   async finish(returned: unknown, deps: CallDeps = this.#deps, mayTruncate = true): Promise<ToolOutput> {
     const part = this.#part!
     const args = this.#args
-    const { title, output, metadata, attachments } = await this.#attempt(async () => {
+    const { title, output, metadata, attachments } = await this.#endOnFailure(async () => {
       const given = toOutput(returned, part.reported)
       const filtered = isFinal(returned) ? given : this.#filterSearchResult(given)
       // Truncation would lose the dialect's own form of the result, so it waits until the hooks have seen that.
@@ -214,12 +214,12 @@ export class ToolCall {
     return part.complete({ ...texts, metadata: metadata ?? {}, ...(attachments && { attachments }) })
   }
 
-  /** Comes first, so that neither the saved output nor a hook gets a protected file's lines. */
+  /** Runs before truncation and the hooks, so that neither a saved output nor a hook gets a protected file's lines. */
   #filterSearchResult(result: ToolOutput): ToolOutput {
     if (this.#tool.id !== "grep") return result
     const { directory, worktree } = this.context
     const { path, pattern } = this.#args
-    // Tools differ in what a relative name starts at.
+    // Different `grep` tools report paths relative to different folders.
     const bases = [directory, worktree, resolve(directory, typeof path === "string" ? path : ".")]
     return withoutProtectedFiles(result, (file) => {
       const candidates = [...new Set(bases.map((base) => resolve(base, file)))]
@@ -233,7 +233,7 @@ export class ToolCall {
   }
 
   /** A failure, or the caller's abort, ends the call. */
-  async #attempt<Result>(work: () => Promise<Result>): Promise<Result> {
+  async #endOnFailure<Result>(work: () => Promise<Result>): Promise<Result> {
     try {
       return await (this.#abort ? unlessAborted(this.#abort, work()) : work())
     } catch (error) {
@@ -246,9 +246,10 @@ export class ToolCall {
     const { events } = this.#deps
     return (hook, input, output, around) => {
       if (this.#deps.traits.needsCaller && isRecord(input)) withSignal(input, this.context.abort)
-      const outer = attributeChanges(events, hook, this.#input(), output as object)
-      const both: Around | undefined = outer && around && ((owner, run) => outer(owner, () => around(owner, run)))
-      return trigger(hook, input, output, both ?? outer ?? around)
+      const attribution = attributeChanges(events, hook, this.#input(), output as object)
+      const combined: Around | undefined =
+        attribution && around && ((owner, run) => attribution(owner, () => around(owner, run)))
+      return trigger(hook, input, output, combined ?? attribution ?? around)
     }
   }
 

@@ -12,10 +12,10 @@ export function coerceToSchema(value: unknown, schema: unknown): unknown {
     const singleItem = coerceToSchema(value, items)
     return singleItem !== null && isRecord(items) && typeof singleItem === items.type ? [singleItem] : value
   }
-  const wanted = type === "integer" ? "number" : type
-  return (wanted === "number" || wanted === "boolean") && typeof parseIfJson(value) === wanted
-    ? parseIfJson(value)
-    : value
+  const expectedType = type === "integer" ? "number" : type
+  if (expectedType !== "number" && expectedType !== "boolean") return value
+  const parsed = parseIfJson(value)
+  return typeof parsed === expectedType ? parsed : value
 }
 
 function coerceFields(value: Record<string, unknown>, schema: JsonSchema): object {
@@ -24,9 +24,9 @@ function coerceFields(value: Record<string, unknown>, schema: JsonSchema): objec
   const fields = Object.entries(value).flatMap(([key, field]) => {
     if (!isRecord(properties) || !Object.hasOwn(properties, key)) return isClosed ? [] : [[key, field]]
     const property = properties[key]
-    const isLeftOut =
+    const isOptionalNull =
       field === null && isRecord(property) && typeof property.type === "string" && ![required].flat().includes(key)
-    return isLeftOut ? [] : [[key, coerceToSchema(field, properties[key])]]
+    return isOptionalNull ? [] : [[key, coerceToSchema(field, properties[key])]]
   })
   return Object.fromEntries(fields)
 }

@@ -1,4 +1,5 @@
-// What a standard tool can tell the host about a call before it runs, and the order that this gives the calls of a reply.
+// Orders the file tools' calls within one model reply. A standard tool declares which paths a call uses, and calls that
+// conflict run in turn.
 import { sep } from "node:path"
 import type { ToolCallContext } from "../../index.js"
 

@@ -31,7 +31,9 @@ export function withFolderInstructions(
   const instructions = policy
     .instructionsAbove(resolve(context.directory, path).toWellFormed())
     .filter(({ source }) => mayRead(guard, source))
-    .filter(({ source }) => !isInHistory(sessions, context.sessionID, source) && claim(sessions, context, source))
+    .filter(
+      ({ source }) => !isInHistory(sessions, context.sessionID, source) && claimFirstSend(sessions, context, source),
+    )
   if (instructions.length === 0) return result
 
   const entries = instructions.map(({ source, text }) => `Instructions from: ${source}\n${text}`)
@@ -42,7 +44,7 @@ export function withFolderInstructions(
   }
 }
 
-/** A rule that asks about every file has been answered for this call. One that singles this file out has not. */
+/** A rule that asks about every file was already answered for this call. A rule for this particular file was not. */
 function mayRead(guard: PermissionCheck, file: string): boolean {
   const { action, rule } = guard.check({}, [{ permission: "read", patterns: [file] }])
   return action === "allow" || (action === "ask" && rule?.pattern === "*")
@@ -65,7 +67,7 @@ function isInHistory(sessions: History, sessionID: string, file: string): boolea
  * Says whether this call is the first to send the file. The calls of one reply run side by side, before any of them is
  * stored. Where the host stores no messages at all, the claim lasts for the session.
  */
-function claim(sessions: History, { sessionID, messageID }: ToolCallContext, file: string): boolean {
+function claimFirstSend(sessions: History, { sessionID, messageID }: ToolCallContext, file: string): boolean {
   const claims = claimsByHost.get(sessions) ?? new BoundedMap<string, true>(MAX_CLAIMS)
   claimsByHost.set(sessions, claims)
   const isStored = sessions.message(sessionID, messageID) !== undefined

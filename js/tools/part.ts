@@ -46,7 +46,7 @@ export function isSwitchedOff(store: PartStore, id: string, { sessionID, message
   return !isOffered(store.get(sessionID), prompt?.role === "user" ? prompt : {})({ id })
 }
 
-/** Advice about `onPermission` is for the agent's developer. Other help tells the model what to try. */
+/** Help about `onPermission` is for the embedding program's developer, so the model does not get it. */
 function describeForModel(error: unknown): string {
   const isUnanswered = error instanceof HostError && error.code === "permission-unanswered"
   if (isUnanswered && error.diagnostic.help?.includes("onPermission")) return error.diagnostic.message

@@ -1,5 +1,5 @@
-// Tools of plugins that run in another process. A schema is code, so it stays there: the host gets the names of the
-// arguments, and asks for the rest.
+// Wraps the tools of plugins that run in another process. A schema is code, so it stays in that process: the host gets
+// the argument names, and makes a remote call for the rest.
 import type { ToolCallContext, ToolDefinition } from "../../index.js"
 import { describeThrown, hostError } from "../diagnostics/error.ts"
 import { validateDefinition, type Checker, type Portable } from "./definition.ts"
@@ -11,7 +11,7 @@ interface HostCallbacks {
   host: Pick<ToolCallContext, "ask" | "metadata">
 }
 
-const ENDED = {
+const CALLBACKS_AFTER_RETURN = {
   ask: () => Promise.reject(hostError("permission-rejected", "the tool asked for a permission after it had returned")),
   metadata() {},
 }
@@ -19,10 +19,10 @@ const ENDED = {
 export function portableHooks(hooks: ReadonlyMap<string, unknown>): ReadonlyMap<string, unknown> {
   const tools = hooks.get("tool")
   if (!isRecord(tools)) return hooks
-  return new Map(hooks).set("tool", Object.fromEntries(Object.keys(tools).map((id) => [id, portable(tools, id)])))
+  return new Map(hooks).set("tool", Object.fromEntries(Object.keys(tools).map((id) => [id, toPortableTool(tools, id)])))
 }
 
-function portable(tools: Record<string, unknown>, id: string): Portable {
+function toPortableTool(tools: Record<string, unknown>, id: string): Portable {
   try {
     const definition = validateDefinition(tools[id])
     const { description, permission, annotations } = definition
@@ -46,15 +46,15 @@ function portable(tools: Record<string, unknown>, id: string): Portable {
 }
 
 /**
- * A listener on `abort` lives as long as the host's signal, which lives as long as `ask` can be called. No collector sees
- * a cycle between two processes, so the tool gets functions that let go of the host's once it has returned.
+ * Runs a tool, and then drops its references to the host's callbacks. A listener on `abort` and the remote `ask` keep
+ * each other alive, and no garbage collector sees a cycle that spans two processes.
  */
 async function execute(definition: ToolDefinition, args: unknown, given: ToolCallContext): Promise<unknown> {
   const callbacks: HostCallbacks = { host: given }
   try {
     return await definition.execute(args, { ...given, ...forwardTo(callbacks) })
   } finally {
-    callbacks.host = ENDED
+    callbacks.host = CALLBACKS_AFTER_RETURN
   }
 }
 
@@ -71,7 +71,7 @@ export function portableOutput(hook: string, [, output]: unknown[]): Promise<voi
 async function describeSchemas(output: Record<string, unknown>): Promise<void> {
   for (const key of ["parameters", "jsonSchema"]) {
     const schema = output[key]
-    // One that the host sent is a plain copy by now.
+    // A Zod type that came from the host is only a plain copy here, and cannot be converted.
     if (isZod(schema) && schema.constructor !== Object) output[key] = await zodSchema(schema)
   }
 }

@@ -26,7 +26,7 @@ const TRANSFORM = "tools.transform" satisfies InternalHook
 /** The tools at one moment. It is replaced when a dynamic tool is added or removed. */
 class Snapshot {
   tools = new Map<string, RegisteredTool>()
-  /** The names that a transform removed. The agent may have a tool of such a name that it never registered. */
+  /** The names that a transform removed. The embedding program may have such a tool without having registered it. */
   removed = new Set<string>()
   transforming: Promise<void> | undefined
 }
@@ -36,17 +36,21 @@ export class ToolRegistry {
   /** The failure of each plugin whose transform threw. */
   readonly faults = new Map<Owner, Diagnostic>()
   readonly #deps: CallDeps
-  readonly #agentSources: ToolSource[]
+  readonly #embedderSources: ToolSource[]
   readonly #projectSources: ToolSource[]
   readonly #dynamicTools: DynamicTools
   #dynamicSources: readonly ToolSource[]
   #snapshot: Snapshot
 
-  /** The agent's tools, then the project's, weakest first. */
-  constructor(deps: CallDeps, dynamicTools: DynamicTools, [agentTools, ...project]: [ToolSource, ...ToolSource[]]) {
+  /** The sources are the embedding program's tools and then the project's, in order of rising priority. */
+  constructor(
+    deps: CallDeps,
+    dynamicTools: DynamicTools,
+    [embedderTools, ...projectSources]: [ToolSource, ...ToolSource[]],
+  ) {
     this.#deps = deps
-    this.#agentSources = [{ source: "builtin", tools: { skill: skillTool(deps.policy) } }, agentTools]
-    this.#projectSources = project
+    this.#embedderSources = [{ source: "builtin", tools: { skill: skillTool(deps.policy) } }, embedderTools]
+    this.#projectSources = projectSources
     this.#dynamicTools = dynamicTools
     this.#dynamicSources = dynamicTools.sources
     this.#snapshot = this.#collectTools((diagnostic) => this.diagnostics.push(diagnostic))
@@ -62,15 +66,15 @@ export class ToolRegistry {
 
   /** Resolves once the transforms have run on the current set of tools. */
   async transformed(): Promise<void> {
-    let done: Snapshot | undefined
-    while (done !== this.current) {
+    let transformedSnapshot: Snapshot | undefined
+    while (transformedSnapshot !== this.current) {
       const snapshot = this.#snapshot
       snapshot.transforming ??= this.#transform(snapshot).catch((error: unknown) => {
         snapshot.transforming = undefined
         throw error
       })
       await snapshot.transforming
-      done = snapshot
+      transformedSnapshot = snapshot
     }
   }
 
@@ -82,19 +86,22 @@ export class ToolRegistry {
     return [...this.current.tools.values()].flatMap(({ id, from }) => (from.plugin === plugin ? id : []))
   }
 
-  /** The id of the tool that a model meant, by the name that it was sent or in another case. Else the name itself. */
-  resolveName(called: string): string {
+  /**
+   * Returns the id of the tool that a model meant, allowing for its wire name and another case. An unknown name is
+   * returned unchanged.
+   */
+  resolveName(calledName: string): string {
     const { tools } = this.current
-    if (typeof called !== "string" || tools.has(called)) return called
+    if (typeof calledName !== "string" || tools.has(calledName)) return calledName
     const ids = new Map(Array.from(tools.keys(), (id) => [wireName(id), id]))
-    const lower = called.toWellFormed().toLowerCase()
-    return ids.get(closestName([...ids.keys()], called) ?? "") ?? (addon().isMapped(lower) ? lower : called)
+    const lower = calledName.toWellFormed().toLowerCase()
+    return ids.get(closestName([...ids.keys()], calledName) ?? "") ?? (addon().isMapped(lower) ? lower : calledName)
   }
 
   #collectTools(report: Report): Snapshot {
     const snapshot = new Snapshot()
     const ofKind = (kind: string) => this.#dynamicSources.filter(({ source }) => source === kind)
-    for (const from of [...ofKind("mcp"), ...this.#agentSources, ...ofKind("builtin"), ...this.#projectSources])
+    for (const from of [...ofKind("mcp"), ...this.#embedderSources, ...ofKind("builtin"), ...this.#projectSources])
       for (const id of Object.keys(from.tools ?? {}))
         register(snapshot.tools, id, from, report, () => toRegistered(id, from.tools[id], from))
     return snapshot
@@ -102,13 +109,13 @@ export class ToolRegistry {
 
   async #transform(snapshot: Snapshot): Promise<void> {
     const { trigger, report } = this.#deps
-    const listed = await Promise.all(Array.from(snapshot.tools.values(), (tool) => toEditable(tool, this.#deps)))
+    const editableTools = await Promise.all(Array.from(snapshot.tools.values(), (tool) => toEditable(tool, this.#deps)))
     const output = { edits: {} as ToolEdits }
     const authors = new Map<string, Owner>()
-    await trigger(TRANSFORM, { tools: listed }, output, async (owner, run) => {
+    await trigger(TRANSFORM, { tools: editableTools }, output, async (owner, run) => {
       const before = { ...output.edits }
       await run().catch((error: unknown) => {
-        // A failure of the host, such as a crashed child, may be temporary. The next call tries again.
+        // A failure of the host, such as a crashed child process, may be temporary. The next call tries again.
         if (error instanceof HostError) throw error
         const message = `the tool transform of ${owner.name} failed, and is not applied: ${describeThrown(error)}`
         const fault: Diagnostic = {
@@ -156,11 +163,11 @@ function register(
   id: string,
   from: ToolSource,
   report: Report,
-  make: () => RegisteredTool | null,
+  createTool: () => RegisteredTool | null,
 ): void {
   if (tools.get(id)?.from.isFinal && from.source !== "builtin") return report(cannotReplaceWarning(id, from))
   try {
-    const tool = make()
+    const tool = createTool()
     if (tool) tools.set(id, tool)
     else tools.delete(id)
     for (const name of tool?.parameters.ignored ?? []) report(untypedArgumentWarning(id, name, from))
@@ -169,16 +176,16 @@ function register(
   }
 }
 
-function toRegistered(id: string, given: unknown, from: ToolSource): RegisteredTool {
-  const definition = validateDefinition(given)
+function toRegistered(id: string, rawDefinition: unknown, from: ToolSource): RegisteredTool {
+  const definition = validateDefinition(rawDefinition)
   return { id, definition, parameters: createChecker(definition), from }
 }
 
 function applyEdit(old: RegisteredTool, edit: ToolEdit): RegisteredTool {
   const execute: ToolDefinition["execute"] = (args, context) => old.definition.execute(args, context)
   const definition = validateDefinition({ ...old.definition, execute, ...edit })
-  const hasOtherSchema = edit.args ?? edit.parameters
-  return { ...old, definition, ...(hasOtherSchema && { parameters: createChecker(validateDefinition(edit)) }) }
+  const replacementSchema = edit.args ?? edit.parameters
+  return { ...old, definition, ...(replacementSchema && { parameters: createChecker(validateDefinition(edit)) }) }
 }
 
 async function toEditable({ id, definition, parameters }: RegisteredTool, deps: CallDeps): Promise<EditableTool> {

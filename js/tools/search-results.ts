@@ -14,27 +14,30 @@ const CLOSING_NOTE = /^\((Results|Some paths)\b/
 /** Nothing shows that a file was left out: that would tell whether a guess at its content was right. */
 export function withoutProtectedFiles(result: ToolOutput, mayShow: (file: string) => boolean): ToolOutput {
   const lines = result.output.split("\n")
-  const kept: string[] = []
+  const keptLines: string[] = []
   let isShown = true
-  let removed = 0
+  let removedCount = 0
   for (const [index, line] of lines.entries()) {
     const file = MATCH.test(lines[index + 1] ?? "") ? FILE.exec(line)?.[1] : undefined
     if (file !== undefined) isShown = mayShow(file)
-    if (isShown || CLOSING_NOTE.test(line)) kept.push(line)
-    else if (MATCH.test(line)) removed++
+    if (isShown || CLOSING_NOTE.test(line)) keptLines.push(line)
+    else if (MATCH.test(line)) removedCount++
   }
-  if (removed === 0) return result
+  if (removedCount === 0) return result
 
-  const shown = kept.filter((line) => MATCH.test(line)).length
-  const text = kept.join("\n").trimEnd()
-  const recounted = text.replace(COUNT, (_, count: string) => `Found ${Math.max(shown, Number(count) - removed)} match`)
+  const shownCount = keptLines.filter((line) => MATCH.test(line)).length
+  const text = keptLines.join("\n").trimEnd()
+  const recounted = text.replace(
+    COUNT,
+    (_, count: string) => `Found ${Math.max(shownCount, Number(count) - removedCount)} match`,
+  )
   // The tool's other fields may repeat what it found.
   const truncated = isRecord(result.metadata) ? result.metadata.truncated : undefined
   return {
     title: result.title,
-    output: shown === 0 ? "No files found" : recounted,
+    output: shownCount === 0 ? "No files found" : recounted,
     metadata: {
-      matches: shown === 0 ? 0 : Number(COUNT.exec(recounted)?.[1] ?? shown),
+      matches: shownCount === 0 ? 0 : Number(COUNT.exec(recounted)?.[1] ?? shownCount),
       ...(typeof truncated === "boolean" && { truncated }),
     },
   }

@@ -29,7 +29,7 @@ const FINAL = Symbol("final result")
 /** By the context's `ask`, which is made for one call, and survives when a wrapping tool copies the context. */
 const servicesByCall = new WeakMap<ToolCallContext["ask"], ToolServices>()
 
-/** A context that has services keeps them. One that has been through an isolated plugin has none, and gets them again. */
+/** Attaches services to a context that has none, such as a context that has passed through an isolated plugin. */
 export function withServices(context: ToolCallContext, services: ToolServices): ToolCallContext {
   if (!servicesByCall.has(context.ask)) servicesByCall.set(context.ask, services)
   return context

@@ -1,11 +1,12 @@
-// A package as it would be published. The package manager knows best what `files` and the ignore files mean.
+// Packs a package as it would be published. The package manager does it, since it knows what `files` and the ignore
+// files mean.
 import { once } from "node:events"
 import { readdirSync } from "node:fs"
 import { join } from "node:path"
 import { text } from "node:stream/consumers"
 import { hostError } from "../../diagnostics/error.ts"
 
-/** Runs none of the package's scripts. Gives the tarball, which is all that the empty `destination` then holds. */
+/** Returns the tarball's path. `destination` must be empty. None of the package's scripts run. */
 export async function pack(folder: string, destination: string, signal: AbortSignal): Promise<string> {
   const { default: spawn } = await import("cross-spawn")
   const [program, ...args] = process.versions.bun
@@ -16,10 +17,12 @@ export async function pack(folder: string, destination: string, signal: AbortSig
     stdio: ["ignore", "ignore", "pipe"],
     signal,
   })
-  const [complaint] = await Promise.all([text(packer.stderr!), once(packer, "close")]).catch((error) => [String(error)])
+  const [errorOutput] = await Promise.all([text(packer.stderr!), once(packer, "close")]).catch((error) => [
+    String(error),
+  ])
   const [tarball] = readdirSync(destination)
   if (tarball) return join(destination, tarball)
-  const cause = complaint!.replace(/^npm error |^.*A complete log.*/gm, "").trim()
+  const cause = errorOutput!.replace(/^npm error |^.*A complete log.*/gm, "").trim()
   throw hostError(
     "pack-failed",
     `${folder} cannot be packed: ${cause}`,

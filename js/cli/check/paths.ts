@@ -1,32 +1,36 @@
-// A verdict is reached on an installed copy, and is read by someone who has the package's folder open.
+// Rewrites the paths in a verdict. The check runs on a temporary installed copy, but the author needs paths in the
+// package's own folder.
 import { join, relative } from "node:path"
 import type { Diagnostic } from "../../../index.js"
 import { addon } from "../../native/addon.ts"
 import { mapText } from "../style.ts"
 import type { Subject } from "./subject.ts"
 
-const MISSING = /its entry `(.+)` does not exist|Cannot find module '(\..*)'/
+const MISSING_FILE_MESSAGE = /its entry `(.+)` does not exist|Cannot find module '(\..*)'/
 
 export function inAuthorsTerms<Verdict extends { diagnostics: Diagnostic[] }>(
   { kind, path, spec, project }: Subject,
   verdict: Verdict,
 ): Verdict {
-  const listing = join(project.directory, "opencode.json")
+  const configFile = join(project.directory, "opencode.json")
   const name = spec.split("@file:")[0]!
-  const copy = new RegExp(`${literal(project.home)}\\S*?${literal(join("/node_modules", name))}(?![\\w.-])`, "g")
-  const moved = mapText(verdict, (text) =>
-    kind === "package" ? text.replace(copy, () => path).replaceAll(spec, name) : text,
+  const installedPath = new RegExp(
+    `${escapeRegExp(project.home)}\\S*?${escapeRegExp(join("/node_modules", name))}(?![\\w.-])`,
+    "g",
   )
-  const diagnostics = moved.diagnostics.map(({ line, column, excerpt, ...each }) => {
-    if (each.file !== listing) return unpublished(path, { ...each, line, column, excerpt })
-    return unpublished(path, { ...each, file: kind === "package" ? join(path, "package.json") : path })
+  const rewritten = mapText(verdict, (text) =>
+    kind === "package" ? text.replace(installedPath, () => path).replaceAll(spec, name) : text,
+  )
+  const diagnostics = rewritten.diagnostics.map(({ line, column, excerpt, ...each }) => {
+    if (each.file !== configFile) return withUnpublishedHelp(path, { ...each, line, column, excerpt })
+    return withUnpublishedHelp(path, { ...each, file: kind === "package" ? join(path, "package.json") : path })
   })
-  return { ...moved, diagnostics }
+  return { ...rewritten, diagnostics }
 }
 
-/** A file that the copy lacks, and the folder has, needs another remedy than one that was never made. */
-function unpublished(folder: string, diagnostic: Diagnostic): Diagnostic {
-  const [, entry, imported] = MISSING.exec(diagnostic.message) ?? []
+/** If the author's folder has a file that the installed copy lacks, the help says to publish that file. */
+function withUnpublishedHelp(folder: string, diagnostic: Diagnostic): Diagnostic {
+  const [, entry, imported] = MISSING_FILE_MESSAGE.exec(diagnostic.message) ?? []
   const specifier = entry ? `./${entry}` : imported
   const found = specifier && diagnostic.file && new (addon().Resolver)(true).resolve(specifier, diagnostic.file, false)
   if (!found || !("file" in found)) return diagnostic
@@ -34,6 +38,6 @@ function unpublished(folder: string, diagnostic: Diagnostic): Diagnostic {
   return { ...diagnostic, help }
 }
 
-function literal(text: string): string {
+function escapeRegExp(text: string): string {
   return text.replace(/[^\w\s]/g, "\\$&")
 }

@@ -1,4 +1,5 @@
-// What one version of OpenCode makes of a plugin: it is listed as that version's, loaded under audit, and examined.
+// Decides whether one version of OpenCode would load a plugin. The plugin is listed as that version lists it, loaded
+// under the audit, and examined.
 import type { Diagnostic, HostOptions, PluginInfo } from "../../../index.js"
 import type { OpenCodeFacts } from "../../dialects/dialect.ts"
 import { inspectionOf } from "../../dialects/inspection.ts"
@@ -10,7 +11,7 @@ import type { Subject } from "./subject.ts"
 
 export interface Verdict extends Pick<PluginInfo, "entry" | "hooks" | "tools"> {
   version: number
-  /** Also true if it fails too early to show which version it is written for. */
+  /** Whether the plugin is written for this version. Also true if it fails too early to tell. */
   intended: boolean
   loads: boolean
   /** Why it does not load, in one line. */
@@ -35,16 +36,17 @@ export async function judge(
     onLog,
   })
   // A verdict does not depend on how busy the machine is.
-  const counts = (each: Diagnostic) => each.code !== "slow" && !(subject.kind === "file" && isOfItsPlace(each))
-  const own = await inspectionOf(currentGeneration(host).instances)?.describe()
-  const found = (await examine(host)).filter(counts)
+  const isRelevant = (each: Diagnostic) =>
+    each.code !== "slow" && !(subject.kind === "file" && isAboutFileLocation(each))
+  const inspection = await inspectionOf(currentGeneration(host).instances)?.describe()
+  const found = (await examine(host)).filter(isRelevant)
   const plugin = host.plugins[0]!
-  const traps = own?.traps.map((trap) => ({ ...trap, plugin: plugin.spec, file: plugin.entry })) ?? []
-  const verdict = toVerdict(opencode, { ...plugin, hooks: own?.hooks ?? plugin.hooks }, [...found, ...traps])
+  const traps = inspection?.traps.map((trap) => ({ ...trap, plugin: plugin.spec, file: plugin.entry })) ?? []
+  const verdict = toVerdict(opencode, { ...plugin, hooks: inspection?.hooks ?? plugin.hooks }, [...found, ...traps])
   return inAuthorsTerms(subject, verdict)
 }
 
-/** Adds the traps that show only in the author's folder, or only beside the other verdicts. */
+/** Adds the silent mistakes that show only in the author's folder, or only by comparing the versions' verdicts. */
 export async function addTraps({ kind, path }: Subject, opencode: OpenCodeFacts, verdicts: Verdict[]): Promise<void> {
   const verdict = verdicts.find(({ version }) => version === opencode.version)
   if (!verdict?.loads || !verdict.entry || !opencode.findTraps) return
@@ -60,7 +62,7 @@ function toVerdict(
   diagnostics: Diagnostic[],
 ): Verdict {
   const { status, entry, hooks, tools } = plugin
-  const unintended = (reason?: string) => ({
+  const unintendedVerdict = (reason?: string) => ({
     version,
     intended: false,
     loads: false,
@@ -72,7 +74,7 @@ function toVerdict(
   const skip =
     status === "skipped" ? diagnostics.find(({ code }) => ["unsupported", "plugin-engine"].includes(code)) : undefined
   const mismatch = whyNotWrittenFor(plugin, skip?.stage)
-  if (mismatch || skip) return unintended(mismatch ?? plugin.reason)
+  if (mismatch || skip) return unintendedVerdict(mismatch ?? plugin.reason)
 
   const fault = diagnostics.find(({ code }) => ["opencode-refuses", "plugin-failed"].includes(code))
   const reason = (fault?.message ?? plugin.reason)?.split("\n")[0]
@@ -81,6 +83,6 @@ function toVerdict(
 }
 
 /** A file is judged as it would be in a plugin folder, wherever it lies now. */
-function isOfItsPlace({ code, stage }: Diagnostic): boolean {
+function isAboutFileLocation({ code, stage }: Diagnostic): boolean {
   return code.startsWith("opencode-") && stage === "resolve"
 }

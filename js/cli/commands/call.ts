@@ -9,18 +9,18 @@ import { mapText } from "../style.ts"
 
 export async function call(context: Context, tool: string, args: object = {}): Promise<boolean> {
   const { flags, stopped } = context
-  let answers: AsyncIterator<string> | undefined
-  let unasked: PermissionRequest | undefined
+  let inputLines: AsyncIterator<string> | undefined
+  let unansweredRequest: PermissionRequest | undefined
 
   async function onPermission(request: PermissionRequest): Promise<Reply> {
     if (flags.yes) return "once"
     if (!context.interactive) {
-      unasked = request
+      unansweredRequest = request
       return "reject"
     }
     context.note(describeRequest(request), (page, shown) => `${page.paint("yellow", "Allow")} ${shown}? [y/N]`)
-    answers ??= createInterface(process.stdin)[Symbol.asyncIterator]()
-    return /^y(es)?$/i.test((await answers.next()).value?.trim() ?? "") ? "once" : "reject"
+    inputLines ??= createInterface(process.stdin)[Symbol.asyncIterator]()
+    return /^y(es)?$/i.test((await inputLines.next()).value?.trim() ?? "") ? "once" : "reject"
   }
 
   context.showLogs()
@@ -33,10 +33,10 @@ export async function call(context: Context, tool: string, args: object = {}): P
     process.stdout.write(text.endsWith("\n") ? text : `${text}\n`)
     return true
   } catch (error) {
-    if (!unasked) throw error
+    if (!unansweredRequest) throw error
     throw hostError(
       "permission-unasked",
-      `permission ${describeRequest(unasked)} needs approval, and there is no terminal to ask in`,
+      `permission ${describeRequest(unansweredRequest)} needs approval, and there is no terminal to ask in`,
       "Pass --yes to approve it.",
     )
   }

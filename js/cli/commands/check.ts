@@ -13,7 +13,7 @@ export async function check(context: Context, path: string): Promise<boolean> {
   const { directory, flags, stopped } = context
   const project = new TemporaryProject()
   const verdicts: Verdict[] = []
-  // The host would speak of the temporary copy.
+  // The host's own log entries would name paths in the temporary copy.
   const onLog = (entry: LogEntry) => entry.service !== SERVICE && context.log(entry)
   try {
     const subject = await stage(resolve(directory, path), project, stopped)
@@ -25,9 +25,9 @@ export async function check(context: Context, path: string): Promise<boolean> {
     await project.remove()
   }
   context.print({ verdicts }, render)
-  const isSound = ({ loads, diagnostics }: Verdict) => loads && !(flags.strict && diagnostics.length > 0)
+  const passes = ({ loads, diagnostics }: Verdict) => loads && !(flags.strict && diagnostics.length > 0)
   const intended = verdicts.filter((verdict) => verdict.intended)
-  return intended.length > 0 && intended.every(isSound)
+  return intended.length > 0 && intended.every(passes)
 }
 
 function render(page: Page, { verdicts }: { verdicts: Verdict[] }): string {

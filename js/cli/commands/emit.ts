@@ -1,4 +1,4 @@
-// `emit`: one event, with sample properties, and what each plugin did about it.
+// Implements `emit`, which sends one event with sample properties, and shows what each plugin did in response.
 import type { Event } from "../../../index.js"
 import { currentGeneration } from "../../host/open.ts"
 import { Builders } from "../../testing/builders.ts"

@@ -21,7 +21,8 @@ export async function list(context: Context, kind?: ListKind): Promise<boolean> 
   const agent = context.flags.agent === undefined ? undefined : chooseAgent(host, context.flags.agent)
   const kinds = kind ? [kind] : listKinds
   const listing: Listing = {}
-  for (const each of kinds) Object.assign(listing, { [each]: await context.unlessStopped(gather(host, each, agent)) })
+  for (const each of kinds)
+    Object.assign(listing, { [each]: await context.unlessStopped(listItems(host, each, agent)) })
 
   context.print(listing, (page, shown) => {
     const table = (each: ListKind) =>
@@ -31,7 +32,7 @@ export async function list(context: Context, kind?: ListKind): Promise<boolean> 
   return true
 }
 
-async function gather(host: Host, kind: ListKind, agent: string | undefined): Promise<Listing[ListKind]> {
+async function listItems(host: Host, kind: ListKind, agent: string | undefined): Promise<Listing[ListKind]> {
   if (kind === "plugins") return host.plugins
   if (kind === "tools") return host.tools({ agent })
   if (kind === "skills") return host.skills({ agent })

@@ -1,4 +1,5 @@
-// The `sessions` command shows and edits what a database file holds, in all its scopes. It opens no host, so it runs no plugin.
+// The `sessions` command shows and edits what a database file holds, in all its scopes. It opens no host, so it runs no
+// plugin.
 import { existsSync, realpathSync } from "node:fs"
 import { isAbsolute, resolve } from "node:path"
 import type { Connection, Part, Session, StoredMessage } from "../../../index.js"
@@ -23,7 +24,7 @@ interface OpenScope {
   grants: StoredApprovals
 }
 
-interface Found {
+interface FoundSession {
   project: OpenScope
   info: Session
 }
@@ -161,7 +162,7 @@ function requireIds(ids: string[]): string[] {
 }
 
 /** Finds the sessions with these ids, or all sessions if there is no id. */
-function find(scopes: OpenScope[], ids: string[]): Found[] {
+function find(scopes: OpenScope[], ids: string[]): FoundSession[] {
   const all = scopes.flatMap((project) => project.archive.list()!.map((info) => ({ project, info })))
   if (ids.length === 0) return all.sort((a, b) => b.info.time.updated - a.info.time.updated)
   return ids.flatMap((id) => {
@@ -171,7 +172,7 @@ function find(scopes: OpenScope[], ids: string[]): Found[] {
   })
 }
 
-function exportSession({ project, info }: Found) {
+function exportSession({ project, info }: FoundSession) {
   const conversation = project.archive.find(info.id)
   project.archive.memory.delete(info.id)
   return { project: project.name, info, messages: conversation?.messages() ?? [], todos: conversation?.todos ?? [] }

@@ -1,4 +1,4 @@
-// `trigger`: one hook, fired with sample values, and what each plugin changed.
+// Implements `trigger`, which fires one hook with sample values, and shows what each plugin changed.
 import type { HookName } from "../../../index.js"
 import type { Around } from "../../hooks/chains.ts"
 import { currentGeneration } from "../../host/open.ts"
@@ -17,17 +17,23 @@ interface Outcome {
   output: unknown
 }
 
-export async function trigger(context: Context, hook: HookName | "config", input = {}, given = {}): Promise<boolean> {
+export async function trigger(
+  context: Context,
+  hook: HookName | "config",
+  input = {},
+  outputOverrides = {},
+): Promise<boolean> {
   const build = new Builders(context.directory)
-  // Before the host opens, so that a misspelt hook runs no plugin.
-  const sample = hook === "config" ? undefined : ([build.input(hook, input), build.output(hook, given)] as const)
+  // The sample is built before the host opens, so that a misspelt hook runs no plugin.
+  const sample =
+    hook === "config" ? undefined : ([build.input(hook, input), build.output(hook, outputOverrides)] as const)
   const host = await openSampleHost(context, build)
   const { plan, chains } = currentGeneration(host)
   // The `config` hooks run again, on the config as the files give it.
   const output: unknown = sample?.[1] ?? JSON.parse(plan.configJson)
   const steps: Outcome["steps"] = []
 
-  const watched: Around = async ({ plugin }, call) => {
+  const recordStep: Around = async ({ plugin }, call) => {
     const before = mapText(output, String)
     const elapsed = stopwatch(host, plugin, hook)
     const record = (error?: Step["error"]) =>
@@ -40,7 +46,9 @@ export async function trigger(context: Context, hook: HookName | "config", input
       },
     )
   }
-  const firing = sample ? chains.trigger(hook, sample[0], output, watched) : chains.trigger(hook, output, {}, watched)
+  const firing = sample
+    ? chains.trigger(hook, sample[0], output, recordStep)
+    : chains.trigger(hook, output, {}, recordStep)
   // What a plugin threw is part of its step.
   await context.unlessStopped(firing.catch(() => {}))
   context.print({ hook, steps, output }, render)
@@ -48,8 +56,11 @@ export async function trigger(context: Context, hook: HookName | "config", input
 }
 
 function render(page: Page, { hook, steps }: Outcome): string {
-  const shown = (value: unknown) => JSON.stringify(value) ?? page.paint("dim", "(none)")
-  const row = ({ path, before, after }: Change) => [page.paint("cyan", path), `${shown(before)} → ${shown(after)}`]
+  const formatValue = (value: unknown) => JSON.stringify(value) ?? page.paint("dim", "(none)")
+  const row = ({ path, before, after }: Change) => [
+    page.paint("cyan", path),
+    `${formatValue(before)} → ${formatValue(after)}`,
+  ]
   const blocks = steps.map((step) => renderStep(page, step, step.changes.map(row), "no change"))
   return blocks.join("\n\n") || `No plugin has the hook "${hook}".`
 }

@@ -15,12 +15,12 @@ interface Verdict extends Decision {
   agent?: string
   /** Set if a guard that failed to load, or that cannot run, refuses the call. */
   cause?: string
-  /** The hooks that say beforehand that they see this call. */
+  /** The hooks that are known to match this call without being run. */
   hooks?: Forecast[]
 }
 
 /** The argument that a pattern stands for, by tool. A file tool's is `filePath`. */
-const ARGUMENTS: Record<string, string> = {
+const PATTERN_ARGUMENTS: Record<string, string> = {
   bash: "command",
   glob: "pattern",
   grep: "pattern",
@@ -30,7 +30,7 @@ const ARGUMENTS: Record<string, string> = {
   websearch: "query",
 }
 
-const unwritten: Record<Rule["source"], string> = {
+const SOURCE_LABELS: Record<Rule["source"], string> = {
   default: "OpenCode's defaults",
   config: "the config",
   plugin: "a plugin's config hook",
@@ -44,14 +44,19 @@ export async function why(context: Context, name: string, pattern?: string): Pro
   if (pattern === undefined) return whyKey(context, host, name)
   const { policy, unedited, suspensions, instances } = currentGeneration(host)
   policy.loosenedSince(unedited).forEach(context.onDiagnostic)
-  const meant = FILE_TOOLS.includes(name) ? undefined : addon().meantPermission(name)
-  if (meant) {
+  const suggestedName = FILE_TOOLS.includes(name) ? undefined : addon().meantPermission(name)
+  if (suggestedName) {
     const message = `"${name}" is not a built-in permission, so this answer is for a tool of that name`
-    context.onDiagnostic({ severity: "warning", code: "permission-name", message, help: `Did you mean "${meant}"?` })
+    context.onDiagnostic({
+      severity: "warning",
+      code: "permission-name",
+      message,
+      help: `Did you mean "${suggestedName}"?`,
+    })
   }
   const agent = chooseAgent(host, context.flags.agent)
   const blocker = suspensions.find(({ calls }) => calls === "tool calls")
-  const args = { [ARGUMENTS[name] ?? "filePath"]: pattern }
+  const args = { [PATTERN_ARGUMENTS[name] ?? "filePath"]: pattern }
   const forecasters = instances.map(({ hooks }) => hooks.get(FORECASTER) as Forecaster | undefined)
   const hooks = forecasters.flatMap((forecaster) => forecaster?.forecast(name, args) ?? [])
   const cause = blocker?.error.diagnostic.message ?? hooks.find(({ refusal }) => refusal)?.refusal
@@ -104,7 +109,7 @@ function renderDecision(page: Page, { permission, pattern, agent, action, rule, 
       page.paint("dim", "rule"),
       `${JSON.stringify(rule.permission)}: { ${JSON.stringify(rule.pattern)}: "${rule.action}" }`,
     ],
-    [page.paint("dim", "from"), page.position(rule) || unwritten[rule.source]],
+    [page.paint("dim", "from"), page.position(rule) || SOURCE_LABELS[rule.source]],
   ]
   return `${heading}\n${indent(page.table(rows))}`
 }

@@ -33,26 +33,26 @@ const BLOCKING_EXIT = 2
 /** How a shell ends if it cannot run or find its last command. */
 const CANNOT_RUN_EXITS = [126, 127]
 const MAX_TEXT = 10_000
-const ADDS_PLAIN_OUTPUT: EventName[] = ["SessionStart", "UserPromptSubmit", "UserPromptExpansion"]
+const PLAIN_OUTPUT_EVENTS: EventName[] = ["SessionStart", "UserPromptSubmit", "UserPromptExpansion"]
 const OBJECTIONS = new Set<unknown>(["deny", "block", "ask"])
-const DECIDES_CALLS: EventName[] = ["PreToolUse", "PermissionRequest"]
+const DECIDING_EVENTS: EventName[] = ["PreToolUse", "PermissionRequest"]
 /** How dash and bash report a command that they cannot find. */
 const NOT_FOUND = /^.*: (?:line )?\d+: (.+): (?:command )?not found$/m
 
 export function readAnswer(event: EventName, output: HookOutput): Answer {
-  const answer = readAsWritten(event, output)
-  if (!DECIDES_CALLS.includes(event) || answer.failure !== undefined || isObjection(answer)) return answer
-  return hiddenObjection(output.stdout) ?? findCrash(output) ?? answer
+  const answer = parseAnswer(event, output)
+  if (!DECIDING_EVENTS.includes(event) || answer.failure !== undefined || isObjection(answer)) return answer
+  return findEmbeddedObjection(output.stdout) ?? findCrash(output) ?? answer
 }
 
-function readAsWritten(event: EventName, { exit, stdout, stderr }: HookOutput): Answer {
+function parseAnswer(event: EventName, { exit, stdout, stderr }: HookOutput): Answer {
   const printed = stdout.trim()
   const json = parseObject(printed)
   const answer = json ? fromJson(json) : {}
   if (exit === BLOCKING_EXIT) return { ...answer, allows: false, block: answer.block || (toText(stderr.trim()) ?? "") }
   if (json) return answer
   if (exit !== 0) return exitFailure({ exit, stdout, stderr })
-  if (ADDS_PLAIN_OUTPUT.includes(event)) return { context: toText(printed) }
+  if (PLAIN_OUTPUT_EVENTS.includes(event)) return { context: toText(printed) }
   return printed.startsWith("{") ? { failure: "its answer is not valid JSON" } : {}
 }
 
@@ -60,10 +60,10 @@ function isObjection({ block, ask, stop }: Answer): boolean {
   return (block ?? ask ?? stop) !== undefined
 }
 
-/** Looks among other text for objects that take one line each, or for one object that takes several. */
-function hiddenObjection(stdout: string): Answer | undefined {
-  const severalLines = stdout.slice(stdout.indexOf("\n{") + 1, stdout.lastIndexOf("\n}") + 2)
-  for (const piece of [...stdout.split("\n"), severalLines]) {
+/** Finds a JSON objection in output that has other text too. The JSON may be on one line or span several. */
+function findEmbeddedObjection(stdout: string): Answer | undefined {
+  const multilineJson = stdout.slice(stdout.indexOf("\n{") + 1, stdout.lastIndexOf("\n}") + 2)
+  for (const piece of [...stdout.split("\n"), multilineJson]) {
     const json = parseObject(piece.trim())
     const answer = json && fromJson(json)
     if (!answer || !isObjection(answer)) continue
@@ -73,7 +73,7 @@ function hiddenObjection(stdout: string): Answer | undefined {
   return undefined
 }
 
-/** A shell goes on after a command that it cannot find, so a guard may have no objection for that reason alone. */
+/** A shell continues after a command that it cannot find, so a broken guard can look like one with no objection. */
 function findCrash(output: HookOutput): Answer | undefined {
   const [, missing] = NOT_FOUND.exec(output.stderr.slice(0, MAX_TEXT)) ?? []
   if (missing === undefined) return CANNOT_RUN_EXITS.includes(output.exit) ? exitFailure(output) : undefined

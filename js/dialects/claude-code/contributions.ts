@@ -16,22 +16,22 @@ export function configHook(definition: Definition, services: HostServices): Conf
   if ([commands, skills, agents, servers].every((parts) => parts.length === 0)) return undefined
   const folders = folderVariables(definition, services)
   const variablesOf = ({ path }: Markdown) => ({ ...folders, CLAUDE_SKILL_DIR: dirname(path) })
-  const bodyOf = (part: Markdown) => fillInKnown(part.body, variablesOf(part))
+  const bodyOf = (item: Markdown) => fillInKnown(item.body, variablesOf(item))
 
   return (config, contributions) => {
     // The host makes a plain skill a command by itself.
     const commandSkills = skills.filter((skill) => skill.isManual || skill.takesArguments || runsShell(skill.body))
-    for (const part of [...commands, ...commandSkills]) {
+    for (const item of [...commands, ...commandSkills]) {
       config.command ??= {}
-      config.command[part.name] ??= {
-        description: part.description ?? undefined,
-        template: toTemplate(part.body, variablesOf(part)),
+      config.command[item.name] ??= {
+        description: item.description ?? undefined,
+        template: toTemplate(item.body, variablesOf(item)),
       }
     }
-    for (const part of [...commands, ...skills].filter(({ isManual }) => !isManual)) {
-      const skill = { description: part.description ?? undefined, path: part.path, content: bodyOf(part) }
-      contributions.skills[part.name] = skill
-      contributions.skills[part.pathName] ??= { ...skill, autoinvoke: false }
+    for (const item of [...commands, ...skills].filter(({ isManual }) => !isManual)) {
+      const skill = { description: item.description ?? undefined, path: item.path, content: bodyOf(item) }
+      contributions.skills[item.name] = skill
+      contributions.skills[item.pathName] ??= { ...skill, autoinvoke: false }
     }
     for (const agent of agents) {
       const { description, steps } = agent

@@ -1,4 +1,4 @@
-// One plugin or settings file, as `src/discovery/claude_code/` has read it.
+// The types of one Claude Code plugin or settings file, as `src/discovery/claude_code/` reads it.
 
 export interface Definition {
   name: string
@@ -37,7 +37,7 @@ export interface Hook {
   event: EventName
   matcher: string
   handler: Handler
-  /** What keeps it from running here. */
+  /** The feature that keeps this hook from running here, if there is one. */
   unsupported: string | null
   file: string
   line: number | null
@@ -46,7 +46,7 @@ export interface Hook {
 export interface Handler {
   type: "command" | "http"
   command?: string
-  /** With these, `command` is a program, and no shell is used. */
+  /** If `args` is present, `command` is a program, and no shell is used. */
   args?: string[]
   shell?: string
   url?: string

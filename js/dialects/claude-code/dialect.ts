@@ -1,4 +1,5 @@
-// Claude Code's dialect. The core has read its files, and the rest of this folder is loaded by the first plugin.
+// Registers Claude Code's dialect. The core reads its files. The rest of this folder is imported when the first such
+// plugin starts.
 import { existsSync } from "node:fs"
 import { join } from "node:path"
 import type { Dialect } from "../dialect.ts"
@@ -16,8 +17,8 @@ export const claudeCode: Dialect = {
   optionsFor(path) {
     const isPlugin = PLUGIN_FILES.some((file) => existsSync(join(path, file)))
     // A package that ships for both programs is OpenCode's.
-    const isOpenCodes = existsSync(join(path, ".opencode/plugins"))
-    return isPlugin && !isOpenCodes ? { claudeCode: { plugins: [path] } } : undefined
+    const isOpenCodePackage = existsSync(join(path, ".opencode/plugins"))
+    return isPlugin && !isOpenCodePackage ? { claudeCode: { plugins: [path] } } : undefined
   },
   declared: (definition, services) => async () => {
     loading ??= import("./index.ts")

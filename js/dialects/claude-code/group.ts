@@ -1,5 +1,6 @@
-// The Claude Code plugins of one host. The host calls plugins in turn, and Claude Code runs an event's hooks at once.
-// So the first of them in a chain starts the hooks of all, and each then applies its own answers.
+// Coordinates the Claude Code plugins of one host. The host calls plugins in turn, but Claude Code runs an event's
+// hooks in parallel. So the first plugin in a chain starts every plugin's hooks, and each plugin then applies its own
+// answers.
 import { BoundedMap } from "../../lib/bounded-map.ts"
 import { isRecord } from "../../lib/plain.ts"
 import type { HostServices } from "../services.ts"
@@ -30,7 +31,7 @@ export class HookGroup {
   readonly sessions: Sessions
   readonly calls: Map<string, CallState> = new BoundedMap(MAX_CALLS)
   readonly #services: HostServices
-  /** Oldest first. During a reload there are two of one plugin. */
+  /** Oldest first. During a reload, a plugin has both an old and a new runner. */
   #runners: HookRunner[] = []
   readonly #batches = new WeakMap<object, Batch>()
   #stopListening: (() => void) | undefined
@@ -43,13 +44,13 @@ export class HookGroup {
 
   add(runner: HookRunner): void {
     this.#runners.push(runner)
-    this.#stopListening ??= this.#services.on("*", (event) => this.#handle(event))
+    this.#stopListening ??= this.#services.on("*", (event) => this.#handleEvent(event))
   }
 
   async remove(runner: HookRunner): Promise<void> {
     // A reload disposes of a plugin too, and ends no session.
     if (this.#services.isClosing()) {
-      this.#closing ??= this.#endAll()
+      this.#closing ??= this.#endAllSessions()
       await this.#closing
     }
     this.#runners = this.#runners.filter((other) => other !== runner)
@@ -60,11 +61,11 @@ export class HookGroup {
     this.sessions.removeFiles()
   }
 
-  /** `key` is the object that all subscribers of this pass along the chain are given. */
+  /** Returns one runner's answers. `key` is the hook's output object, which every plugin in one chain shares. */
   answers(runner: HookRunner, key: object, describe: () => HookEvent[]): Promise<Answer[]> {
     let batch = this.#batches.get(key)
     if (!batch?.has(runner)) {
-      const others = this.#active().filter((other) => other.services.plugin !== runner.services.plugin)
+      const others = this.#activeRunners().filter((other) => other.services.plugin !== runner.services.plugin)
       batch = runAll([runner, ...others], describe())
       this.#batches.set(key, batch)
     }
@@ -98,7 +99,7 @@ export class HookGroup {
     return byPlugin
   }
 
-  #active(): HookRunner[] {
+  #activeRunners(): HookRunner[] {
     const loaded = new Set(
       this.#services.current().plugins.flatMap(({ spec, status }) => (status === "loaded" ? spec : [])),
     )
@@ -108,14 +109,14 @@ export class HookGroup {
 
   async #fire(event: HookEvent): Promise<Map<string, Answer[]>> {
     const byPlugin = new Map<string, Answer[]>()
-    for (const [{ name }, answers] of runAll(this.#active(), [event])) byPlugin.set(name, await answers)
+    for (const [{ name }, answers] of runAll(this.#activeRunners(), [event])) byPlugin.set(name, await answers)
     return byPlugin
   }
 
-  #handle({ type, properties }: { type: string; properties?: unknown }): void {
+  #handleEvent({ type, properties }: { type: string; properties?: unknown }): void {
     if (!isRecord(properties)) return
     const sessionID = String(properties.sessionID ?? (isRecord(properties.info) && properties.info.id))
-    if (type === "session.deleted") void this.#end(sessionID).then(() => this.sessions.forget(sessionID))
+    if (type === "session.deleted") void this.#endSession(sessionID).then(() => this.sessions.forget(sessionID))
     if (type === "session.compacted") this.#restartAfterCompaction(sessionID)
     if (type === "permission.asked") {
       const subject = "permission_prompt"
@@ -136,17 +137,18 @@ export class HookGroup {
     this.sessions.stateOf(sessionID).started = compacted.then(() => this.#runStartHooks(sessionID, "compact"))
   }
 
-  async #end(sessionID: string): Promise<void> {
+  async #endSession(sessionID: string): Promise<void> {
     const state = this.sessions.states.get(sessionID)
     if (!state?.started || state.isSubagent) return
     await this.#fire({ name: "SessionEnd", sessionID, subject: "other", fields: { reason: "other" } })
   }
 
-  async #endAll(): Promise<void> {
+  async #endAllSessions(): Promise<void> {
     const interrupted = this.#runners.map((runner) => runner.interrupt())
-    // Each costs a process, and the host waits only briefly, so only the latest sessions are ended.
+    // Each `SessionEnd` hook starts a process, and a closing host waits only briefly, so only the latest sessions are
+    // ended.
     const latest = [...this.sessions.states.keys()].slice(-MAX_SESSIONS_ENDED)
-    await Promise.all([...interrupted, ...latest.map((sessionID) => this.#end(sessionID))])
+    await Promise.all([...interrupted, ...latest.map((sessionID) => this.#endSession(sessionID))])
   }
 }
 

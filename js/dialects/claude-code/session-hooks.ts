@@ -21,20 +21,20 @@ export function sessionHooks(runner: HookRunner, group: HookGroup): Record<strin
     throw hostError("permission-denied", `a ${event} hook of ${runner.name} refused the prompt: ${reason}`)
   }
 
-  async function command(input: HookInput<"command.execute.before">, output: object): Promise<void> {
+  async function onCommand(input: HookInput<"command.execute.before">, output: object): Promise<void> {
     const { sessionID, command: name, arguments: args } = input
     const prompt = `/${name} ${args}`.trim()
     const fields = { expansion_type: "slash_command", command_name: name, command_args: args, prompt }
     const event: HookEvent = { name: "UserPromptExpansion", sessionID, subject: name, fields }
     const answers = await group.answers(runner, output, () => [event])
     const state = sessions.stateOf(sessionID)
-    state.typed = undefined
+    state.slashCommand = undefined
     requireNoBlock(answers, event.name)
-    state.typed = prompt
+    state.slashCommand = prompt
     state.pending.push(...textsOf(answers, "context"))
   }
 
-  async function message(input: HookInput<"chat.message">, output: HookOutput<"chat.message">): Promise<void> {
+  async function onPrompt(input: HookInput<"chat.message">, output: HookOutput<"chat.message">): Promise<void> {
     const { sessionID } = input
     const signal = signalOf(input)
     const state = sessions.stateOf(sessionID)
@@ -42,8 +42,8 @@ export function sessionHooks(runner: HookRunner, group: HookGroup): Record<strin
     await group.start(sessionID, signal)
     const answers = await group.answers(runner, output, () => {
       const texts = output.parts.flatMap((part) => (part.type === "text" && !part.synthetic ? part.text : []))
-      const prompt = state.typed ?? texts.join("\n")
-      state.typed = undefined
+      const prompt = state.slashCommand ?? texts.join("\n")
+      state.slashCommand = undefined
       const isFromUser = !state.isSubagent && prompt !== ""
       return isFromUser ? [{ name: "UserPromptSubmit", sessionID, fields: { prompt }, signal }] : []
     })
@@ -75,7 +75,7 @@ export function sessionHooks(runner: HookRunner, group: HookGroup): Record<strin
     if (sessionID) Object.assign(output.env, sessions.states.get(sessions.parentOf(sessionID) ?? sessionID)?.env)
   }
 
-  async function compacting({ sessionID }: { sessionID: string }, output: { context: string[] }): Promise<void> {
+  async function onCompacting({ sessionID }: { sessionID: string }, output: { context: string[] }): Promise<void> {
     const fields = { trigger: "auto", custom_instructions: null }
     const event: HookEvent = { name: "PreCompact", sessionID, subject: "auto", fields }
     const answers = await group.answers(runner, output, () => [event])
@@ -85,7 +85,7 @@ export function sessionHooks(runner: HookRunner, group: HookGroup): Record<strin
     output.context.push(...textsOf(answers, "context"))
   }
 
-  async function ending(input: InputOf<"turn.ending">, output: OutputOf<"turn.ending">): Promise<void> {
+  async function onTurnEnding(input: InputOf<"turn.ending">, output: OutputOf<"turn.ending">): Promise<void> {
     const { sessionID, parentID, agent, continuations, text } = input
     const fields = { stop_hook_active: continuations > 0, last_assistant_message: text }
     const common = { sessionID, fields, signal: signalOf(input) }
@@ -100,13 +100,13 @@ export function sessionHooks(runner: HookRunner, group: HookGroup): Record<strin
 
   const followsSessions = runner.has("SessionStart", "SessionEnd", "SubagentStart", "SubagentStop")
   return {
-    "command.execute.before": runner.has("UserPromptSubmit", "UserPromptExpansion") && command,
+    "command.execute.before": runner.has("UserPromptSubmit", "UserPromptExpansion") && onCommand,
     "chat.message":
       (followsSessions || runner.has("UserPromptSubmit", "UserPromptExpansion") || runner.hasBackgroundHooks) &&
-      message,
+      onPrompt,
     "experimental.chat.system.transform": runner.has("SessionStart", "SubagentStart") && system,
     "shell.env": runner.has("SessionStart") && shellEnv,
-    "experimental.session.compacting": runner.has("PreCompact") && compacting,
-    "turn.ending": runner.has("Stop", "SubagentStop") && ending,
+    "experimental.session.compacting": runner.has("PreCompact") && onCompacting,
+    "turn.ending": runner.has("Stop", "SubagentStop") && onTurnEnding,
   }
 }

@@ -17,8 +17,8 @@ export interface SessionState {
   /** Text for the model, which goes with the next prompt. */
   pending: string[]
   /** The slash command that the next prompt comes from. */
-  typed?: string
-  /** Of the latest prompt. */
+  slashCommand?: string
+  /** The agent that the latest prompt named. */
   agent?: string
   isSubagent?: boolean
   transcript?: Transcript
@@ -66,7 +66,7 @@ export class Sessions {
     return { ...common, ...fields }
   }
 
-  /** In a folder that only this user can open, and that is removed with the last plugin. */
+  /** Returns a path in a folder that only this user can open. The folder is removed with the last plugin. */
   privateFile(name: string): string {
     this.#folder ??= mkdtempSync(join(tmpdir(), "claude-hooks-"))
     return join(this.#folder, name)
@@ -86,7 +86,7 @@ export class Sessions {
 
   #writeTranscript(sessionID: string): string {
     const state = this.stateOf(sessionID)
-    // The agent chooses its session ids, so one may hold anything.
+    // The embedding program chooses session ids, so an id may not be safe as a file name.
     state.transcript ??= new Transcript(
       this.privateFile(`${createHash("sha256").update(sessionID).digest("hex")}.jsonl`),
     )

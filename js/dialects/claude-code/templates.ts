@@ -7,7 +7,7 @@ const FENCED_SHELL = /^```!\s*\n([^`]+?)\n```$/gm
 const POSITION = /\$ARGUMENTS\[(\d+)\]|\$(\d+)/g
 const BARE_ARGUMENTS = /(?<=\s)\$ARGUMENTS(?=\s|$)/g
 
-/** The host gives its highest position all the words that are left. This one is higher than any that is used. */
+/** In the host's templates, the highest position takes all remaining words. This unused position absorbs them. */
 const LAST_POSITION = "$999"
 const EACH_WORD = [...Array.from({ length: 99 }, (_, index) => `$${index + 1}`), LAST_POSITION].join(" ")
 
@@ -17,15 +17,15 @@ export function runsShell(body: string): boolean {
 
 export function toTemplate(body: string, variables: Variables): string {
   // Claude Code counts positions from 0, and the host from 1.
-  const shifted = body.replace(
+  const renumbered = body.replace(
     POSITION,
     (_whole, indexed?: string, plain?: string) => `$${Number(indexed ?? plain) + 1}`,
   )
-  const pieces = shifted.replace(FENCED_SHELL, (_whole, script: string) => `!\`${script}\``).split(INLINE_SHELL)
+  const pieces = renumbered.replace(FENCED_SHELL, (_whole, script: string) => `!\`${script}\``).split(INLINE_SHELL)
   const template = pieces
     .map((piece, index) => (index % 2 ? `!\`${toScript(piece, variables)}\`` : fillInKnown(piece, variables)))
     .join("")
-  return shifted === body ? template : template + LAST_POSITION
+  return renumbered === body ? template : template + LAST_POSITION
 }
 
 function toScript(script: string, variables: Variables): string {

@@ -38,16 +38,16 @@ const TOOLS = new Map<string, [name: string, renamed?: Record<string, string>]>(
 export const CLAUDE_NAMES = new Map(Array.from(TOOLS, ([tool, [name]]) => [tool, name]))
 
 /** Claude Code has no tool that makes several edits, so a guard of `Edit` and `Write` sees each as a call. */
-export function toClaudeCalls(tool: string, given: unknown, services: HostServices): ClaudeCall[] {
-  const args = isRecord(given) ? given : {}
+export function toClaudeCalls(tool: string, rawArgs: unknown, services: HostServices): ClaudeCall[] {
+  const args = isRecord(rawArgs) ? rawArgs : {}
   const { directory } = services.layout
   if (isBatch(tool)) {
     const edits = tool === "multiedit" ? editsOf(args) : changesIn(String(args.patchText ?? ""))
     if (edits.length > 0) return edits.flatMap(([name, edit]) => toClaudeCalls(name, edit, services))
   }
-  const known = TOOLS.get(tool)
-  if (!known) return [{ name: mcpName(tool, services) ?? tool, input: args }]
-  const [name, renamed = {}] = known
+  const mapping = TOOLS.get(tool)
+  if (!mapping) return [{ name: mcpName(tool, services) ?? tool, input: args }]
+  const [name, renamed = {}] = mapping
   const input = renameKeys(args, renamed)
   // An agent's own file tool may use version 2's name for its path.
   const path = renamed === FILE_ARGUMENTS ? (input.file_path ?? input.path) : undefined
@@ -62,7 +62,7 @@ export function isBatch(tool: string): boolean {
 
 export function toHostArgs(tool: string, input: Fields): Fields {
   const renamed = Object.entries(TOOLS.get(tool)?.[1] ?? {})
-  return renameKeys(input, Object.fromEntries(renamed.map(([ours, theirs]) => [theirs, ours])))
+  return renameKeys(input, Object.fromEntries(renamed.map(([hostName, claudeName]) => [claudeName, hostName])))
 }
 
 function renameKeys(fields: Fields, names: Record<string, string>): Fields {

@@ -24,10 +24,10 @@ export function toolHooks(runner: HookRunner, group: HookGroup): Record<string, 
     return state
   }
 
-  function toEvents(name: EventName, input: Caller, calls: ClaudeCall[], more?: (call: ClaudeCall) => object) {
+  function toEvents(name: EventName, input: Caller, calls: ClaudeCall[], extraFields?: (call: ClaudeCall) => object) {
     const { sessionID, callID } = input
     return calls.map((call): HookEvent => {
-      const fields = { tool_name: call.name, tool_input: call.input, tool_use_id: callID, ...more?.(call) }
+      const fields = { tool_name: call.name, tool_input: call.input, tool_use_id: callID, ...extraFields?.(call) }
       return { name, sessionID, subject: call.name, call, fields, signal: signalOf(input) }
     })
   }
@@ -40,7 +40,7 @@ export function toolHooks(runner: HookRunner, group: HookGroup): Record<string, 
     return reason
   }
 
-  async function before(input: CallInput, output: BeforeCallOutput): Promise<void> {
+  async function onBeforeCall(input: CallInput, output: BeforeCallOutput): Promise<void> {
     const answers = await group.answers(runner, output, () => {
       group.calls.delete(`${input.sessionID} ${input.callID}`)
       const calls = toClaudeCalls(input.tool, output.args, services)
@@ -55,7 +55,7 @@ export function toolHooks(runner: HookRunner, group: HookGroup): Record<string, 
     const updated = answers.findLast(({ updatedInput }) => updatedInput)?.updatedInput
     if (updated && isBatch(input.tool)) reasons.push(`it rewrites one edit, which ${input.tool} cannot take`)
     if (reasons.length > 0) {
-      // Some guards explain themselves only to the user, and an agent may have no screen.
+      // Some guards explain themselves only to the user, and the embedding program may have no screen.
       const notice = answers.find((answer) => answer.block !== undefined && answer.notice)?.notice
       const reason = [...reasons, ...state.notes].filter(Boolean).join("\n") || (notice ?? "it gave no reason")
       throw hostError("permission-denied", `a PreToolUse hook of ${runner.name} refused the call: ${reason}`)
@@ -73,7 +73,10 @@ export function toolHooks(runner: HookRunner, group: HookGroup): Record<string, 
     state.isAllowed ||= state.calls.length === 1 && answers.some(({ allows }) => allows)
   }
 
-  async function ask(request: PermissionRequest, output: { status: Action; message?: string }): Promise<void> {
+  async function onPermissionAsk(
+    request: PermissionRequest,
+    output: { status: Action; message?: string },
+  ): Promise<void> {
     const caller = { sessionID: request.sessionID, callID: request.tool?.callID ?? "" }
     const state = stateOf(caller)
     if (output.status === "deny" || state.isAsked) return
@@ -101,7 +104,7 @@ export function toolHooks(runner: HookRunner, group: HookGroup): Record<string, 
     )
   }
 
-  async function after(input: CallInput & { args: unknown }, output: Result): Promise<void> {
+  async function onAfterCall(input: CallInput & { args: unknown }, output: Result): Promise<void> {
     const state = stateOf(input)
     const calls = toClaudeCalls(input.tool, input.args, services)
     const answers = await group.answers(runner, output, () => {
@@ -125,7 +128,10 @@ export function toolHooks(runner: HookRunner, group: HookGroup): Record<string, 
     stopIfAsked(input, answers)
   }
 
-  async function failed(input: InputOf<"tool.execute.failed">, output: OutputOf<"tool.execute.failed">): Promise<void> {
+  async function onFailedCall(
+    input: InputOf<"tool.execute.failed">,
+    output: OutputOf<"tool.execute.failed">,
+  ): Promise<void> {
     const calls = toClaudeCalls(input.tool, input.args, services)
     const describe = () => (input.wasAdmitted ? failureEvents(input, calls, output.message) : [])
     const answers = await group.answers(runner, output, describe)
@@ -144,10 +150,10 @@ export function toolHooks(runner: HookRunner, group: HookGroup): Record<string, 
 
   return {
     [FORECASTER]: runner.has("PreToolUse") && { forecast },
-    "tool.execute.before": runner.has("PreToolUse", "PermissionRequest") && before,
-    "permission.ask": runner.has("PreToolUse", "PermissionRequest") && ask,
-    "tool.execute.after": runner.has("PreToolUse", "PostToolUse", "PostToolUseFailure") && after,
-    "tool.execute.failed": runner.has("PreToolUse", "PostToolUseFailure") && failed,
+    "tool.execute.before": runner.has("PreToolUse", "PermissionRequest") && onBeforeCall,
+    "permission.ask": runner.has("PreToolUse", "PermissionRequest") && onPermissionAsk,
+    "tool.execute.after": runner.has("PreToolUse", "PostToolUse", "PostToolUseFailure") && onAfterCall,
+    "tool.execute.failed": runner.has("PreToolUse", "PostToolUseFailure") && onFailedCall,
   }
 }
 

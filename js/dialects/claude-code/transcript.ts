@@ -1,4 +1,4 @@
-// A session as Claude Code's transcript file: one line of JSON for each block of a message.
+// Writes a session as Claude Code's transcript file, with one line of JSON for each block of a message.
 import { appendFileSync, existsSync, truncateSync, writeFileSync } from "node:fs"
 import type { Part, StoredMessage } from "../../../index.js"
 import type { HostServices } from "../services.ts"
@@ -18,10 +18,10 @@ export class Transcript {
   update(newestFirst: Iterable<StoredMessage>, services: HostServices): void {
     const exists = existsSync(this.path)
     const messages: StoredMessage[] = []
-    let keptBytes = 0
+    let unchangedBytes = 0
     for (const message of newestFirst) {
       if (exists && message.info.id === this.#settled?.id) {
-        keptBytes = this.#settled.bytes
+        unchangedBytes = this.#settled.bytes
         break
       }
       messages.push(message)
@@ -30,27 +30,37 @@ export class Transcript {
     const texts = messages.map((message) => toLines(message, services))
     const text = texts.join("")
     if (exists && text === this.#unsettledText) return
-    if (keptBytes === 0) writeFileSync(this.path, text, { mode: 0o600 })
+    if (unchangedBytes === 0) writeFileSync(this.path, text, { mode: 0o600 })
     else {
-      truncateSync(this.path, keptBytes)
+      truncateSync(this.path, unchangedBytes)
       appendFileSync(this.path, text)
     }
-    const count = Math.max(
+    // The last assistant message, and whatever follows it, may still change.
+    const settledCount = Math.max(
       messages.findLastIndex(({ info }) => info.role === "assistant"),
       0,
     )
-    const last = messages[count - 1]
-    if (last) this.#settled = { id: last.info.id, bytes: keptBytes + Buffer.byteLength(texts.slice(0, count).join("")) }
-    else if (keptBytes === 0) this.#settled = undefined
-    this.#unsettledText = texts.slice(count).join("")
+    const lastSettled = messages[settledCount - 1]
+    if (lastSettled)
+      this.#settled = {
+        id: lastSettled.info.id,
+        bytes: unchangedBytes + Buffer.byteLength(texts.slice(0, settledCount).join("")),
+      }
+    else if (unchangedBytes === 0) this.#settled = undefined
+    this.#unsettledText = texts.slice(settledCount).join("")
   }
 }
 
 function toLines({ info, parts }: StoredMessage, services: HostServices): string {
   const line = (part: Part, role: string, content: unknown): string => {
     const timestamp = new Date(info.time?.created ?? 0).toISOString()
-    const place = { uuid: `${part.id}-${role}`, sessionId: info.sessionID, cwd: services.layout.directory, timestamp }
-    return `${JSON.stringify({ type: role, message: { role, content }, ...place })}\n`
+    const commonFields = {
+      uuid: `${part.id}-${role}`,
+      sessionId: info.sessionID,
+      cwd: services.layout.directory,
+      timestamp,
+    }
+    return `${JSON.stringify({ type: role, message: { role, content }, ...commonFields })}\n`
   }
   const lines = parts.flatMap((part) => {
     if (part.type === "text" && !part.ignored)
@@ -58,10 +68,12 @@ function toLines({ info, parts }: StoredMessage, services: HostServices): string
     if (part.type !== "tool") return []
     const { state, callID } = part
     const [call] = toClaudeCalls(part.tool, state.input, services)
-    const use = line(part, "assistant", [{ type: "tool_use", id: callID, name: call?.name, input: call?.input }])
-    if (state.status !== "completed" && state.status !== "error") return use
+    const toolUseLine = line(part, "assistant", [
+      { type: "tool_use", id: callID, name: call?.name, input: call?.input },
+    ])
+    if (state.status !== "completed" && state.status !== "error") return toolUseLine
     const result = state.status === "error" ? { content: state.error, is_error: true } : { content: state.output }
-    return [use, line(part, "user", [{ type: "tool_result", tool_use_id: callID, ...result }])]
+    return [toolUseLine, line(part, "user", [{ type: "tool_result", tool_use_id: callID, ...result }])]
   })
   return lines.join("")
 }

@@ -5,7 +5,7 @@ import { addon } from "../../native/addon.ts"
 import type { Dialect, Factory, Found, GivenPlugin, ToFactory } from "../dialect.ts"
 
 /** OpenCode calls only these with a `this`. */
-const METHODS = ["config", "event", "dispose"]
+const HOOKS_WITH_THIS = ["config", "event", "dispose"]
 
 let hookNames: string[] | undefined
 
@@ -28,11 +28,11 @@ function unwrap(value: unknown): unknown {
 }
 
 function factoriesIn(exports: Record<string, unknown>, toFactory: ToFactory): Found {
-  const main = exports.default
-  if (typeof main === "object" && main !== null) {
-    const server = unwrap(main)
+  const defaultExport = exports.default
+  if (typeof defaultExport === "object" && defaultExport !== null) {
+    const server = unwrap(defaultExport)
     if (typeof server === "function") return { factories: [toFactory(server as Plugin)] }
-    if ("tui" in main) return { unsupported: "it is a TUI plugin, with no `server` function" }
+    if ("tui" in defaultExport) return { unsupported: "it is a TUI plugin, with no `server` function" }
   }
   const values = Object.keys(exports)
     .sort()
@@ -40,8 +40,8 @@ function factoriesIn(exports: Record<string, unknown>, toFactory: ToFactory): Fo
   return { factories: [...new Set(values)].filter(isPlugin).map((plugin) => toFactory(plugin)) }
 }
 
-function adopt(given: unknown, toFactory: ToFactory = factoryOf): GivenPlugin | undefined {
-  const plugin = unwrap(given)
+function adopt(candidate: unknown, toFactory: ToFactory = factoryOf): GivenPlugin | undefined {
+  const plugin = unwrap(candidate)
   if (typeof plugin !== "function") return undefined
   return { name: plugin.name, factory: toFactory(plugin as Plugin), source: Function.prototype.toString.call(plugin) }
 }
@@ -50,7 +50,7 @@ export function factoryOf(plugin: Plugin): Factory {
   return async (context, options) => hooksIn(await plugin(context, options), plugin)
 }
 
-/** A class is none, and is the one kind of function whose `prototype` cannot be replaced. */
+/** A class is not a plugin. It is recognised by its read-only `prototype`, unless the function is frozen. */
 export function isPlugin(value: unknown): value is Plugin {
   return (
     typeof value === "function" &&
@@ -58,7 +58,7 @@ export function isPlugin(value: unknown): value is Plugin {
   )
 }
 
-/** Each key that has a value, read once. Nothing, if the function was only a helper that its module exports. */
+/** Reads each hook once. Returns nothing if the function was only a helper that its module exports. */
 function hooksIn(returned: unknown, plugin: Plugin): Map<string, unknown> | undefined {
   if (typeof returned !== "object" || returned === null || Array.isArray(returned)) return undefined
   hookNames ??= addon().hookNames()
@@ -70,7 +70,7 @@ function hooksIn(returned: unknown, plugin: Plugin): Map<string, unknown> | unde
   const hooks = new Map<string, unknown>()
   for (const key of keys) {
     const value: unknown = Reflect.get(returned, key)
-    const isMethod = typeof value === "function" && METHODS.includes(key)
+    const isMethod = typeof value === "function" && HOOKS_WITH_THIS.includes(key)
     if (value)
       hooks.set(key.toWellFormed(), isMethod ? (input: unknown) => Reflect.apply(value, returned, [input]) : value)
   }

@@ -1,4 +1,5 @@
-// The agent transform. As in OpenCode it sees the built-in agents and other plugins', and the config has the last word.
+// Runs a plugin's agent transforms. As in OpenCode, they see the built-in agents and other plugins' agents, and the
+// config overrides them.
 import type { ContributedAgent, Contributions } from "../../hooks/contributions.ts"
 import { deepCopy } from "../../lib/plain.ts"
 import type { AgentInfo, Rule } from "../../formats/opencode2/types.ts"
@@ -12,8 +13,8 @@ const DEFAULT_RULES: Rule[] = [
   { action: "read", resource: "*.env.example", effect: "allow" },
 ]
 
-/** Where no rule of a list matches. */
-const OTHERWISE: Rule = { action: "*", resource: "*", effect: "ask" }
+/** Applies when no rule of a list matches. */
+const FALLBACK_RULE: Rule = { action: "*", resource: "*", effect: "ask" }
 
 /** The config has no place for an agent's headers, so the plugin that set them adds them to each request. */
 export class AgentHeaders {
@@ -25,7 +26,7 @@ export class AgentHeaders {
     this.#plugin = plugin
   }
 
-  /** The host is asked, because a later plugin may have changed them. */
+  /** Reads the headers from the host, because a later plugin may have changed them. */
   async read(agentID: string): Promise<Record<string, string>> {
     return this.agents.has(agentID) ? (await this.#plugin.ask("agent.get", { agentID })).data.request.headers : {}
   }
@@ -72,10 +73,11 @@ function newAgent(id: string): AgentInfo {
 function toContribution(agent: AgentInfo, base: AgentInfo): ContributedAgent {
   const { system: prompt, description, mode, hidden, steps, model, request, permissions = [] } = agent
   const { temperature, topP, top_p = topP, ...options } = { ...request?.settings, ...request?.body } as Config
-  // The rules that it began with are the host's own defaults, which go further than OpenCode 2's.
-  const keepsBase = JSON.stringify(permissions.slice(0, base.permissions.length)) === JSON.stringify(base.permissions)
-  const rules = keepsBase ? permissions.slice(base.permissions.length) : [OTHERWISE, ...permissions]
-  const named = model && { model: `${model.providerID}/${model.id}`, variant: model.variant }
-  const settings = { prompt, description, mode, hidden, steps, temperature, top_p, options, ...named }
+  // The base rules are left out, because the host applies its own defaults, which cover more than OpenCode 2's.
+  const startsWithBaseRules =
+    JSON.stringify(permissions.slice(0, base.permissions.length)) === JSON.stringify(base.permissions)
+  const rules = startsWithBaseRules ? permissions.slice(base.permissions.length) : [FALLBACK_RULE, ...permissions]
+  const modelSettings = model && { model: `${model.providerID}/${model.id}`, variant: model.variant }
+  const settings = { prompt, description, mode, hidden, steps, temperature, top_p, options, ...modelSettings }
   return { settings, rules, hiddenFromModels: hidden, dialectData: agent }
 }

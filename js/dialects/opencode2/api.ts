@@ -1,6 +1,6 @@
 // The members of a plugin's context, by domain. A test compares them with the published types of `@opencode/plugin`.
 
-/** The calls that are answered. */
+/** The supported calls, as space-separated names by domain. */
 export const CALLS: Record<string, string> = {
   agent: "get list",
   command: "list",
@@ -49,7 +49,7 @@ export const TRANSFORMS: string[] = [
   "worktree",
 ]
 
-/** Each rejects, and warns. */
+/** Each of these calls rejects, and reports a warning. */
 export const UNSUPPORTED_CALLS: Record<string, string> = {
   experimental: "generate.decisions generate.image terminal.read",
 }

@@ -1,4 +1,4 @@
-// The hooks around a tool call, under version 2's names.
+// Runs version 2's hooks around a tool call, and converts tool names and arguments between the versions.
 import { describeThrown } from "../../diagnostics/error.ts"
 import { toVersion1, toVersion2 } from "../../formats/opencode2/names.ts"
 import type { BeforeCallOutput, CallInput, InputOf, InternalSubscribers, OutputOf } from "../../hooks/points.ts"
@@ -22,7 +22,8 @@ export function callHooks(plugin: PluginHandle): InternalSubscribers & Record<st
   async function before(call: Call, output: BeforeCallOutput): Promise<void> {
     const { tool, input } = await fire(plugin, "tool.execute.before", toEvent(call, output.args))
     const isRedirected = tool !== toVersion2.name(call.tool)
-    // The agent's tool of that name may have other arguments than OpenCode's, or be called by version 2's name.
+    // Convert the arguments back only if they were converted. The embedding program's tool may use version 2's names
+    // itself.
     const wasRenamed = toVersion2.args(call.tool, output.args) !== output.args || !Object.keys(output.args ?? {}).length
     output.args = isRedirected || wasRenamed ? toVersion1.args(tool, input) : input
     // The next plugin in the chain reads the name from the input.
@@ -31,27 +32,27 @@ export function callHooks(plugin: PluginHandle): InternalSubscribers & Record<st
 
   async function after(call: Call, output: Output): Promise<void> {
     const childID = findChildSession(call.tool, output)
-    const shown = childID ? wrapSubagentResult(childID, output) : resultIn(output)
+    const v2Result = childID ? wrapSubagentResult(childID, output) : resultIn(output)
     const { result } = await fire(plugin, "tool.execute.after", {
       ...toEvent(call, call.args),
       status: "completed",
-      result: shown,
+      result: v2Result,
     })
     const { attachments, ...changed } = childID ? unwrapSubagentResult(result) : fromHook(result)
     Object.assign(output, changed, (attachments || output.attachments) && { attachments })
   }
 
   async function failure(call: Call, output: { message: string }): Promise<void> {
-    const given = { ...toEvent(call, call.args), status: "error", error: new ToolError(output) }
-    const { error } = await fire(plugin, "tool.execute.after", given)
+    const failureEvent = { ...toEvent(call, call.args), status: "error", error: new ToolError(output) }
+    const { error } = await fire(plugin, "tool.execute.after", failureEvent)
     output.message = typeof error?.message === "string" ? error.message : describeThrown(error)
   }
 
   async function evaluate(
-    asked: InputOf<"permission.evaluate">,
+    request: InputOf<"permission.evaluate">,
     output: OutputOf<"permission.evaluate">,
   ): Promise<void> {
-    const { sessionID, agent, messageID, callID: id, permission, patterns: resources, metadata } = asked
+    const { sessionID, agent, messageID, callID: id, permission, patterns: resources, metadata } = request
     const source = { type: "tool", messageID, id }
     const event = { sessionID, agent, action: toVersion2.name(permission), resources, metadata, source, ...output }
     const { effect, message } = await fire(plugin, "permission.evaluate", event)

@@ -1,4 +1,5 @@
-// Commands that are code. The first prompt that one sends to its own session becomes the command's turn.
+// Runs the commands that a plugin implements as functions. The first prompt that a command sends to its own session is
+// captured, and becomes the command's turn.
 import type { CommandOutput } from "../../formats/messages.ts"
 import { filesToV2, promptToV1Parts } from "../../formats/opencode2/prompts.ts"
 import type { Prompt } from "../../formats/opencode2/types.ts"
@@ -10,8 +11,8 @@ interface Command {
   execute(invocation: object): unknown
 }
 
-type Configured = Record<string, { template?: string; description?: string; plugin?: string } | undefined>
-type Sent = Prompt & { sessionID: string; resume?: boolean }
+type ConfiguredCommands = Record<string, { template?: string; description?: string; plugin?: string } | undefined>
+type SentPrompt = Prompt & { sessionID: string; resume?: boolean }
 
 export function editCommands(plugin: PluginHandle, commands: Map<string, Command>): void {
   replay(plugin, "command", { add: (command: Command) => void commands.set(command.name, command) })
@@ -20,15 +21,15 @@ export function editCommands(plugin: PluginHandle, commands: Map<string, Command
 export class Commands {
   readonly #plugin: PluginHandle
   #commands = new Map<string, Command>()
-  /** For each session in which one is running, the prompt that it has sent. */
-  readonly #running = new Map<string, { prompt?: Sent; isHeld: boolean }>()
+  /** By session, the running command's captured prompt. */
+  readonly #running = new Map<string, { prompt?: SentPrompt; capturesPrompt: boolean }>()
 
   constructor(plugin: PluginHandle) {
     this.#plugin = plugin
   }
 
   /** As in OpenCode, a command of the config outranks a plugin's. */
-  transform(configured: Configured): void {
+  transform(configured: ConfiguredCommands): void {
     const commands = new Map<string, Command>()
     editCommands(this.#plugin, commands)
     for (const { name, description } of commands.values())
@@ -44,7 +45,7 @@ export class Commands {
     const { sessionID } = input
     const command = this.#commands.get(input.command)
     if (!command || (await ask("host.ownerOfCommand", { name: input.command })) !== id) return
-    const run: { prompt?: Sent; isHeld: boolean } = { isHeld: true }
+    const run: { prompt?: SentPrompt; capturesPrompt: boolean } = { capturesPrompt: true }
     this.#running.set(sessionID, run)
     try {
       const prompt = { text: input.arguments, files: filesToV2(output.parts) }
@@ -56,17 +57,24 @@ export class Commands {
     output.isDone = !run.prompt
   }
 
-  /** A command that goes on to other calls in its session may count on its prompt, which is then sent first. */
+  /**
+   * Forwards a call to the host. A captured prompt is sent first, because later calls in its session may depend on it.
+   */
   async ask(call: string, input?: object): Promise<unknown> {
-    const sent = input as Sent | undefined
-    const run = this.#running.get(sent?.sessionID ?? "")
-    if (run?.isHeld && call === "session.prompt" && !run.prompt && sent?.resume !== false) {
-      run.prompt = sent
-      return { sessionID: sent!.sessionID, type: "user", payload: { text: sent!.text }, delivery: "steer" }
+    const promptInput = input as SentPrompt | undefined
+    const run = this.#running.get(promptInput?.sessionID ?? "")
+    if (run?.capturesPrompt && call === "session.prompt" && !run.prompt && promptInput?.resume !== false) {
+      run.prompt = promptInput
+      return {
+        sessionID: promptInput!.sessionID,
+        type: "user",
+        payload: { text: promptInput!.text },
+        delivery: "steer",
+      }
     }
     if (run && (run.prompt || call.startsWith("session.switch"))) {
       const { prompt } = run
-      Object.assign(run, { prompt: undefined, isHeld: false })
+      Object.assign(run, { prompt: undefined, capturesPrompt: false })
       if (prompt) await this.#plugin.ask("session.prompt", prompt)
     }
     return this.#plugin.ask(call, input)

@@ -1,4 +1,4 @@
-// The transforms of agents, commands, skills, MCP servers, providers and references, replayed as a `config` hook.
+// Runs the transforms of agents, commands, skills, MCP servers, providers and references, as one `config` hook.
 import { mcpServerToV1, mcpServerToV2 } from "../../formats/opencode2/mcp.ts"
 import type { Contributions } from "../../hooks/contributions.ts"
 import { deepCopy } from "../../lib/plain.ts"
@@ -30,7 +30,7 @@ export async function transformConfig(
   await providers.transform(config)
 }
 
-/** As in OpenCode, it sees other plugins' skills, and those of files outrank it. */
+/** As in OpenCode, the transform sees other plugins' skills, and skills from files override its changes. */
 function transformSkills(plugin: PluginHandle, contributions: Contributions): void {
   const skills = new Map<string, Item>(
     Object.entries(contributions.skills).map(([name, skill]) => [name, { ...deepCopy(skill) }]),

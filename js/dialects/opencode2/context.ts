@@ -1,4 +1,5 @@
-// The argument of `setup`. What the host does not support is there too: a call rejects, and a registration warns.
+// Builds the context that a plugin's `setup` gets. Unsupported members exist too: a call rejects, and a registration
+// warns.
 import { hostError } from "../../diagnostics/error.ts"
 import type { Context } from "../context.ts"
 import { CALLS, HOOKS, TRANSFORMS, UNSUPPORTED_CALLS, UNSUPPORTED_TRANSFORMS } from "./api.ts"
@@ -29,16 +30,16 @@ export function createContext(
   const context: Domain = {}
   const define = (path: string, member: unknown): void => {
     const keys = path.split(".")
-    const holder = keys.slice(0, -1).reduce((each, key) => (each[key] ??= {}) as Domain, context)
+    const holder = keys.slice(0, -1).reduce((parent, key) => (parent[key] ??= {}) as Domain, context)
     holder[keys.at(-1)!] = member
   }
-  const each = (table: Record<string, string>, make: (path: string) => unknown): void => {
+  const defineEach = (table: Record<string, string>, make: (path: string) => unknown): void => {
     for (const [domain, names] of Object.entries(table))
       for (const name of names.split(" ")) define(`${domain}.${name}`, make(`${domain}.${name}`))
   }
 
-  each(UNSUPPORTED_CALLS, (path) => async () => unsupported(plugin, path))
-  each(CALLS, (path) => (input?: object) => call(path, input))
+  defineEach(UNSUPPORTED_CALLS, (path) => async () => unsupported(plugin, path))
+  defineEach(CALLS, (path) => (input?: object) => call(path, input))
   define("integration.connection.active", (integrationID: string) =>
     call("integration.connection.active", { integrationID }),
   )

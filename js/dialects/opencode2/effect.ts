@@ -1,4 +1,4 @@
-// The Effect form of a plugin, run with the copy of `effect` that the plugin itself would import.
+// Runs a plugin that is written with Effects, using the copy of `effect` that the plugin itself would import.
 import type * as Library from "effect"
 import { importFor } from "../../loader/index.ts"
 import { isPlain } from "../../lib/plain.ts"
@@ -8,11 +8,11 @@ type Effects = typeof Library
 type Work = Library.Effect.Effect<unknown, unknown>
 
 export interface EffectForm extends Form {
-  /** Gives the cleanup. */
+  /** Starts the plugin, and returns its cleanup function. */
   start(plugin: { effect?(context: unknown): unknown }, context: Record<string, unknown>): Promise<() => Promise<void>>
 }
 
-const DATA = ["app", "location", "options"]
+const DATA_MEMBERS = ["app", "location", "options"]
 
 export function importEffect(entry: string): Promise<Effects> {
   return importFor("effect", entry) as Promise<Effects>
@@ -24,7 +24,7 @@ export function toStandardSchema({ Schema }: Effects, schema: object): object {
   )
 }
 
-/** A fiber that yields in a loop never comes to rest, and must not hold up the start. */
+/** A fiber that yields in a loop never becomes idle, and must not block startup. */
 const MAX_STARTUP_TICKS = 100
 
 /** Effect's usual scheduler, with a way to wait until every fiber has run as far as it can. */
@@ -60,21 +60,25 @@ export function effectForm(library: Effects): EffectForm {
     throw Cause.squash(exit.cause)
   }
 
-  function lifted(member: unknown, name: string): unknown {
+  function toEffectApi(member: unknown, name: string): unknown {
     if (typeof member !== "function" && !isPlain(member)) return member
-    const within = Object.fromEntries(Object.entries(member).map(([key, value]) => [key, lifted(value, key)]))
-    if (typeof member !== "function") return within
+    const nestedMembers = Object.fromEntries(
+      Object.entries(member).map(([key, value]) => [key, toEffectApi(value, key)]),
+    )
+    if (typeof member !== "function") return nestedMembers
     if (name === "subscribe")
       return (...args: unknown[]) => Stream.suspend(() => Stream.fromAsyncIterable(member(...args), (error) => error))
-    // It gives a client at once, whose methods give Effects.
-    if (name === "rpc") return Object.assign((definition: unknown) => lifted(member(definition), "client"), within)
+    // `rpc` returns a client synchronously, and the client's methods return Effects.
+    if (name === "rpc")
+      return Object.assign((definition: unknown) => toEffectApi(member(definition), "client"), nestedMembers)
     const call = (...args: unknown[]): Work => lift(async () => member(...args))
-    if (name !== "hook" && name !== "transform") return Object.assign(call, within)
+    if (name !== "hook" && name !== "transform") return Object.assign(call, nestedMembers)
     // A registration ends with the scope that it was made in.
-    const withEnd = (registration: unknown) => ({
+    const toEffectRegistration = (registration: unknown) => ({
       dispose: Effect.promise<void>((registration as { dispose(): Promise<void> }).dispose),
     })
-    return (...args: unknown[]) => Effect.acquireRelease(Effect.map(call(...args), withEnd), ({ dispose }) => dispose)
+    return (...args: unknown[]) =>
+      Effect.acquireRelease(Effect.map(call(...args), toEffectRegistration), ({ dispose }) => dispose)
   }
 
   const close = async (exit: Library.Exit.Exit<unknown, unknown>) => void (await settle(Scope.close(scope, exit)))
@@ -84,7 +88,7 @@ export function effectForm(library: Effects): EffectForm {
     async start(plugin, context) {
       const entries = Object.entries(context).map(([name, member]) => [
         name,
-        DATA.includes(name) ? member : lifted(member, name),
+        DATA_MEMBERS.includes(name) ? member : toEffectApi(member, name),
       ])
       try {
         await settle(plugin.effect!(Object.fromEntries(entries)))
@@ -92,7 +96,7 @@ export function effectForm(library: Effects): EffectForm {
         await close(Exit.fail(error)).catch(() => {})
         throw error
       }
-      // The fibers that it has forked may subscribe to events, and must not miss the first one.
+      // Fibers that the plugin has forked may subscribe to events, and must not miss the first event.
       await idle()
       return () => close(Exit.void)
     },

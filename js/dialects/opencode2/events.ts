@@ -1,24 +1,24 @@
-// `event.subscribe`: version 2's events, built from the host's.
+// Implements `event.subscribe`, by translating the host's events to version 2's.
 import type { Event, Session } from "../../../index.js"
 import { createId } from "../../formats/id.ts"
 import { toVersion2 } from "../../formats/opencode2/names.ts"
 import { sessionToV2 } from "../../formats/opencode2/sessions.ts"
 import { BoundedMap } from "../../lib/bounded-map.ts"
 import type { PluginHandle } from "./registry.ts"
-import { type Built, Turn } from "./turn-events.ts"
+import { type TypeAndData, Turn } from "./turn-events.ts"
 
 /** A subscriber that has stopped reading must not hold every event. */
 const MAX_UNREAD = 10_000
 const MAX_SESSIONS = 1000
 
-const CHANGES = [
+const SESSION_CHANGE_EVENTS = [
   ["title", "session.renamed"],
   ["agent", "session.agent.selected"],
   ["model", "session.model.selected"],
 ] as const
 
-const USAGE = "session.usage.updated"
-const RAISED = new Set(
+const USAGE_EVENT = "session.usage.updated"
+const SUPPORTED_EVENTS = new Set(
   Object.entries({
     filesystem: "changed",
     permission: "asked replied",
@@ -37,31 +37,34 @@ const RAISED = new Set(
 
 export class Subscriptions {
   readonly #plugin: PluginHandle
-  readonly #onFirst: () => void
-  readonly #open = new Map<ReadableStreamDefaultController, string[] | undefined>()
+  readonly #onFirstSubscription: () => void
+  readonly #streams = new Map<ReadableStreamDefaultController, string[] | undefined>()
   readonly #turns = new Map<string, Turn>()
-  /** As each was last seen: version 1 repeats a session, and version 2 names the change. */
+  /** The last known state of each session. Version 1 sends the whole session, and version 2 says what changed. */
   readonly #sessions = new BoundedMap<string, Session>(MAX_SESSIONS)
   isWanted = false
 
-  constructor(plugin: PluginHandle, onFirst: () => void) {
+  constructor(plugin: PluginHandle, onFirstSubscription: () => void) {
     this.#plugin = plugin
-    this.#onFirst = onFirst
+    this.#onFirstSubscription = onFirstSubscription
   }
 
   readonly subscribe = ({ types, signal }: { types?: string[]; signal?: AbortSignal } = {}): AsyncIterable<object> => {
-    for (const type of types?.filter((each) => !RAISED.has(each) && !each.startsWith("rpc.")) ?? [])
+    for (const type of types?.filter((each) => !SUPPORTED_EVENTS.has(each) && !each.startsWith("rpc.")) ?? [])
       this.#plugin.warn({ code: "hook-unfired", message: `subscribes to "${type}", which this host never raises` })
-    let own: ReadableStreamDefaultController
+    let streamController: ReadableStreamDefaultController
     const stream = new ReadableStream({
-      start: (controller) => void this.#open.set((own = controller), types),
-      cancel: () => void this.#open.delete(own),
+      start: (controller) => {
+        streamController = controller
+        this.#streams.set(controller, types)
+      },
+      cancel: () => void this.#streams.delete(streamController),
     })
-    if (signal?.aborted) this.#end(own!)
-    signal?.addEventListener("abort", () => this.#end(own))
+    if (signal?.aborted) this.#end(streamController!)
+    signal?.addEventListener("abort", () => this.#end(streamController))
     if (!this.isWanted) {
       this.isWanted = true
-      this.#onFirst()
+      this.#onFirstSubscription()
     }
     // The stream's own iterator would make `return` wait for a `next` that is pending.
     const reader = stream.getReader()
@@ -74,31 +77,31 @@ export class Subscriptions {
   }
 
   readonly deliver = ({ event }: { event: Event }): Promise<void> | undefined => {
-    const built = this.#translate(event)
-    this.publish(built)
-    const step = built.find(([type]) => type === "session.step.ended")
+    const events = this.#translate(event)
+    this.publish(events)
+    const step = events.find(([type]) => type === "session.step.ended")
     return step && this.#publishUsage((step[1] as { sessionID: string }).sessionID)
   }
 
   /** Only the host has the steps from before the subscription, so later events may overtake this one. */
   async #publishUsage(sessionID: string): Promise<void> {
-    if (![...this.#open.values()].some((types) => types?.includes(USAGE) ?? true)) return
+    if (![...this.#streams.values()].some((types) => types?.includes(USAGE_EVENT) ?? true)) return
     // The session may be gone by now.
     const session = await this.#plugin.ask("session.get", { sessionID }).catch(() => {})
-    if (session) this.publish([[USAGE, { sessionID, cost: session.cost, tokens: session.tokens }]])
+    if (session) this.publish([[USAGE_EVENT, { sessionID, cost: session.cost, tokens: session.tokens }]])
   }
 
-  publish(events: Built[]): void {
+  publish(events: TypeAndData[]): void {
     for (const [type, data] of events) {
-      const built = {
+      const event = {
         id: createId("evt"),
         created: Date.now(),
         type,
         location: { directory: this.#plugin.directory },
         data,
       }
-      for (const [controller, types] of this.#open) {
-        if (types?.includes(type) ?? true) controller.enqueue(built)
+      for (const [controller, types] of this.#streams) {
+        if (types?.includes(type) ?? true) controller.enqueue(event)
         if (controller.desiredSize! > -MAX_UNREAD) continue
         this.#plugin.warn({
           code: "event-stream-overflow",
@@ -110,11 +113,11 @@ export class Subscriptions {
   }
 
   end(): void {
-    for (const controller of this.#open.keys()) this.#end(controller)
+    for (const controller of this.#streams.keys()) this.#end(controller)
   }
 
   #end(controller: ReadableStreamDefaultController): void {
-    if (this.#open.delete(controller)) controller.close()
+    if (this.#streams.delete(controller)) controller.close()
   }
 
   #remember(session: Session): void {
@@ -122,15 +125,17 @@ export class Subscriptions {
     this.#sessions.set(session.id, session)
   }
 
-  #changesTo(now: Session): Built[] {
-    const before = this.#sessions.get(now.id) ?? now
-    this.#remember(now)
-    return CHANGES.flatMap(([key, type]): Built[] =>
-      JSON.stringify(before[key]) === JSON.stringify(now[key]) ? [] : [[type, { sessionID: now.id, [key]: now[key] }]],
+  #changesTo(current: Session): TypeAndData[] {
+    const before = this.#sessions.get(current.id) ?? current
+    this.#remember(current)
+    return SESSION_CHANGE_EVENTS.flatMap(([key, type]): TypeAndData[] =>
+      JSON.stringify(before[key]) === JSON.stringify(current[key])
+        ? []
+        : [[type, { sessionID: current.id, [key]: current[key] }]],
     )
   }
 
-  #translate(event: Event): Built[] {
+  #translate(event: Event): TypeAndData[] {
     const { sessionID } = (event.properties ?? {}) as { sessionID: string }
     switch (event.type) {
       case "session.created":
@@ -155,10 +160,10 @@ export class Subscriptions {
       default: {
         if (!/^(message\.|session\.(status|error|compacted)$)/.test(event.type)) return []
         const turn = this.#turns.get(sessionID) ?? new Turn()
-        const built = turn.translate(event)
+        const translated = turn.translate(event)
         if (event.type === "session.status" && event.properties.status.type === "idle") this.#turns.delete(sessionID)
         else this.#turns.set(sessionID, turn)
-        return built.map(([type, data]) => [type, { sessionID, ...data }])
+        return translated.map(([type, data]) => [type, { sessionID, ...data }])
       }
     }
   }

@@ -1,4 +1,4 @@
-// The form of a sign-in method, as the prompts that `host.auth` gives to the agent.
+// Converts a sign-in method's form to the prompts that `host.auth` lists, and converts the inputs back to an answer.
 import type { AuthHook } from "../../../index.js"
 import { taggedError } from "./local-calls.ts"
 
@@ -28,16 +28,26 @@ const YES_OR_NO: Field["options"] = [
 
 /** A prompt has one condition at most. `readInputs` drops an answer that the others rule out. */
 export function toPrompts(form: Field[] = []): Prompt[] {
-  const asked = form.filter(({ hidden, type }) => !hidden && type !== "external")
-  return asked.map(({ key, type, title = key, placeholder, options, custom, when: [first] = [] }): Prompt => {
-    const common = { key, message: title, ...(first && { when: { ...first, value: String(first.value) } }) }
-    const choices = type === "boolean" ? YES_OR_NO : type === "string" && !custom && options
-    if (!choices) return { ...common, type: "text", placeholder }
-    return { ...common, type: "select", options: choices.map(({ description: hint, ...each }) => ({ ...each, hint })) }
-  })
+  const visibleFields = form.filter(({ hidden, type }) => !hidden && type !== "external")
+  return visibleFields.map(
+    ({ key, type, title = key, placeholder, options, custom, when: [condition] = [] }): Prompt => {
+      const common = {
+        key,
+        message: title,
+        ...(condition && { when: { ...condition, value: String(condition.value) } }),
+      }
+      const choices = type === "boolean" ? YES_OR_NO : type === "string" && !custom && options
+      if (!choices) return { ...common, type: "text", placeholder }
+      return {
+        ...common,
+        type: "select",
+        options: choices.map(({ description: hint, ...each }) => ({ ...each, hint })),
+      }
+    },
+  )
 }
 
-/** The agent's inputs are text. A field that it leaves out takes its default. */
+/** Inputs are text, so each is parsed by its field's type. A missing input takes the field's default. */
 export function readInputs(form: Field[] | undefined, inputs: Record<string, string> = {}): Answer {
   if (!form) return inputs
   const answer: Answer = {}

@@ -1,4 +1,4 @@
-// The integration transform. Each integration becomes an `auth` entry for the provider of the same id.
+// Runs the integration transforms. Each integration becomes an `auth` entry for the provider of the same id.
 import type { AuthHook, Credential } from "../../../index.js"
 import { describeThrown } from "../../diagnostics/error.ts"
 import { storedCredentialToV2 } from "../../formats/opencode2/credentials.ts"
@@ -34,7 +34,7 @@ export interface Authorization {
 }
 
 /** As a plugin's `authorize` gives it. In the mode "code", `callback` is a function. */
-type Started = Omit<Authorization, "complete"> & { callback: unknown }
+type PluginAuthorization = Omit<Authorization, "complete"> & { callback: unknown }
 
 interface Integration {
   id: string
@@ -45,7 +45,7 @@ interface Integration {
 /** A token is renewed this long before it expires, so that it outlasts the request. */
 const REFRESH_MARGIN_MS = 60_000
 
-/** Has an entry for each integration that the plugin changes, with the methods of earlier plugins too. */
+/** Returns an entry for each integration that the plugin changes. Each entry includes earlier plugins' methods. */
 export function authEntries({ plugin, all }: Peers): AuthEntry[] {
   const plugins = all()
   const integrations = collectIntegrations(plugins.slice(0, plugins.indexOf(plugin)))
@@ -87,7 +87,9 @@ export function collectIntegrations(plugins: PluginHandle[]): Map<string, Integr
 
 export async function authorize(registration: Registration, answer: Answer | undefined): Promise<Authorization> {
   const { settle } = registration.owner.form
-  const started = (await settle(registration.authorize?.(requireComplete(registration.method.form, answer)))) as Started
+  const started = (await settle(
+    registration.authorize?.(requireComplete(registration.method.form, answer)),
+  )) as PluginAuthorization
   const { url, instructions, mode, expiresAt, callback, submit } = started
   return {
     url,
@@ -149,15 +151,15 @@ function toMethods(registration: Registration): AuthHook["methods"] {
   const { method, owner } = registration
   if (method.type === "env") return []
   const { form } = method
-  const shown = { label: method.label ?? "API key", ...(form && { prompts: toPrompts(form) }) }
+  const display = { label: method.label ?? "API key", ...(form && { prompts: toPrompts(form) }) }
   const success = <Fields>(fields: Fields) => ({ ...fields, type: "success" as const })
-  if (method.type === "key") return [{ ...shown, type: "api" }]
+  if (method.type === "key") return [{ ...display, type: "api" }]
   if (method.type === "command")
-    return [{ ...shown, type: "api", authorize: async () => success(await readKey(registration, owner.signal)) }]
+    return [{ ...display, type: "api", authorize: async () => success(await readKey(registration, owner.signal)) }]
   if (method.type === "external") {
     const connect = async (inputs?: Record<string, string>) =>
       success(externalCredential(method.id, requireComplete(form, readInputs(form, inputs))))
-    return [{ ...shown, type: "api", authorize: connect }]
+    return [{ ...display, type: "api", authorize: connect }]
   }
   async function start(inputs?: Record<string, string>) {
     const { url, instructions, mode, complete } = await authorize(registration, readInputs(form, inputs))
@@ -166,12 +168,12 @@ function toMethods(registration: Registration): AuthHook["methods"] {
       ? { url, instructions, method: mode, callback }
       : { url, instructions, method: mode, callback }
   }
-  return [{ ...shown, type: "oauth", authorize: start }]
+  return [{ ...display, type: "oauth", authorize: start }]
 }
 
 /** The host sends an API key by itself. An OAuth token may have to be renewed before any request. */
 function createLoader(plugin: PluginHandle, registrations: Registration[]): AuthHook["loader"] {
-  let reading: Promise<string> | undefined
+  let pendingToken: Promise<string> | undefined
 
   async function readToken(stored: Credential): Promise<string> {
     const credential = storedCredentialToV2(stored)
@@ -184,15 +186,15 @@ function createLoader(plugin: PluginHandle, registrations: Registration[]): Auth
   }
 
   return async (getCredential) => {
-    const first = await getCredential()
-    if (first.type !== "oauth") return {}
+    const initialCredential = await getCredential()
+    if (initialCredential.type !== "oauth") return {}
     async function send(input: string | URL | Request, init?: RequestInit): Promise<Response> {
       // A refresh token may work only once, so concurrent requests share one renewal.
-      reading ??= getCredential()
+      pendingToken ??= getCredential()
         .then(readToken)
-        .finally(() => (reading = undefined))
-      return fetch(input, { ...init, headers: signedHeaders({ apiKey: await reading }, input, init) })
+        .finally(() => (pendingToken = undefined))
+      return fetch(input, { ...init, headers: signedHeaders({ apiKey: await pendingToken }, input, init) })
     }
-    return { apiKey: first.access, fetch: send }
+    return { apiKey: initialCredential.access, fetch: send }
   }
 }

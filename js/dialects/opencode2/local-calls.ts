@@ -1,4 +1,5 @@
-// What the calls that are answered in the plugins' own process have in common. They run other plugins' functions.
+// Shared types and helpers for the calls that run other plugins' functions, and so are answered in the plugins'
+// process.
 import type { PluginHandle } from "./registry.ts"
 
 // oxlint-disable-next-line typescript/no-explicit-any -- each call has its own
@@ -17,6 +18,6 @@ export function located<Data>({ directory }: PluginHandle, data: Data): { locati
 }
 
 /** Plugins in the Effect form catch an error by its tag. */
-export function taggedError(tag: string, message: string, more?: object): Error {
-  return Object.assign(new Error(message), { _tag: tag, name: tag }, more)
+export function taggedError(tag: string, message: string, extraFields?: object): Error {
+  return Object.assign(new Error(message), { _tag: tag, name: tag }, extraFields)
 }

@@ -1,4 +1,4 @@
-// A file in a request. The host's is plain data, and version 2's is an object with members of its own.
+// Converts the files in a request between the host's plain data and version 2's objects, which have methods.
 import type { MediaSource, ModelMessage } from "../../../index.js"
 import { unsupported } from "./context.ts"
 import type { PluginHandle } from "./registry.ts"
@@ -8,16 +8,16 @@ interface Media {
   toJSON?(): { source: MediaSource }
 }
 
-/** They give Effects that may download. */
+/** These methods are unsupported. In OpenCode they return Effects that may download the file. */
 const LOADERS = ["base64", "bytes", "dataUrl", "materialize", "stream"]
 
 export function withAssets(plugin: PluginHandle, messages: ModelMessage[]): ModelMessage[] {
-  return withEach(messages, ({ source }) => toAsset(plugin, source))
+  return mapMedia(messages, ({ source }) => toAsset(plugin, source))
 }
 
-/** One that a plugin has made may hold bytes, which its JSON has as base64. */
+/** A file that a plugin has created may hold bytes. Its `toJSON` converts them to base64. */
 export function withoutAssets(plugin: PluginHandle, messages: ModelMessage[]): ModelMessage[] {
-  return withEach(messages, (media) => {
+  return mapMedia(messages, (media) => {
     const { source } = media.toJSON?.() ?? media
     const type: string = source.type
     if (type === "ref") unsupported(plugin, "a file that only the provider holds")
@@ -25,7 +25,7 @@ export function withoutAssets(plugin: PluginHandle, messages: ModelMessage[]): M
   })
 }
 
-function withEach(messages: ModelMessage[], change: (media: Media) => Media): ModelMessage[] {
+function mapMedia(messages: ModelMessage[], change: (media: Media) => Media): ModelMessage[] {
   return messages.map((message) => ({
     ...message,
     content: message.content.map((part) => (part.type === "media" ? { ...part, media: change(part.media) } : part)),

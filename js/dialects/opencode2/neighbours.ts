@@ -1,4 +1,5 @@
-// The version 2 plugins of one process. While they start, the host has none of their transforms in force.
+// Tracks the version 2 plugins of one process. While they start, the host has not applied their transforms, so this
+// file applies them to the lists that `setup` reads.
 import { editAgents } from "./agents.ts"
 import { editCommands } from "./commands.ts"
 import { editSkills } from "./config.ts"
@@ -9,14 +10,14 @@ import { editTools } from "./tools.ts"
 export type Files = ReadonlySet<string>
 
 // oxlint-disable-next-line typescript/no-explicit-any -- each list has its own
-const EDITS: Record<string, (plugin: PluginHandle, items: Map<string, any>) => unknown> = {
+const EDITS_BY_CALL: Record<string, (plugin: PluginHandle, items: Map<string, any>) => unknown> = {
   "agent.list": editAgents,
   "command.list": editCommands,
   "skill.list": editSkills,
   "tool.list": editTools,
 }
 
-interface Listed {
+interface ListItem {
   id?: string
   name: string
 }
@@ -24,56 +25,61 @@ interface Listed {
 const running = new WeakMap<Files, Map<PluginHandle, string>>()
 
 export class Neighbours {
-  readonly #own: PluginHandle
+  readonly #plugin: PluginHandle
   readonly #entry: string
   readonly #files: Files
-  readonly #all: Map<PluginHandle, string>
-  readonly #others: PluginHandle[]
+  readonly #entryByPlugin: Map<PluginHandle, string>
+  readonly #earlierPlugins: PluginHandle[]
 
   constructor(own: PluginHandle, entry: string, files: Files) {
-    this.#own = own
+    this.#plugin = own
     this.#entry = entry
     this.#files = files
-    this.#all = running.get(files) ?? new Map()
-    running.set(files, this.#all)
-    // In a reload, the versions that are on their way out still run.
-    this.#others = [...this.#all].flatMap(([plugin, file]) => (file !== entry && files.has(file) ? plugin : []))
-    const namesake = this.#others.find(({ id }) => id === own.id)
-    if (namesake)
-      throw new Error(`its id "${own.id}" is that of ${this.#all.get(namesake)}, which has loaded before it`)
+    this.#entryByPlugin = running.get(files) ?? new Map()
+    running.set(files, this.#entryByPlugin)
+    // During a reload, the old versions of the plugins are still running.
+    this.#earlierPlugins = [...this.#entryByPlugin].flatMap(([plugin, file]) =>
+      file !== entry && files.has(file) ? plugin : [],
+    )
+    const duplicate = this.#earlierPlugins.find(({ id }) => id === own.id)
+    if (duplicate)
+      throw new Error(`its id "${own.id}" is that of ${this.#entryByPlugin.get(duplicate)}, which has loaded before it`)
   }
 
   /** An object that these plugins share, and that outlasts a reload. */
   get key(): object {
-    return this.#all
+    return this.#entryByPlugin
   }
 
   /** In load order, with this plugin among them, and only the newest version of each. */
   readonly all = (): PluginHandle[] => {
-    const byFile = new Map(Array.from(this.#all, ([plugin, file]) => [file, plugin])).set(this.#entry, this.#own)
+    const byFile = new Map(Array.from(this.#entryByPlugin, ([plugin, file]) => [file, plugin])).set(
+      this.#entry,
+      this.#plugin,
+    )
     return [...new Set([...this.#files, this.#entry])].flatMap((file) => byFile.get(file) ?? [])
   }
 
   join(): void {
-    this.#all.set(this.#own, this.#entry)
-    this.#others.length = 0
+    this.#entryByPlugin.set(this.#plugin, this.#entry)
+    this.#earlierPlugins.length = 0
   }
 
   leave(): void {
-    this.#all.delete(this.#own)
+    this.#entryByPlugin.delete(this.#plugin)
   }
 
-  /** The host's answer to a call in `setup`. If it is a list, the transforms so far go over it. */
+  /** Applies the transforms registered so far to the host's answer, if the call returns a list. */
   withPendingTransforms(call: string, answer: unknown): unknown {
-    const edit = EDITS[call]
+    const edit = EDITS_BY_CALL[call]
     if (!edit) return answer
-    const listed = Array.isArray(answer) ? (answer as Listed[]) : (answer as { data: Listed[] }).data
+    const listed = Array.isArray(answer) ? (answer as ListItem[]) : (answer as { data: ListItem[] }).data
     const items = new Map(listed.map((item) => [item.id ?? item.name, item]))
-    for (const plugin of [...this.#others, this.#own]) {
+    for (const plugin of [...this.#earlierPlugins, this.#plugin]) {
       try {
         edit(plugin, items)
       } catch {
-        // It fails again once it is in force, and is reported then.
+        // The transform fails again when the host runs it, and is reported then.
       }
     }
     if (Array.isArray(answer)) return Array.from(items, ([id, item]) => ({ ...item, id }))

@@ -1,4 +1,4 @@
-// The transforms of providers and models, replayed on the config's `provider`.
+// Runs the transforms of providers and models, and writes their changes to the config's `provider`.
 import type { ProviderConfig } from "@opencode-ai/sdk/v2"
 import { parseModel } from "../../formats/messages.ts"
 import {
@@ -31,7 +31,7 @@ export class Providers {
     this.#plugin = plugin
   }
 
-  /** The agent makes its own model clients, so what a transform has changed is applied to each request. */
+  /** The embedding program creates its own model clients, so a transform's changes are applied to each request. */
   changesTo(providerID: string): RequestChanges {
     return this.#changes.get(providerID) ?? {}
   }
@@ -115,7 +115,7 @@ function modelEdits(records: Records): object {
   }
 }
 
-/** Writes only what has changed, so the rest of the config keeps its own words. */
+/** Writes only what has changed, so the rest of the config stays as the user wrote it. */
 function writeRecord(
   config: Config,
   id: string,

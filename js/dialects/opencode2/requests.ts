@@ -1,4 +1,4 @@
-// The session hooks: a prompt on its way in, and a request on its way to the model.
+// Runs version 2's session hooks for incoming prompts, and for requests to the model.
 import type { HookInput, ModelMessage, Part } from "../../../index.js"
 import type { RequestContext, RequestScope } from "../../formats/request-context.ts"
 import { type Renaming, toVersion1, toVersion2 } from "../../formats/opencode2/names.ts"
@@ -10,37 +10,37 @@ import { fire, type PluginHandle } from "./registry.ts"
 
 export function requestHooks(plugin: PluginHandle): InternalSubscribers & Record<string, unknown> {
   async function prompt({ sessionID }: HookInput<"chat.message">, output: { message: { id: string }; parts: Part[] }) {
-    const typed = output.parts.filter((part) => part.type === "text").find(({ synthetic }) => !synthetic)
+    const userTextPart = output.parts.filter((part) => part.type === "text").find(({ synthetic }) => !synthetic)
     if (isSynthetic(output.parts)) return
-    const files = JSON.stringify(filesToV2(output.parts))
-    const given: Prompt = { text: typed?.text ?? "", files: JSON.parse(files) }
+    const filesJson = JSON.stringify(filesToV2(output.parts))
+    const original: Prompt = { text: userTextPart?.text ?? "", files: JSON.parse(filesJson) }
     const mentioned = output.parts.flatMap((part) => (part.type === "agent" ? part.name : []))
-    if (mentioned.length > 0) given.agents = mentioned.map((name) => ({ name }))
-    const { metadata } = typed ?? {}
-    const event = { sessionID, messageID: output.message.id, prompt: given, metadata, delivery: "steer" }
+    if (mentioned.length > 0) original.agents = mentioned.map((name) => ({ name }))
+    const { metadata } = userTextPart ?? {}
+    const event = { sessionID, messageID: output.message.id, prompt: original, metadata, delivery: "steer" }
     const edited = (await fire(plugin, "session.prompt", event)).prompt
-    const kept = (edited.agents ?? []).map(({ name }) => name)
-    const isSame = kept.length === mentioned.length && kept.every((name) => mentioned.includes(name))
-    if (!isSame || (edited as { skills?: unknown[] }).skills?.length || event.delivery !== "steer")
+    const keptNames = (edited.agents ?? []).map(({ name }) => name)
+    const hasSameAgents = keptNames.length === mentioned.length && keptNames.every((name) => mentioned.includes(name))
+    if (!hasSameAgents || (edited as { skills?: unknown[] }).skills?.length || event.delivery !== "steer")
       plugin.warn({
         code: "unsupported",
         message: "changes a prompt's `agents`, `skills` or `delivery`, which has no effect",
       })
     const [text, ...attached] = promptToV1Parts({ ...edited, metadata: event.metadata, agents: [] }) as Part[]
-    if (typed) Object.assign(typed, text)
+    if (userTextPart) Object.assign(userTextPart, text)
     else if (text?.type === "text" && text.text) output.parts.unshift(text)
-    if (JSON.stringify(filesToV2(attached)) !== files)
+    if (JSON.stringify(filesToV2(attached)) !== filesJson)
       output.parts = [...output.parts.filter(({ type }) => type !== "file"), ...attached]
   }
 
   async function editRequest(name: string, scope: RequestScope, output: RequestContext): Promise<void> {
-    const back = backwards(output)
-    const given = { ...scope, ...renamed(output, toVersion2) }
-    const offered = Object.keys(given.tools)
-    const event = await fire(plugin, name, { ...given, messages: withAssets(plugin, given.messages) })
+    const toHostNames = reverseRenaming(output)
+    const original = { ...scope, ...withRenamedTools(output, toVersion2) }
+    const offered = Object.keys(original.tools)
+    const event = await fire(plugin, name, { ...original, messages: withAssets(plugin, original.messages) })
     for (const tool of Object.keys(event.tools).filter((each) => !offered.includes(each)))
       plugin.warn({ code: "unsupported", message: `adds the tool "${tool}" to a request, which is left out` })
-    Object.assign(output, renamed({ ...event, messages: withoutAssets(plugin, event.messages) }, back))
+    Object.assign(output, withRenamedTools({ ...event, messages: withoutAssets(plugin, event.messages) }, toHostNames))
   }
 
   async function context({ kind, ...scope }: RequestScope, output: RequestContext): Promise<void> {
@@ -70,22 +70,25 @@ export function requestHooks(plugin: PluginHandle): InternalSubscribers & Record
 
 type Names = Pick<Renaming, "name" | "args" | "schema">
 
-/** Undoes only what was renamed: the agent may have a tool called `shell`, or a `read` that takes `path`. */
-function backwards({ tools, messages }: RequestContext): Names {
+/**
+ * Renames back only what was renamed. The embedding program may have a tool called `shell`, or a `read` that takes
+ * `path`.
+ */
+function reverseRenaming({ tools, messages }: RequestContext): Names {
   const calls = messages.flatMap(({ content }) => content.filter((part) => part.type === "tool-call"))
-  const own = [
+  const alreadyV2 = [
     ...Object.entries(tools).map(([name, { input }]) => ({ name, input: input.properties })),
     ...calls,
   ].filter(({ name, input }) => toVersion1.name(name) !== name || toVersion1.args(name, input) !== input)
-  const kept = new Set(own.map(({ name }) => name))
+  const keptNames = new Set(alreadyV2.map(({ name }) => name))
   return {
-    name: (tool) => (kept.has(tool) ? tool : toVersion1.name(tool)),
-    args: (tool, args) => (kept.has(tool) ? args : toVersion1.args(tool, args)),
-    schema: (tool, schema) => (kept.has(tool) ? schema : toVersion1.schema(tool, schema)),
+    name: (tool) => (keptNames.has(tool) ? tool : toVersion1.name(tool)),
+    args: (tool, args) => (keptNames.has(tool) ? args : toVersion1.args(tool, args)),
+    schema: (tool, schema) => (keptNames.has(tool) ? schema : toVersion1.schema(tool, schema)),
   }
 }
 
-function renamed({ system, messages, tools, options, result }: RequestContext, names: Names): RequestContext {
+function withRenamedTools({ system, messages, tools, options, result }: RequestContext, names: Names): RequestContext {
   const inMessage = (message: ModelMessage): ModelMessage => ({
     ...message,
     content: message.content.map((part) => {

@@ -1,4 +1,5 @@
-// A tool's result in both forms. The host's carries version 2's along, for the wrappers and hooks that follow.
+// Converts a tool's result between the host's form and version 2's. The host's form keeps the original in
+// `dialectResult`, for later wrappers and hooks.
 import type { ToolContent, ToolOutput } from "../../../index.js"
 import { isRecord } from "../../lib/plain.ts"
 import { contentToAttachments, contentToV2 } from "../../formats/opencode2/tool-results.ts"
@@ -19,30 +20,31 @@ export function fromTool(id: string, returned: unknown, declaresOutput: boolean)
   if ("output" in returned !== declaresOutput)
     throw new TypeError(`The tool "${id}" must return \`output\` if it declares that schema, and only then.`)
   const result = { ...returned, content: resultToContent(returned) }
-  return { ...flattened(result), dialectResult: { returned, result } }
+  return { ...toHostOutput(result), dialectResult: { returned, result } }
 }
 
 export function fromHook(result: Result): Output {
-  return { ...flattened(result), dialectResult: { result } }
+  return { ...toHostOutput(result), dialectResult: { result } }
 }
 
-/** What a version 1 hook has changed since is in the host's form alone. */
+/** Returns the stored version 2 result, unless a version 1 hook has since changed the host's form. */
 export function resultIn({ output, metadata, attachments, dialectResult }: Output): Result {
   const isCurrent =
     dialectResult &&
-    JSON.stringify(flattened(dialectResult.result)) === JSON.stringify({ output, metadata, attachments })
+    JSON.stringify(toHostOutput(dialectResult.result)) === JSON.stringify({ output, metadata, attachments })
   return isCurrent ? dialectResult.result : { content: contentToV2({ output, attachments }), metadata }
 }
 
 function resultToContent({ output, content }: Result): ToolContent[] {
   if (Array.isArray(content) && content.length > 0) return content
-  const words = typeof content === "string" ? content : typeof output === "string" ? output : JSON.stringify(output)
-  return [{ type: "text", text: words ?? "" }]
+  if (typeof content === "string") return [{ type: "text", text: content }]
+  const text = typeof output === "string" ? output : JSON.stringify(output)
+  return [{ type: "text", text: text ?? "" }]
 }
 
-function flattened(result: Result = {}): Output {
+function toHostOutput(result: Result = {}): Output {
   const parts = resultToContent(result)
-  const words = parts.flatMap((part) => (part.type === "text" ? part.text : []))
+  const texts = parts.flatMap((part) => (part.type === "text" ? part.text : []))
   const attachments = contentToAttachments(parts)
-  return { output: words.join("\n"), metadata: result.metadata ?? {}, ...(attachments.length > 0 && { attachments }) }
+  return { output: texts.join("\n"), metadata: result.metadata ?? {}, ...(attachments.length > 0 && { attachments }) }
 }

@@ -1,4 +1,4 @@
-// `rpc`: the methods and events that the version 2 plugins of one process offer to one another.
+// Implements `rpc`: the methods and events that the version 2 plugins of one process offer to one another.
 import { describeThrown } from "../../diagnostics/error.ts"
 import { asJson } from "../../formats/opencode2/json.ts"
 import type { Subscriptions } from "./events.ts"
@@ -17,15 +17,15 @@ interface StandardSchema {
   "~standard": { validate(value: unknown): Promise<{ value?: unknown; issues?: { message: string }[] }> }
 }
 
-interface Offer {
+interface Service {
   definition: RpcDefinition
   handlers: Handlers
   plugin: PluginHandle
 }
 
-/** The newest offer of an id answers, so that a reload leaves no gap. */
-interface Exchange {
-  offers: Set<Offer>
+/** If several services have one id, the newest answers, so that a reload leaves no gap. */
+interface ServiceRegistry {
+  services: Set<Service>
   listeners: Set<Subscriptions>
 }
 
@@ -40,32 +40,32 @@ class RpcError extends Error {
   }
 }
 
-const exchanges = new WeakMap<object, Exchange>()
+const registries = new WeakMap<object, ServiceRegistry>()
 
 export class Rpc {
   readonly #plugin: PluginHandle
-  readonly #exchange: Exchange
+  readonly #registry: ServiceRegistry
   readonly #subscriptions: Subscriptions
 
   /** Plugins with the same `group` reach one another. */
   constructor(plugin: PluginHandle, group: object, subscriptions: Subscriptions) {
     this.#plugin = plugin
     this.#subscriptions = subscriptions
-    this.#exchange = exchanges.get(group) ?? { offers: new Set(), listeners: new Set() }
-    exchanges.set(group, this.#exchange)
-    this.#exchange.listeners.add(subscriptions)
+    this.#registry = registries.get(group) ?? { services: new Set(), listeners: new Set() }
+    registries.set(group, this.#registry)
+    this.#registry.listeners.add(subscriptions)
   }
 
   /** Raises an event for every plugin of the group. */
   readonly publish = (type: string, data: unknown): void => {
-    for (const listener of this.#exchange.listeners) listener.publish([[type, structuredClone(data) as object]])
+    for (const listener of this.#registry.listeners) listener.publish([[type, structuredClone(data) as object]])
   }
 
   readonly register = async (definition: RpcDefinition, handlers: Handlers): Promise<object> => {
-    const { offers } = this.#exchange
+    const { services } = this.#registry
     const { lift } = this.#plugin.form
-    const offer = { definition, handlers, plugin: this.#plugin }
-    offers.add(offer)
+    const service = { definition, handlers, plugin: this.#plugin }
+    services.add(service)
     const emit = async (name: string, data: object): Promise<void> => {
       const event = definition.events?.[name]
       if (!event) throw new Error(`"${definition.id}" declares no event "${name}".`)
@@ -75,7 +75,7 @@ export class Rpc {
       )
     }
     return {
-      dispose: () => lift(async () => void offers.delete(offer)),
+      dispose: () => lift(async () => void services.delete(service)),
       events: { emit: (name: string, data: object = {}) => lift(() => emit(name, data)) },
     }
   }
@@ -97,9 +97,9 @@ export class Rpc {
   }
 
   leave(): void {
-    const { offers, listeners } = this.#exchange
+    const { services, listeners } = this.#registry
     listeners.delete(this.#subscriptions)
-    for (const offer of offers) if (offer.plugin === this.#plugin) offers.delete(offer)
+    for (const service of services) if (service.plugin === this.#plugin) services.delete(service)
   }
 
   async #listen(events: AsyncIterable<object>, listener: (event: object) => unknown): Promise<void> {
@@ -113,23 +113,23 @@ export class Rpc {
   }
 
   async #call(id: string, name: string, input: unknown, options: CallOptions = {}): Promise<unknown> {
-    const offer = [...this.#exchange.offers].findLast(({ definition }) => definition.id === id)
-    if (!offer) throw new RpcError("rpc.unavailable", `No plugin offers "${id}".`)
-    const { definition, handlers, plugin } = offer
+    const service = [...this.#registry.services].findLast(({ definition }) => definition.id === id)
+    if (!service) throw new RpcError("rpc.unavailable", `No plugin offers "${id}".`)
+    const { definition, handlers, plugin } = service
     const method = definition.methods[name]
     if (!method || !handlers[name]) throw new RpcError("rpc.method_not_found", `"${id}" has no method "${name}".`)
     const { signal = new AbortController().signal } = options
     const error = (type: string, message: string, data?: unknown) => new RpcError(type, message, data)
-    const valid = await validate(plugin, method.input, input, "rpc.invalid_input")
+    const validInput = await validate(plugin, method.input, input, "rpc.invalid_input")
     let result: unknown
     try {
-      result = await plugin.form.settle(handlers[name](valid, { signal, error }), signal)
+      result = await plugin.form.settle(handlers[name](validInput, { signal, error }), signal)
       if (result instanceof RpcError) throw result
     } catch (thrown) {
       signal.throwIfAborted()
-      const declared = thrown instanceof RpcError && method.errors?.[thrown.type]
-      if (declared) {
-        await validate(plugin, declared, thrown.data, "rpc.internal")
+      const errorSchema = thrown instanceof RpcError && method.errors?.[thrown.type]
+      if (errorSchema) {
+        await validate(plugin, errorSchema, thrown.data, "rpc.internal")
         throw thrown
       }
       plugin.warn({ code: "hook-failed", message: `failed in the rpc method "${name}": ${describeThrown(thrown)}` })

@@ -1,4 +1,5 @@
-// The sign-ins that a plugin starts. Each is an attempt that it can ask about, and its credential goes to `host.auth`.
+// Runs the sign-ins that a plugin starts. Each is an attempt whose status the plugin can poll. The credential goes to
+// `host.auth`.
 import { randomUUID } from "node:crypto"
 import type { Credential } from "../../../index.js"
 import { describeThrown } from "../../diagnostics/error.ts"
@@ -9,13 +10,13 @@ import { type Answer, requireComplete } from "./forms.ts"
 import { type Authorization, authorize, collectIntegrations, readKey, type Registration } from "./integrations.ts"
 import { located, type LocalCalls, type Peers, taggedError } from "./local-calls.ts"
 
-interface Start {
+interface StartInput {
   integrationID: string
   methodID: string
   answer?: Answer
 }
 
-interface Reference {
+interface AttemptReference {
   integrationID: string
   attemptID: string
   code?: string
@@ -67,7 +68,7 @@ export function signInCalls({ plugin, all }: Peers): LocalCalls {
     await plugin.ask("host.storeCredential", { integrationID, credential })
   }
 
-  async function findMethod(type: string, input: Start): Promise<Registration> {
+  async function findMethod(type: string, input: StartInput): Promise<Registration> {
     checkShape("A sign-in", input, { integrationID: "string", methodID: "string", answer: "object?" })
     const { integrationID, methodID } = input
     await plugin.ask("host.requireConnectable", { integrationID })
@@ -78,19 +79,19 @@ export function signInCalls({ plugin, all }: Peers): LocalCalls {
     return found
   }
 
-  function findAttempt({ integrationID, attemptID }: Reference): Attempt {
+  function findAttempt({ integrationID, attemptID }: AttemptReference): Attempt {
     const attempt = attempts.get(attemptID)
     if (attempt && attempt.integrationID === integrationID) return attempt
     throw taggedError("Integration.AttemptNotFound", `There is no sign-in attempt ${JSON.stringify(attemptID)}.`)
   }
 
-  async function status(input: Reference): Promise<object> {
+  async function status(input: AttemptReference): Promise<object> {
     const attempt = findAttempt(input)
     const { message, time } = attempt
     return located(plugin, { status: attempt.status, ...(message && { message }), time })
   }
 
-  async function cancel(input: Reference): Promise<void> {
+  async function cancel(input: AttemptReference): Promise<void> {
     const attempt = attempts.get(input.attemptID)
     if (attempt?.integrationID !== input.integrationID || attempt?.status !== "pending") return
     attempt.cancelled.abort()
@@ -98,7 +99,7 @@ export function signInCalls({ plugin, all }: Peers): LocalCalls {
   }
 
   return {
-    async "integration.oauth.connect"(input: Start) {
+    async "integration.oauth.connect"(input: StartInput) {
       const authorization = await authorize(await findMethod("oauth", input), input.answer)
       const { url, instructions, mode, expiresAt, submit } = authorization
       const attempt = Object.assign(new Attempt(input.integrationID, expiresAt), { authorization })
@@ -108,7 +109,7 @@ export function signInCalls({ plugin, all }: Peers): LocalCalls {
       return located(plugin, { attemptID, url, instructions, mode, ...(submit && { paste: true }), time })
     },
 
-    async "integration.oauth.complete"(input: Reference) {
+    async "integration.oauth.complete"(input: AttemptReference) {
       const attempt = findAttempt(input)
       const { authorization } = attempt
       if (attempt.status === "expired") throw new Error("The sign-in has expired.")
@@ -125,7 +126,7 @@ export function signInCalls({ plugin, all }: Peers): LocalCalls {
     "integration.oauth.status": status,
     "integration.oauth.cancel": cancel,
 
-    async "integration.command.connect"(input: Start) {
+    async "integration.command.connect"(input: StartInput) {
       const registration = await findMethod("command", input)
       const attempt = new Attempt(input.integrationID)
       attempts.set(attempt.id, attempt)
@@ -137,7 +138,7 @@ export function signInCalls({ plugin, all }: Peers): LocalCalls {
     "integration.command.status": status,
     "integration.command.cancel": cancel,
 
-    async "integration.connect.external"(input: Start) {
+    async "integration.connect.external"(input: StartInput) {
       const { method } = await findMethod("external", input)
       requireComplete(method.form, input.answer)
       await storeFor(input.integrationID)(externalCredential(input.methodID, input.answer))

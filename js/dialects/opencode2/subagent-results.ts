@@ -6,8 +6,8 @@ import { fromHook, type Output, type Result } from "./results.ts"
 const WRAPPER = /^<subagent sessionID="[^"]*" state="completed">\n(.*)\n<\/subagent>/s
 
 export function findChildSession(tool: string, { metadata, attachments }: Output): string | undefined {
-  const childID: unknown = tool === "task" && !attachments?.length && isRecord(metadata) && metadata.sessionId
-  return typeof childID === "string" ? childID : undefined
+  const childSessionID: unknown = tool === "task" && !attachments?.length && isRecord(metadata) && metadata.sessionId
+  return typeof childSessionID === "string" ? childSessionID : undefined
 }
 
 export function wrapSubagentResult(sessionID: string, { output, metadata }: Output): Result {

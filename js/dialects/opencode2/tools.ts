@@ -1,4 +1,4 @@
-// The tool transform: an editor over all of the host's tools, whose changes become definitions of the host's kind.
+// Runs a plugin's tool transforms over all of the host's tools, and converts the changes to the host's tool edits.
 import type { JsonSchema, ToolCallContext } from "../../../index.js"
 import { hostError } from "../../diagnostics/error.ts"
 import type { EditableTool, ToolOptions, ToolEdit, ToolEdits } from "../../formats/tool-edits.ts"
@@ -17,14 +17,14 @@ export interface Tool {
   execute(input: unknown, context: object): unknown
 }
 
-interface Standard {
+interface StandardSchema {
   validate(value: unknown): Promise<{ value?: unknown; issues?: { message: string; path?: unknown[] }[] }>
   jsonSchema?: { input(options: object): JsonSchema }
 }
 
-type Known = EditableTool & ToolOptions
+type HostTool = EditableTool & ToolOptions
 
-/** The call that a context was made for, for a tool that hands it on to one of the host's. */
+/** The key of the host's call context. A tool that wraps one of the host's tools passes it on. */
 const CALL = Symbol("call")
 
 /** Each of `fallbacks` is added unless there is a tool of its name. */
@@ -35,13 +35,13 @@ export async function transformTools(
   output: { edits: ToolEdits },
 ): Promise<void> {
   const { edits } = output
-  const known = new Map<string, Known>(input.tools.map((tool) => [tool.id, tool]))
+  const hostTools = new Map<string, HostTool>(input.tools.map((tool) => [tool.id, tool]))
   for (const [id, edit] of Object.entries(edits)) {
-    if (edit) known.set(id, { ...known.get(id)!, ...edit, id, ...(edit.args && { parameters: edit.args }) })
-    else known.delete(id)
+    if (edit) hostTools.set(id, { ...hostTools.get(id)!, ...edit, id, ...(edit.args && { parameters: edit.args }) })
+    else hostTools.delete(id)
   }
-  const hostIds = new Map(Array.from(known.keys(), (id) => [toVersion2.name(id), id]))
-  const before = new Map(Array.from(known.values(), (tool) => [toVersion2.name(tool.id), toolToV2(plugin, tool)]))
+  const hostIds = new Map(Array.from(hostTools.keys(), (id) => [toVersion2.name(id), id]))
+  const before = new Map(Array.from(hostTools.values(), (tool) => [toVersion2.name(tool.id), toolToV2(plugin, tool)]))
   const tools = new Map(Array.from(before, ([id, tool]) => [id, { ...tool }]))
   const hostId = (id: string): string => hostIds.get(id) ?? toVersion1.name(id)
   const missing = fallbacks.filter(({ name }) => !tools.has(name))
@@ -53,11 +53,12 @@ export async function transformTools(
     const old = added.has(id) ? undefined : before.get(id)
     const hasOtherInput =
       !old ||
-      JSON.stringify(tool.input) !== JSON.stringify(toVersion2.schema(hostId(id), known.get(hostId(id))!.parameters))
+      JSON.stringify(tool.input) !==
+        JSON.stringify(toVersion2.schema(hostId(id), hostTools.get(hostId(id))!.parameters))
     const edit: ToolEdit = {
       ...(tool.description !== old?.description && { description: tool.description }),
       ...((hasOtherInput || tool.execute !== old?.execute) &&
-        (await defined(plugin, id, tool, hasOtherInput, old !== undefined))),
+        (await toExecutableEdit(plugin, id, tool, hasOtherInput, old !== undefined))),
       ...(tool.options?.permission && {
         permission: { permission: toVersion1.name(tool.options.permission), patterns: ["*"] },
       }),
@@ -65,11 +66,11 @@ export async function transformTools(
     if (Object.keys(edit).length > 0)
       edits[hostId(id)] = old
         ? { ...edits[hostId(id)], ...edit }
-        : { ...edit, isNew: true, coercesArguments: true, skipsDefaults: true, dialectData: ownFields(tool) }
+        : { ...edit, isNew: true, coercesArguments: true, skipsDefaults: true, dialectData: toDialectData(tool) }
   }
 }
 
-/** `removed` has the names that were never there too: the agent may have such a tool, and not have registered it. */
+/** `removed` includes unknown names, because the embedding program may have such a tool without registering it. */
 export function editTools(
   plugin: PluginHandle,
   tools: Map<string, Tool>,
@@ -101,17 +102,17 @@ export function editTools(
       tools.delete(id)
       removed.add(id)
     },
-    // It describes a group in code mode, and the tools are offered one by one.
+    // A namespace matters only in OpenCode's code mode. This host offers tools one by one.
     namespace() {},
   })
   return { added, removed }
 }
 
-function ownFields({ name, options }: Tool): ToolOptions["dialectData"] {
+function toDialectData({ name, options }: Tool): ToolOptions["dialectData"] {
   return { name, ...(options && { options: { ...options } }) }
 }
 
-function toolToV2({ form }: PluginHandle, { id, description, parameters, execute, dialectData }: Known): Tool {
+function toolToV2({ form }: PluginHandle, { id, description, parameters, execute, dialectData }: HostTool): Tool {
   const name = toVersion2.name(id)
   async function run(input: unknown, context: { [CALL]?: ToolCallContext }): Promise<Result> {
     if (!context?.[CALL]) throw new TypeError(`Hand "${name}" the context of the call that it is a part of.`)
@@ -124,12 +125,12 @@ function toolToV2({ form }: PluginHandle, { id, description, parameters, execute
     ...structuredClone(dialectData),
     description,
     input,
-    execute: (given, context) => form.lift(() => run(given, context)),
+    execute: (toolInput, context) => form.lift(() => run(toolInput, context)),
   }
 }
 
-/** The host checks a JSON Schema. A schema that is code checks for itself, here. */
-async function defined(
+/** The host validates against a JSON Schema. A Standard Schema is code, so it validates here, inside `execute`. */
+async function toExecutableEdit(
   plugin: PluginHandle,
   id: string,
   tool: Tool,
@@ -142,7 +143,7 @@ async function defined(
     const { sessionID, agent, messageID, callID, abort: signal } = call
     const renamed = toVersion2.args(toVersion1.name(id), args)
     const { value, issues } = standard ? await standard.validate(renamed) : { value: renamed }
-    if (issues) throw invalid(id, issues)
+    if (issues) throw invalidArgumentsError(id, issues)
     const progress = (metadata: { title?: string }) =>
       plugin.form.lift(async () => call.metadata({ title: metadata?.title, metadata }))
     const context = { sessionID, agent, messageID, id: callID, progress, signal, [CALL]: call }
@@ -157,15 +158,15 @@ async function defined(
   return { execute, ...(parameters && (standard ? { args: undefined, parameters } : { args: parameters })) }
 }
 
-async function readSchema(plugin: PluginHandle, input: object = {}): Promise<[JsonSchema, Standard?]> {
+async function readSchema(plugin: PluginHandle, input: object = {}): Promise<[JsonSchema, StandardSchema?]> {
   if ("ast" in input && !("~standard" in input)) return readSchema(plugin, await plugin.toStandardSchema(input))
   if (!("~standard" in input)) return [JSON.parse(JSON.stringify(input))]
-  const standard = input["~standard"] as Standard
-  const described = isZod(input) ? await zodSchema(input) : standard.jsonSchema?.input({ target: "draft-2020-12" })
-  return [described ?? {}, standard]
+  const standard = input["~standard"] as StandardSchema
+  const jsonSchema = isZod(input) ? await zodSchema(input) : standard.jsonSchema?.input({ target: "draft-2020-12" })
+  return [jsonSchema ?? {}, standard]
 }
 
-function invalid(id: string, issues: { message: string; path?: unknown[] }[]): Error {
+function invalidArgumentsError(id: string, issues: { message: string; path?: unknown[] }[]): Error {
   const lines = issues.map(
     ({ path = [], message }) => `- ${path.map((step) => (isRecord(step) ? step.key : step)).join(".")}: ${message}`,
   )

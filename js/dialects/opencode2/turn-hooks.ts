@@ -1,4 +1,4 @@
-// The session hooks around a request's way to the provider, and around the end of a turn.
+// Runs version 2's session hooks for routing and retrying a model request, and for the end of a turn.
 import { errorToV2 } from "../../formats/opencode2/errors.ts"
 import type { InputOf, InternalSubscribers, OutputOf } from "../../hooks/points.ts"
 import type { RequestOrigin } from "../../hooks/turn-points.ts"
@@ -11,7 +11,10 @@ import { fire, type PluginHandle } from "./registry.ts"
 type RouteInput = Described & { sessionID: string; agent: string; kind?: "generate" }
 type Route = { headers: Record<string, string>; baseURL?: string }
 
-/** A plugin that has one of these counts on `chat.headers`. An agent transform seldom sets headers. */
+/**
+ * A plugin with one of these hooks depends on `chat.headers`. An agent transform is left out, since it seldom sets
+ * headers.
+ */
 export const ROUTE_HOOKS: string[] = ["session.model.request", "provider.transform"]
 
 export function turnHooks(
@@ -22,12 +25,12 @@ export function turnHooks(
   async function route(input: RouteInput, output: Route): Promise<void> {
     const { sessionID, agent } = input
     const { id, providerID } = input.model
-    const changed = providers.changesTo(providerID)
+    const providerChanges = providers.changesTo(providerID)
     const kind = input.kind ?? (agent === "compaction" || agent === "title" ? agent : "primary")
-    const chosen = output.baseURL ?? changed.baseURL
-    const baseURL = chosen ?? configuredBaseURL(input)
+    const overriddenBaseURL = output.baseURL ?? providerChanges.baseURL
+    const baseURL = overriddenBaseURL ?? configuredBaseURL(input)
     const headers = {
-      ...changed.headers,
+      ...providerChanges.headers,
       ...input.model.headers,
       ...(await agentHeaders.read(agent)),
       ...output.headers,
@@ -35,7 +38,7 @@ export function turnHooks(
     const event = { sessionID, agent, model: { id, providerID }, kind, baseURL, headers }
     await fire(plugin, "session.model.request", event)
     output.headers = event.headers
-    if (chosen !== undefined || event.baseURL !== baseURL) output.baseURL = event.baseURL
+    if (overriddenBaseURL !== undefined || event.baseURL !== baseURL) output.baseURL = event.baseURL
   }
 
   async function resolveModel(input: InputOf<"model.resolve">, output: OutputOf<"model.resolve">): Promise<void> {
@@ -67,11 +70,11 @@ export function turnHooks(
   async function retry(input: InputOf<"request.retry">, output: OutputOf<"request.retry">): Promise<void> {
     const { sessionID, agent, model, attempt, error } = input
     if (!sessionID) return
-    const preset: { retry: boolean; delay?: number } = output.retry
+    const defaultDecision: { retry: boolean; delay?: number } = output.retry
       ? { retry: true, delay: output.delayMs }
       : { retry: false }
     const failure = errorToV2({ data: { message: error.message, statusCode: error.status, responseBody: error.body } })
-    const event = { sessionID, agent, model, attempt, error: failure, decision: preset }
+    const event = { sessionID, agent, model, attempt, error: failure, decision: defaultDecision }
     const { decision } = await fire(plugin, "session.retry", event)
     output.retry = decision.retry
     output.delayMs = decision.delay ?? output.delayMs

@@ -9,23 +9,24 @@ type Definition = { id: string; base?: Method } & Record<"info" | "branches" | "
 const DIFF_DEFAULTS = { context: 2 ** 31 - 1, maxOutputBytes: 10_000_000 }
 
 export function vcsCalls({ plugin, all }: Peers): LocalCalls {
-  const answer = (call: string, name: Exclude<keyof Definition, "id">, defaults?: object) => async (input: object) => {
-    const { byId, selection } = collectImplementations<Definition>(all(), "vcs")
-    const selected = byId.get(selection || "git")
-    if (!selected) return plugin.ask(call, { ...defaults, ...input })
-    const { definition } = selected
-    const { root, gitDir } = await plugin.ask("host.folders")
-    const scope = { directory: plugin.directory, worktree: root, canonical: root, store: gitDir ?? undefined }
-    const data = await invoke<object | undefined>(selected, (context) =>
-      definition[name]?.({ ...scope, ...defaults, ...input }, context),
-    )
-    return located(plugin, name === "info" ? { ...data, provider: definition.id } : (data ?? null))
-  }
+  const createHandler =
+    (call: string, name: Exclude<keyof Definition, "id">, defaults?: object) => async (input: object) => {
+      const { byId, selection } = collectImplementations<Definition>(all(), "vcs")
+      const selected = byId.get(selection || "git")
+      if (!selected) return plugin.ask(call, { ...defaults, ...input })
+      const { definition } = selected
+      const { root, gitDir } = await plugin.ask("host.folders")
+      const scope = { directory: plugin.directory, worktree: root, canonical: root, store: gitDir ?? undefined }
+      const data = await invoke<object | undefined>(selected, (context) =>
+        definition[name]?.({ ...scope, ...defaults, ...input }, context),
+      )
+      return located(plugin, name === "info" ? { ...data, provider: definition.id } : (data ?? null))
+    }
   return {
-    "vcs.base": answer("vcs.base", "base"),
-    "vcs.branch.list": answer("vcs.branch.list", "branches"),
-    "vcs.diff": answer("vcs.diff", "diff", DIFF_DEFAULTS),
-    "vcs.get": answer("vcs.get", "info"),
-    "vcs.status": answer("vcs.status", "status"),
+    "vcs.base": createHandler("vcs.base", "base"),
+    "vcs.branch.list": createHandler("vcs.branch.list", "branches"),
+    "vcs.diff": createHandler("vcs.diff", "diff", DIFF_DEFAULTS),
+    "vcs.get": createHandler("vcs.get", "info"),
+    "vcs.status": createHandler("vcs.status", "status"),
   }
 }

@@ -33,7 +33,7 @@ export function websearchCalls(peers: Peers): LocalCalls {
   }
 }
 
-/** The model's way to the providers. There is none if there is nothing to search with. */
+/** Returns the `websearch` tool, unless there is no provider or web search is switched off. */
 export function websearchTools(peers: Peers): Tool[] {
   const { byId, selection } = collectImplementations(peers.all(), "websearch")
   return byId.size > 0 && selection !== false ? [createTool(peers)] : []

@@ -1,5 +1,5 @@
-// Tool calls in flight. To ask a question, MCP ends the request and has the client repeat it with the answer.
-// The call itself waits here in between, so that its hooks and its tool run once.
+// Tracks running tool calls. To ask the user a question, MCP ends the request and has the client repeat it with the
+// answer. The call stays suspended here between the two requests, so that its hooks and its tool run only once.
 import type {
   CallToolResult,
   ClientCapabilities,
@@ -49,7 +49,7 @@ const QUESTION_TIMEOUT_MS = 10 * 60_000
 export class Calls {
   /** By call id. */
   readonly #runningCalls = new Map<string, Call>()
-  /** By a token that cannot be guessed and works once. */
+  /** The suspended calls, by a single-use token that cannot be guessed. */
   readonly #waitingCalls = new Map<string, { call: Call; expiry: NodeJS.Timeout }>()
 
   constructor(
@@ -57,7 +57,7 @@ export class Calls {
     private readonly fallback: HostOptions["onPermission"],
   ) {}
 
-  /** Starts a call or, given an answer, continues one. Gives its result or its next question. */
+  /** Starts a call, or resumes it if the request holds an answer. Returns the call's result or its next question. */
   async serve(request: Request, caller: Caller, start: Start): Promise<CallToolResult | InputRequiredResult> {
     const token = request.requestState()
     const call = typeof token === "string" ? this.#resume(token, request) : this.#start(caller, start)

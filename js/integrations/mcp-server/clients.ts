@@ -5,7 +5,7 @@ import { BoundedMap } from "../../lib/bounded-map.ts"
 
 export interface Client {
   sessionID: string
-  /** False for the session that all unknown clients share, where one's approval would answer for the others. */
+  /** False for the session that all unknown clients share, where one client's approval would apply to the others. */
   mayApproveAlways: boolean
 }
 

@@ -1,4 +1,4 @@
-// OpenCode gives its hooks no abort signal. This makes one for each session, from its events.
+// Creates an abort signal for each session from OpenCode's events, because OpenCode gives its hooks none.
 import type { EventFeed } from "./event-feed.ts"
 
 export class Interrupts {

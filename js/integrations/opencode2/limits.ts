@@ -71,18 +71,18 @@ export function untestedVersionWarning(version: string): Diagnostic | undefined 
 }
 
 /**
- * OpenCode does not tell plugins which of its own commands has run, so only the plugin's code shows whether that matters.
- * A hook that is meant for certain commands names them. One that names none is meant for all.
+ * OpenCode does not tell plugins which built-in command has run. Only the plugin's code shows whether that matters: a
+ * hook for certain commands names them, and a hook that names none is meant for all.
  */
 function commandLimit(host: Host, { spec, hooks, entry }: PluginInfo): Diagnostic[] {
   const hook = "command.execute.before"
   if (!hooks.includes(hook)) return []
   const source = entry ? readPluginSource(entry) : ""
-  const named = host.commands().filter(({ name }) => isQuoted(source, name))
-  if (named.length === 0)
+  const mentionedCommands = host.commands().filter(({ name }) => isQuoted(source, name))
+  if (mentionedCommands.length === 0)
     return [partialHook(spec, hook, "it does not fire for OpenCode's built-in commands, for skills or for MCP prompts")]
   const configured = host.config.command ?? {}
-  const missed = named.filter(({ name }) => !Object.hasOwn(configured, name)).map(({ name }) => `/${name}`)
+  const missed = mentionedCommands.filter(({ name }) => !Object.hasOwn(configured, name)).map(({ name }) => `/${name}`)
   return missed.length > 0 ? [partialHook(spec, hook, `it does not fire for ${formatList(missed)}`)] : []
 }
 

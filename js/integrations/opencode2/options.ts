@@ -22,7 +22,7 @@ export interface Settings {
 
 export function readSettings(listings: Listing[]): Settings {
   const errors = new Map<string, Diagnostic>()
-  const usable = listings.map(({ options = {}, origin }) => {
+  const validOptions = listings.map(({ options = {}, origin }) => {
     const entries = Object.entries(isRecord(options) ? options : { options }).filter(([name, value]) => {
       const message = findProblem(name, value)
       if (message && !errors.has(message)) {
@@ -34,8 +34,8 @@ export function readSettings(listings: Listing[]): Settings {
     return Object.fromEntries(entries) as BridgeOptions
   })
   return {
-    options: mergeStrictest(usable),
-    requirements: usable.map(({ required }) => required),
+    options: mergeStrictest(validOptions),
+    requirements: validOptions.map(({ required }) => required),
     errors: [...errors.values()],
   }
 }
@@ -60,12 +60,14 @@ function mergeStrictest(all: BridgeOptions[]): BridgeOptions {
   for (const [name, milliseconds] of all.flatMap((listing) => Object.entries(listing.timeouts ?? {})))
     timeouts[name] = Math.min(timeouts[name] ?? Infinity, milliseconds)
   // A plugin is disabled only if each of these listings disables it. `required: true` counts as an empty `disable`.
-  const disabling = all.filter(({ disable, required }) => disable || required === true)
-  const disable = disabling[0]?.disable?.filter((name) => disabling.every((listing) => listing.disable?.includes(name)))
-  const stated = all.map(({ required }) => required).filter((listing) => listing !== undefined)
-  const required = stated.length > 0 && stated.every((listing) => listing === false) ? false : undefined
-  const switchedOn = all.flatMap(({ claudeCode }) => claudeCode || [])
-  const folders = new Set(switchedOn.flatMap((option) => (option === true ? [] : (option.plugins ?? []))))
-  const claudeCode = switchedOn.length > 0 ? { plugins: [...folders] } : undefined
+  const disablingListings = all.filter(({ disable, required }) => disable || required === true)
+  const disable = disablingListings[0]?.disable?.filter((name) =>
+    disablingListings.every((listing) => listing.disable?.includes(name)),
+  )
+  const requiredValues = all.map(({ required }) => required).filter((listing) => listing !== undefined)
+  const required = requiredValues.length > 0 && requiredValues.every((listing) => listing === false) ? false : undefined
+  const claudeCodeOptions = all.flatMap(({ claudeCode }) => claudeCode || [])
+  const folders = new Set(claudeCodeOptions.flatMap((option) => (option === true ? [] : (option.plugins ?? []))))
+  const claudeCode = claudeCodeOptions.length > 0 ? { plugins: [...folders] } : undefined
   return { disable, required, timeouts, claudeCode, offline: all.some(({ offline }) => offline) }
 }

@@ -22,7 +22,7 @@ export class Permissions {
   /** The agent of each running call to a plugin's tool. The host raises the permission events for those calls. */
   readonly #pluginCallAgents = new Map<string, string>()
   /** By call, the action about which a plugin's rule wants the user asked. */
-  readonly #actionsToAsk = new Map<string, string>()
+  readonly #actionsNeedingApproval = new Map<string, string>()
   readonly #reasonsToAsk = new Map<string, string>()
   /** The actions to which the user has replied "always". For those, OpenCode decides what the approval covers. */
   readonly #approvedActions = new Set<string>()
@@ -41,7 +41,7 @@ export class Permissions {
     const agent = this.#pluginCallAgents.get(key)
     const matchesPluginRule = (pattern: string) =>
       host.permission(request.permission, pattern, { agent }).rule?.source === "plugin"
-    if (request.patterns.some(matchesPluginRule)) this.#actionsToAsk.set(key, v2Request.action)
+    if (request.patterns.some(matchesPluginRule)) this.#actionsNeedingApproval.set(key, v2Request.action)
     // If a plugin answers the host's request before the user answers OpenCode's, the reply is passed on.
     const stopListening = host.on("permission.replied", ({ properties: { requestID, reply } }) => {
       const pending = [...this.#pending.values()].find(({ source }) => callKey(source) === key)
@@ -70,7 +70,7 @@ export class Permissions {
   checkPluginRules(call: V2.Call, tool: string, args: unknown): void {
     const { action, rule } = this.#host!.check(tool, args, { agent: call.agent })
     if (rule?.source !== "plugin") return
-    if (action === "ask") this.#actionsToAsk.set(callKey(call), toolToAction(tool))
+    if (action === "ask") this.#actionsNeedingApproval.set(callKey(call), toolToAction(tool))
     if (action !== "deny") return
     const message = `permission "${rule.permission}" for \`${rule.pattern}\` is denied by a rule of the plugin ${rule.file}`
     throw hostError("permission-denied", message, "Do the task another way, or ask the user about that plugin.")
@@ -101,7 +101,7 @@ export class Permissions {
   }
 
   endCall(call: V2.Call): void {
-    this.#actionsToAsk.delete(callKey(call))
+    this.#actionsNeedingApproval.delete(callKey(call))
   }
 
   async connect({ host, feed }: Bridge): Promise<void> {
@@ -120,7 +120,7 @@ export class Permissions {
     })
     await this.#opencode.permission.hook("evaluate", async (request) => {
       const { action, source } = request
-      const mustAsk = this.#actionsToAsk.get(callKey(source)) === action && !this.#approvedActions.has(action)
+      const mustAsk = this.#actionsNeedingApproval.get(callKey(source)) === action && !this.#approvedActions.has(action)
       const reason = this.#reasonsToAsk.get(callKey(source))
       if (reason !== undefined && request.effect !== "deny") Object.assign(request, { effect: "ask", message: reason })
       if (mustAsk && request.effect !== "deny") request.effect = "ask"

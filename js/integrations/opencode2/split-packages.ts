@@ -16,7 +16,7 @@ const DEFAULT_IMPORT_TIMEOUT_MS = 10_000
 
 export interface SplitPackage {
   planned: Planned
-  /** A plan in which it is not disabled. Only such a plan knows which hooks its code has. */
+  /** A plan in which the package is not disabled. Only such a plan knows which hooks the package has. */
   plan: Plan
   /** The name that selects it in the `disable` option. */
   name: string

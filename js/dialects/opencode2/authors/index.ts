@@ -16,16 +16,16 @@ export function withAuthorSupport(dialect: Dialect): Dialect {
     detect(module, toFactory) {
       const found = dialect.detect!(module)
       if (!toFactory || !found || !("factories" in found)) return found
-      const factory = inspected(module.exports.default, module.planned.entry!, (watched) => {
-        const again = dialect.detect!({ ...module, exports: { default: watched } })
-        return again && "factories" in again ? again.factories[0] : undefined
+      const factory = inspectingFactory(module.exports.default, module.planned.entry!, (watched) => {
+        const redetected = dialect.detect!({ ...module, exports: { default: watched } })
+        return redetected && "factories" in redetected ? redetected.factories[0] : undefined
       })
       return { ...found, factories: [factory] }
     },
     adopt(plugin, toFactory) {
       const adopted = dialect.adopt!(plugin)
       if (!toFactory || !adopted) return adopted
-      const factory = inspected(plugin, resolve("package.json"), (watched) => dialect.adopt!(watched)?.factory)
+      const factory = inspectingFactory(plugin, resolve("package.json"), (watched) => dialect.adopt!(watched)?.factory)
       return { ...adopted, factory }
     },
   }
@@ -36,9 +36,13 @@ export function withMember<Plugin extends object>(plugin: Plugin, name: string, 
   return Object.create(plugin, { [name]: { value, enumerable: true } })
 }
 
-function inspected(plugin: unknown, entry: string, factoryFor: (watched: Definition) => Factory | undefined): Factory {
-  return async (...given) => {
+function inspectingFactory(
+  plugin: unknown,
+  entry: string,
+  factoryFor: (watched: Definition) => Factory | undefined,
+): Factory {
+  return async (...args) => {
     const { inspect } = await import("./inspect.ts")
-    return inspect(plugin as Definition, entry, (watched) => factoryFor(watched)!, given)
+    return inspect(plugin as Definition, entry, (watched) => factoryFor(watched)!, args)
   }
 }

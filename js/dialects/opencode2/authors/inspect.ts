@@ -44,14 +44,14 @@ export async function inspect(
       traps: [...registrations].flatMap(({ name, callback }) => hookTraps(name, callback)),
     }),
     async fire(hook, sessionID, complete) {
-      const named = [...registrations].filter(({ name }) => name === hook && !name.endsWith(".transform"))
-      if (named.length === 0) {
-        const known = inspection.describe().hooks.filter((name) => !/\.(transform|subscribe)$/.test(name))
-        throw new TypeError(`The plugin has no hook "${hook}". It has: ${known.join(", ") || "none"}.`)
+      const matching = [...registrations].filter(({ name }) => name === hook && !name.endsWith(".transform"))
+      if (matching.length === 0) {
+        const hookNames = inspection.describe().hooks.filter((name) => !/\.(transform|subscribe)$/.test(name))
+        throw new TypeError(`The plugin has no hook "${hook}". It has: ${hookNames.join(", ") || "none"}.`)
       }
       const event = complete(sampleHookEvent(hook, sessionID, context.directory))
       const provider = isRecord(event.model) ? event.model.providerID : undefined
-      for (const { callback, providerID = provider } of named)
+      for (const { callback, providerID = provider } of matching)
         if (providerID === provider) await settle(callback(event))
       return event
     },
@@ -61,7 +61,9 @@ export async function inspect(
     },
   }
 
-  const watched = withMember(definition, form, (given: Members) => definition[form]!(recorder.watch(given)))
+  const watched = withMember(definition, form, (pluginContext: Members) =>
+    definition[form]!(recorder.watch(pluginContext)),
+  )
   const withInspection = (hooks: ReadonlyMap<string, unknown>) => new Map(hooks).set(INSPECTION, inspection)
   const hooks = await factoryFor(watched)(context, options, (changed) => update(withInspection(changed)))
   return hooks && withInspection(hooks)

@@ -10,7 +10,7 @@ export class Subscription implements AsyncIterableIterator<object> {
   readonly #types: string[] | undefined
   /** The test's events, until the plugin has asked for the event after them. */
   readonly #queue: { event: object; isRead: boolean; onHandled(): void }[] = []
-  /** A read of the source that an event of the test has overtaken. */
+  /** A read of the source that is still pending because a test's event was delivered first. */
   #reading: Promise<Result> | undefined
   #wake = (): void => {}
   #isClosed = false
@@ -20,7 +20,7 @@ export class Subscription implements AsyncIterableIterator<object> {
     this.#types = types
   }
 
-  /** Resolves when the plugin has handled the event, which shows in its asking for the next one. */
+  /** Resolves when the plugin asks for the next event, which shows that it has handled this one. */
   deliver(event: { type: string }): Promise<void> {
     if (this.#isClosed || this.#types?.includes(event.type) === false) return Promise.resolve()
     return new Promise((resolve) => {

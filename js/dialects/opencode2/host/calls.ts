@@ -35,8 +35,8 @@ const contextCalls: Calls<ContextInputs> = {
     const { executor } = view()
     return (await executor.list()).map(({ id, description, parameters }) => {
       const name = toVersion2.name(id)
-      const own = executor.registry.current.tools.get(id)?.definition.dialectData
-      return { id: name, name, ...own, description, input: toVersion2.schema(id, parameters) }
+      const dialectData = executor.registry.current.tools.get(id)?.definition.dialectData
+      return { id: name, name, ...dialectData, description, input: toVersion2.schema(id, parameters) }
     })
   },
   "mcp.list"(host) {
@@ -89,10 +89,10 @@ const contextCalls: Calls<ContextInputs> = {
       callID: source?.id ?? createId("call"),
       abort: new AbortController().signal,
     }
-    const guard = new PermissionCheck({ ...view(), permissions, sessions }, { id: action, takes: [] }, caller)
-    // A refusal is an answer, and nothing to warn of.
+    const permissionCheck = new PermissionCheck({ ...view(), permissions, sessions }, { id: action, takes: [] }, caller)
+    // A refusal is routine. It is thrown as "not found" because that code causes no warning.
     const need = { permission: toVersion1.name(action), patterns: resources, always, metadata }
-    await guard.ask(need).catch((refusal: Error) => Promise.reject(notFound(refusal.message)))
+    await permissionCheck.ask(need).catch((refusal: Error) => Promise.reject(notFound(refusal.message)))
   },
 
   "storage.get": ({ values }, { key }, id) => values.forPlugin(id).get(key),
@@ -116,15 +116,15 @@ const contextCalls: Calls<ContextInputs> = {
       .unedited.agents()
       .filter(({ native }) => native)
       .map(({ name, description, mode, hidden, permission }) => {
-        const own = permission.filter(({ source }) => source === "default")
-        return agentToV2({ name, description, mode, hidden, native: true, options: {}, permission: own })
+        const defaultRules = permission.filter(({ source }) => source === "default")
+        return agentToV2({ name, description, mode, hidden, native: true, options: {}, permission: defaultRules })
       })
   },
   "host.warn"({ report, plugin }, { code, message, help = UNSUPPORTED_HELP }, id) {
     if (code === "hook-failed") return report({ severity: "error", code, message: `${id} ${message}`, plugin })
-    const known =
+    const warningCode =
       code === "hook-unfired" || code === "hook-unknown" || code === "event-stream-overflow" ? code : "unsupported"
-    report({ severity: "warning", code: known, message: `${id} ${message}`, plugin, help })
+    report({ severity: "warning", code: warningCode, message: `${id} ${message}`, plugin, help })
   },
 }
 
@@ -142,9 +142,10 @@ function listAgents({ view }: HostServices): AgentInfo[] {
 function listSkills({ view }: HostServices): object[] {
   const { policy, contributions } = view()
   return skillsWithContent(policy).map(({ name, description, location: path, content }) => {
-    const given = contributions.skills[name]
-    const more = given?.path === path ? given : !policy.canModelLoadSkill(name) && { autoinvoke: false }
-    return { id: name, name, description, path, content, ...more }
+    const contributed = contributions.skills[name]
+    const extraFields =
+      contributed?.path === path ? contributed : !policy.canModelLoadSkill(name) && { autoinvoke: false }
+    return { id: name, name, description, path, content, ...extraFields }
   })
 }
 

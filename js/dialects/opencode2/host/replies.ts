@@ -1,4 +1,4 @@
-// What the answers to a plugin's calls have in common.
+// Helpers that build the host's answers to a plugin's calls.
 import { notFound } from "../../../diagnostics/refusal.ts"
 import type { HostServices } from "../../services.ts"
 

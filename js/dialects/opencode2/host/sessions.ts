@@ -1,4 +1,4 @@
-// The session calls of a plugin's context.
+// Answers the `session` calls of a plugin's context.
 import type { PromptInput } from "../../../../index.js"
 import { badRequest, checkShape, noBackend } from "../../../diagnostics/refusal.ts"
 import {
@@ -31,7 +31,7 @@ const INSTRUCTION_KEY = /^[a-z0-9][a-z0-9._-]*$/
 const MAX_INSTRUCTION_BYTES = 256 * 1024
 
 /** For each host, by session and id, the prompts that may not be stored yet. */
-const underWay = new WeakMap<HostServices["sessions"], Map<string, Receipt>>()
+const pendingReceipts = new WeakMap<HostServices["sessions"], Map<string, Receipt>>()
 
 export const sessionCalls: Calls<SessionInputs> = {
   async "session.get"(host, { sessionID }) {
@@ -55,16 +55,16 @@ export const sessionCalls: Calls<SessionInputs> = {
   async "session.create"(host, { permissions, ...fields }) {
     checkShape("A session", { permissions, ...fields }, { id: "string?", parentID: "string?", permissions: "array?" })
     const parent = fields.parentID ? await host.sessionApi.get(fields.parentID) : undefined
-    const given = {
+    const sessionFields = {
       metadata: parent?.metadata,
       ...fields,
       permission: permissions?.map(ruleToV1) ?? parent?.permission,
     }
-    if (!fields.id) return sessionToV2(await host.sessionApi.create(given))
+    if (!fields.id) return sessionToV2(await host.sessionApi.create(sessionFields))
     if (await host.sessions.load(fields.id)) return sessionToV2(await host.sessionApi.get(fields.id))
     const { id, parentID, agent, model } = fields
     host.sessions.create({ id, parentID, agent, model })
-    return sessionToV2(await host.sessionApi.update(id, given))
+    return sessionToV2(await host.sessionApi.update(id, sessionFields))
   },
 
   async "session.update"(host, { sessionID, title, metadata, permissions, archived }) {
@@ -86,15 +86,15 @@ export const sessionCalls: Calls<SessionInputs> = {
     return messages.slice(Math.max(summary, 0)).flatMap(messageToV2)
   },
 
-  "session.prompt": (host, input) => admit(host, input, "user"),
-  "session.synthetic": (host, input) => admit(host, input, "synthetic"),
+  "session.prompt": (host, input) => submitPrompt(host, input, "user"),
+  "session.synthetic": (host, input) => submitPrompt(host, input, "synthetic"),
 
   async "session.command"(host, input) {
     const { sessionID, name, command = name, text = "", files } = input
     await host.sessionApi.get(sessionID)
     warnOfIgnored(host, "session.command", { agents: input.agents, skills: input.skills })
     const parts = promptToV1Parts({ text, files }).filter((part) => part.type === "file")
-    return inBackground(host, sessionID, host.sessions.command(sessionID, { command, arguments: text, parts }))
+    return waitUntilPromptStored(host, sessionID, host.sessions.command(sessionID, { command, arguments: text, parts }))
   },
 
   async "session.generate"(host, input) {
@@ -137,9 +137,9 @@ export const sessionCalls: Calls<SessionInputs> = {
 
 /** The host has no background shells or images, so child sessions are all that can still be at work. */
 function runningSubagents({ sessions }: HostServices, rootID: string): object[] {
-  function descendsFromRoot(sessionID: string | undefined, seen = new Set<string>()): boolean {
-    if (sessionID === undefined || seen.has(sessionID)) return false
-    return sessionID === rootID || descendsFromRoot(sessions.get(sessionID)?.parentID, seen.add(sessionID))
+  function descendsFromRoot(sessionID: string | undefined, visited = new Set<string>()): boolean {
+    if (sessionID === undefined || visited.has(sessionID)) return false
+    return sessionID === rootID || descendsFromRoot(sessions.get(sessionID)?.parentID, visited.add(sessionID))
   }
   return Object.keys(sessions.statuses()).flatMap((id) => {
     const child = sessions.get(id)
@@ -166,42 +166,44 @@ async function replaceInstruction(
   added: InstructionEntry[],
 ): Promise<void> {
   await host.sessionApi.get(sessionID)
-  // It is read again with no wait before the write, so that two calls at once keep both entries.
+  // The entries are read and written with no `await` between, so that concurrent calls keep both of their entries.
   const others = instructionEntries(host.sessions.get(sessionID)).filter((entry) => entry.key !== key)
   host.sessions.update(sessionID, withInstructionEntries([...others, ...added]))
 }
 
-/** Resolves once the message is stored. A running turn sees it at its next step. An id is admitted only once. */
-async function admit(host: HostServices, input: PromptCall, type: "user" | "synthetic"): Promise<object> {
+/**
+ * Resolves once the message is stored. A running turn sees it at its next step. A repeated id adds no second message.
+ */
+async function submitPrompt(host: HostServices, input: PromptCall, type: "user" | "synthetic"): Promise<object> {
   checkShape("A prompt", input, { sessionID: "string", text: "string", files: "array?", id: "string?" })
   const { sessionID, text, resume = true, delivery = "steer", id = createId("msg") } = input
   const { sessions, backends } = host
   warnOfIgnored(host, "session.prompt", { skills: input.skills })
   const { model } = await host.sessionApi.get(sessionID)
   const receipt: Receipt = { id, sessionID, time: { created: Date.now() }, type, payload: { text }, delivery }
-  const pending = underWay.get(sessions) ?? new Map<string, Receipt>()
+  const pending = pendingReceipts.get(sessions) ?? new Map<string, Receipt>()
   const key = `${sessionID} ${id}`
-  const earlier = pending.get(key) ?? storedAs(host, receipt)
+  const earlier = pending.get(key) ?? findStoredReceipt(host, receipt)
   if (earlier && earlier.type !== type) throw badRequest(`The id ${id} is that of another kind of message.`)
   if (earlier) return earlier
   const note = { type: "text", text, synthetic: true, metadata: input.metadata } as const
   const parts: PromptInput["parts"] = type === "user" ? promptToV1Parts(input) : [note]
-  // In an agent's own loop, the next request carries it.
+  // If the embedding program runs its own loop, its next model request includes the message.
   const joinsNextRequest =
     !backends.get("prompt") && (type === "synthetic" || sessions.status(sessionID).type !== "idle")
-  const chosen = model && { model: { providerID: model.providerID, modelID: model.id }, variant: model.variant }
-  const prompt = { messageID: id, parts, ...chosen, noReply: !resume || joinsNextRequest }
+  const modelFields = model && { model: { providerID: model.providerID, modelID: model.id }, variant: model.variant }
+  const prompt = { messageID: id, parts, ...modelFields, noReply: !resume || joinsNextRequest }
   const queued = delivery === "queue" && sessions.isRunning(sessionID)
   const turn = sessions.start(sessionID, prompt, undefined, { queued, precedesPrompt: true })
   const forget = () => pending.delete(key)
-  underWay.set(sessions, pending.set(key, receipt))
+  pendingReceipts.set(sessions, pending.set(key, receipt))
   turn.then(forget, forget)
   if (queued) turn.catch((thrown: unknown) => host.sessionApi.announceFailure(sessionID, thrown))
-  else await inBackground(host, sessionID, turn)
+  else await waitUntilPromptStored(host, sessionID, turn)
   return receipt
 }
 
-function storedAs({ sessions }: HostServices, receipt: Receipt): Receipt | undefined {
+function findStoredReceipt({ sessions }: HostServices, receipt: Receipt): Receipt | undefined {
   const message = sessions.message(receipt.sessionID, receipt.id)
   if (!message) return undefined
   if (message.info.role !== "user") throw badRequest(`The id ${receipt.id} is that of a reply.`)
@@ -210,7 +212,7 @@ function storedAs({ sessions }: HostServices, receipt: Receipt): Receipt | undef
 }
 
 /** Waits until the turn has stored its prompt, or has ended without one. */
-async function inBackground(host: HostServices, sessionID: string, turn: Promise<unknown>): Promise<void> {
+async function waitUntilPromptStored(host: HostServices, sessionID: string, turn: Promise<unknown>): Promise<void> {
   let stop = (): void => {}
   const stored = new Promise<void>((resolve) => {
     stop = host.on("*", (event) => {
