@@ -1,4 +1,5 @@
-// Converts a thrown value to a diagnostic. Plugin code runs in the child, so only the stack tells where it failed.
+// Converts a thrown value to a diagnostic. Plugin code runs in a child process, so only the stack tells where it
+// failed.
 import { existsSync } from "node:fs"
 import { sep } from "node:path"
 import { fileURLToPath } from "node:url"

@@ -72,7 +72,7 @@ export interface TrapSubject {
  */
 export const INSPECTION = "dialect.inspection"
 
-/** A plugin under its dialect's own names. From an isolated child, every result is a promise. */
+/** A plugin under its dialect's own names. From an isolated child process, every result is a promise. */
 export interface Inspection {
   describe(): { hooks: string[]; traps: Diagnostic[] }
   /** Calls the plugin's callbacks for one hook, and returns the event. `complete` fills in the sample event first. */

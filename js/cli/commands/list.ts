@@ -1,4 +1,4 @@
-// `list`: what the project offers to an agent.
+// Implements `list`, which shows the project's plugins, tools, skills, agents and commands.
 import type { Command } from "@opencode-ai/sdk/v2"
 import type { AgentInfo, Host, PluginInfo, Skill, ToolInfo } from "../../../index.js"
 import { chooseAgent } from "../../integrations/mcp-server/agent.ts"

@@ -49,7 +49,7 @@ export function toClaudeCalls(tool: string, rawArgs: unknown, services: HostServ
   if (!mapping) return [{ name: mcpName(tool, services) ?? tool, input: args }]
   const [name, renamed = {}] = mapping
   const input = renameKeys(args, renamed)
-  // An agent's own file tool may use version 2's name for its path.
+  // The embedding program's file tool may use version 2's name for its path.
   const path = renamed === FILE_ARGUMENTS ? (input.file_path ?? input.path) : undefined
   if (typeof path === "string") input.file_path = resolve(directory, path)
   if (tool === "edit") input.replace_all ??= false

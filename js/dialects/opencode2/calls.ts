@@ -26,8 +26,10 @@ export function callHooks(plugin: PluginHandle): InternalSubscribers & Record<st
     // itself.
     const wasRenamed = toVersion2.args(call.tool, output.args) !== output.args || !Object.keys(output.args ?? {}).length
     output.args = isRedirected || wasRenamed ? toVersion1.args(tool, input) : input
+    if (!isRedirected) return
+    output.redirectTo = toVersion1.name(tool)
     // The next plugin in the chain reads the name from the input.
-    if (isRedirected) output.redirectTo = call.tool = toVersion1.name(tool)
+    call.tool = output.redirectTo
   }
 
   async function after(call: Call, output: Output): Promise<void> {

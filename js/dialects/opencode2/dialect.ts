@@ -59,7 +59,7 @@ function adopt(definition: unknown): GivenPlugin | undefined {
   if (!hasSetup(definition) || typeof definition.server === "function") return undefined
   const { id, setup, effect } = definition
   if (typeof id !== "string" || id === "") return undefined
-  // The Effect form runs on the copy of `effect` that the agent's own code would import.
+  // The Effect form runs on the copy of `effect` that the embedding program would import.
   const factory = toFactory({ definition, entry: resolve("package.json"), files: new Set() })
   return { name: id, id, factory, source: Function.prototype.toString.call(setup ?? effect) }
 }

@@ -1,5 +1,5 @@
-// OpenCode 2 names a subagent's session in its result, and plugins that track subagents read it there.
-// The wrapper is only for the after hook: the model gets the text as the agent's `task` tool gave it.
+// OpenCode 2 names a subagent's session in its result, and plugins that track subagents read it there. The wrapper is
+// only for the after hook: the model gets the text as the `task` tool returned it.
 import { isRecord } from "../../lib/plain.ts"
 import { fromHook, type Output, type Result } from "./results.ts"
 
