@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process"
 import { once } from "node:events"
-import { resolve } from "node:path"
+import { existsSync, readdirSync } from "node:fs"
+import { join, resolve } from "node:path"
 import { expect, onTestFinished, test } from "vitest"
 import { runtimes } from "../../runtimes/index.mjs"
 import { said } from "../support/agent.js"
@@ -13,7 +14,7 @@ const binary = process.versions.bun ? process.execPath : (runtimes.node24 ?? pro
 
 const TASK = { description: "Look", prompt: "Look around", subagent_type: "general" }
 
-test.each([["a file", "sessions.db"], ...(realUrl ? [["PostgreSQL", realUrl]] : [])])(
+test.each([["its default file", undefined], ...(realUrl ? [["PostgreSQL", realUrl]] : [])])(
   "with %s, the service goes on after a kill and on a replica",
   async (_, DATABASE) => {
     const place = project({ "opencode.json": { permission: { task: "ask" } } })
@@ -53,5 +54,7 @@ test.each([["a file", "sessions.db"], ...(realUrl ? [["PostgreSQL", realUrl]] : 
     const approve = () => fetch(`${replica.url}/approvals`, { method: "POST", body: JSON.stringify({ [id]: "once" }) })
     expect(await (await approve()).json()).toEqual({ text: "Four.", waiting: [] })
     expect((await approve()).status).toBe(404)
+    expect(readdirSync(place.directory).filter((name) => name.includes(".db"))).toEqual([])
+    expect(existsSync(join(place.env.HOME, ".local/share/chat-service/sessions.db"))).toBe(!DATABASE)
   },
 )

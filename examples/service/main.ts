@@ -1,6 +1,8 @@
 // A chat service. It keeps nothing itself, so it can be restarted, and any replica can take any request.
 import { createServer, type IncomingMessage } from "node:http"
 import type { AddressInfo } from "node:net"
+import { homedir } from "node:os"
+import { join } from "node:path"
 import { json, text } from "node:stream/consumers"
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible"
 import { type Database, HostError, type PermissionAnswer } from "opencode-plugin-host"
@@ -12,7 +14,9 @@ if (!baseURL || !model) {
   console.error("usage: [API_KEY=...] [DATABASE=file or postgres://...] [PORT=3000] node main.ts BASE_URL MODEL")
   process.exit(2)
 }
-const { API_KEY: apiKey, DATABASE = "sessions.db", PORT = "3000" } = process.env
+// Inside the project, a tool could read every conversation from the file.
+const defaultDatabase = join(homedir(), ".local/share/chat-service/sessions.db")
+const { API_KEY: apiKey, DATABASE = defaultDatabase, PORT = "3000" } = process.env
 
 const agent = await createAgent({
   model: createOpenAICompatible({ name: "endpoint", baseURL, apiKey })(model),
