@@ -1,4 +1,5 @@
-import type { AssistantMessage, ToolInfo } from "../index.js"
+import type { ToolInfo } from "../index.js"
+import type { ModelReply } from "./turn.js"
 
 /** A message as a model gets it, in OpenCode 2's shape. Other fields, and parts of other types, are passed on. */
 export interface ModelMessage {
@@ -96,7 +97,7 @@ export interface PreparedRequest {
    * Runs `experimental.text.complete`, stores the reply and gives it. If it calls no tool, the session goes idle.
    * If the database fails, it rejects and keeps the reply: call it again to wait for the next attempt to write.
    */
-  finish(reply: ModelMessage, usage?: Partial<Pick<AssistantMessage, "tokens" | "finish">>): Promise<ModelMessage>
+  finish(reply: ModelReply, usage?: Pick<ModelReply, "tokens" | "finish">): Promise<ModelMessage>
   /** Records that the request failed: `session.error`, then idle. */
   fail(error: unknown): Promise<void>
 }

@@ -52,7 +52,8 @@ export interface TurnRequest extends PreparedRequest {
 export interface ModelReply extends ModelMessage {
   /** Why it stopped, in the provider's own word or the AI SDK's. A reply that was cut off or refused fails the turn. */
   finish?: string
-  tokens?: Tokens
+  /** A count that you leave out is zero. */
+  tokens?: Pick<Tokens, "input" | "output"> & Partial<Tokens>
 }
 
 /** A call that the model asked for. */

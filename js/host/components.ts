@@ -96,7 +96,7 @@ export function createComponents(
   }
 
   const backends = new Backends(options.backend)
-  const permissions = new Permissions(emit, options.onPermission, stored?.approvals)
+  const permissions = new Permissions(emit, report, options.onPermission, stored?.approvals)
   const commandDeps: CommandDeps = {
     layout,
     env,

@@ -7,6 +7,7 @@ import { traced } from "../diagnostics/tracing.ts"
 import { sendableTool } from "../requests/sendable.ts"
 import { failPendingCall, withLoopSignal } from "../sessions/tool-calls.ts"
 import type { TurnRunner } from "../turn/index.ts"
+import { parseArguments } from "../tools/parse-arguments.ts"
 import { checkTools } from "../tools/registry.ts"
 import type { Generation } from "./generation.ts"
 import { checkOptions, misnamedOptions } from "./options.ts"
@@ -134,7 +135,7 @@ function createPublicApi(deps: HostComponents, options: api.HostOptions): api.Ho
     async callTool(id, args, context) {
       const call = (closed: AbortSignal) =>
         open()
-          .executor.call(id, args, withLoopSignal(sessions, context ?? {}, closed), closed)
+          .executor.call(id, parseArguments(args), withLoopSignal(sessions, context ?? {}, closed), closed)
           .catch((error: unknown) => {
             if (error instanceof HostError && error.code === "tool-unknown")
               failPendingCall(sessions, context ?? {}, error)
@@ -146,13 +147,13 @@ function createPublicApi(deps: HostComponents, options: api.HostOptions): api.Ho
       const { suspensions, executor } = generations.current
       return suspensions.some((each) => each.calls === "tool calls")
         ? { action: "deny" }
-        : executor.check(id, args, agent)
+        : executor.check(id, parseArguments(args), agent)
     },
     async authorize(id, args, context) {
       const admit = (closed: AbortSignal) =>
         open().executor.authorize(
           id,
-          args,
+          parseArguments(args),
           withLoopSignal(sessions, context ?? {}, closed),
           closed,
           () => open().executor,

@@ -1,6 +1,6 @@
 // Asks plugins and people what the rules leave open. The core decides what to ask, and what each reply settles.
 import type { Decision, HostOptions, PermissionAnswer, PermissionRequest, Reply } from "../../index.js"
-import { describeThrown, type Diagnostic, hostError, HostError } from "../diagnostics/error.ts"
+import { describeThrown, type Diagnostic, hostError, HostError, type Report } from "../diagnostics/error.ts"
 import { badRequest } from "../diagnostics/refusal.ts"
 import type { Emit } from "../formats/events.ts"
 import { copyRequest } from "../formats/permission-request.ts"
@@ -8,7 +8,7 @@ import { CallPaused, questionKey } from "../formats/waiting-calls.ts"
 import { onAbort, unlessAborted } from "../lib/abort.ts"
 import { isRecord } from "../lib/plain.ts"
 import { addon } from "../native/addon.ts"
-import type { Report, RunningSearch } from "../native/generated/binding.ts"
+import type { Report as ReportResult, RunningSearch } from "../native/generated/binding.ts"
 import type { Call, Prompt, Question, Screening, SearchRequest, SearchResult } from "../native/generated/data.ts"
 import type { Policy } from "../native/policy.ts"
 import type { StoredApprovals } from "../storage/approvals.ts"
@@ -39,14 +39,16 @@ export class Permissions {
   hasStoredApprovals = false
   readonly #emit: Emit
   readonly #onPermission: HostOptions["onPermission"]
+  readonly #report: Report
   readonly #stored: StoredApprovals | undefined
   readonly #approvals = new (addon().Approvals)()
   readonly #sessionApprovals = new SessionApprovals()
   readonly #open = new Map<string, OpenQuestion>()
   #isClosed = false
 
-  constructor(emit: Emit, onPermission: HostOptions["onPermission"], stored?: StoredApprovals) {
+  constructor(emit: Emit, report: Report, onPermission: HostOptions["onPermission"], stored?: StoredApprovals) {
     this.#emit = emit
+    this.#report = report
     this.#onPermission = onPermission
     this.#stored = stored
   }
@@ -73,7 +75,7 @@ export class Permissions {
   }
 
   /** Searches the files that the rules, with the approvals so far, let the request's agent read. */
-  startSearch(policy: Policy, request: SearchRequest, report: Report<SearchResult>): RunningSearch {
+  startSearch(policy: Policy, request: SearchRequest, report: ReportResult<SearchResult>): RunningSearch {
     return addon().startSearch(policy, this.#approvals, request, report)
   }
 
@@ -115,7 +117,12 @@ export class Permissions {
     const stopListening = onAbort(signal, () => this.#withdraw(id, signal.reason))
     this.#approvals.open(id, sessionID, question)
     this.#emit({ type: "permission.asked", properties: copyRequest(request) })
-    this.#askPerson(id, prompt.unanswered).catch((error: unknown) => this.#withdraw(id, error))
+    this.#askPerson(id, prompt.unanswered).catch((error: unknown) => {
+      // In a turn, only the model would read this error, and it cannot mend `onPermission`.
+      if (error instanceof HostError && error.code === "permission-reply")
+        this.#report({ ...error.diagnostic, message: `onPermission: ${error.diagnostic.message}` })
+      this.#withdraw(id, error)
+    })
     await answered.finally(stopListening)
     call?.approvals.push({ key, reply: "once" })
   }

@@ -17,6 +17,9 @@ const MISPLACED_PARTS: Record<string, string[]> = {
   tool: ["text", "reasoning", "media", "tool-call"],
 }
 
+const PROVIDER_CALL_PARTS = ["tool_use", "tool_call", "function_call"]
+const TOKEN_FIELDS = ["input", "output", "total"]
+
 export function checkRequest(request: ModelRequest): void {
   const { sessionID, model, system = [], messages = [] } = (request ?? {}) as Partial<ModelRequest>
   if (typeof sessionID !== "string" || sessionID === "") refuse("`sessionID` must be text")
@@ -46,6 +49,29 @@ export function checkReply(reply: ModelMessage): void {
   const fault = messageFault(reply)
   if (fault) refuse(`reply${fault.text}`, fault.help)
   if (reply.role !== "assistant") refuse('reply.role must be "assistant"')
+}
+
+/** A turn that did not recognise the calls in a reply would end as if the model had answered. */
+export function checkCallsConverted(reply: ModelMessage): void {
+  if (reply.content.some(({ type }) => type === "tool-call")) return
+  const listed: unknown = Reflect.get(reply, "tool_calls") ?? Reflect.get(reply, "toolCalls")
+  const hasCalls =
+    (Array.isArray(listed) && listed.length > 0) || reply.content.some(({ type }) => PROVIDER_CALL_PARTS.includes(type))
+  if (!hasCalls) return
+  const help = 'Put each in `content` as { type: "tool-call", id, name, input }.'
+  refuse("reply has tool calls in its provider's format", help)
+}
+
+/** Counts under other names would be stored as zero, and the session would never be compacted. */
+export function checkTokens(tokens: unknown): void {
+  if (tokens === undefined || tokens === null) return
+  if (isRecord(tokens) && (Object.keys(tokens).length === 0 || TOKEN_FIELDS.some((field) => field in tokens))) return
+  refuse("`tokens` must be { input, output }", "It may also have `reasoning` and `cache: { read, write }`.")
+}
+
+export function checkDelta(type: unknown): void {
+  if (type !== "text" && type !== "reasoning")
+    refuse('the first argument of `delta` must be "text" or "reasoning"', 'Call it as delta("text", piece).')
 }
 
 /** The returned `text` continues the message's name, such as `messages[2]`. */

@@ -1,6 +1,6 @@
 // Stores the reply to a request in an agent's own loop: its deltas, and then its end or its failure.
 import type * as Sdk from "@opencode-ai/sdk/v2"
-import type { AssistantMessage, ModelMessage, PreparedRequest, UserMessage } from "../../index.js"
+import type { AssistantMessage, ModelMessage, ModelReply, PreparedRequest, UserMessage } from "../../index.js"
 import { partToDraft } from "../formats/drafts.ts"
 import { completed, replyTo } from "../formats/messages.ts"
 import { isRecord } from "../lib/plain.ts"
@@ -8,10 +8,11 @@ import type { Layout } from "../native/generated/data.ts"
 import { toMessageError } from "../sessions/errors.ts"
 import type { SessionService } from "../sessions/index.ts"
 import { runAs } from "../sessions/work.ts"
-import { checkReply } from "./check.ts"
+import { checkDelta, checkReply, checkTokens } from "./check.ts"
 import { callerMessageId } from "./caller-history.ts"
 import { messageDigest, type Marks, textDigest } from "./marks.ts"
 import { ReplyWriter, type WriterDeps } from "./reply-writer.ts"
+import { allTokens, finishReason } from "./usage.ts"
 
 export interface ReplyDeps extends WriterDeps {
   layout: Layout
@@ -69,8 +70,9 @@ export function openReply(
     sessions.setStatusUnlessRunning(sessionID, "idle")
   }
 
-  async function store(reply: ModelMessage, usage: Usage): Promise<ModelMessage> {
+  async function store(reply: ModelReply, usage: Usage): Promise<ModelMessage> {
     checkReply(reply)
+    checkTokens(usage?.tokens)
     // The cache may have dropped the session while the model answered.
     if (sessions.needsLoading(sessionID)) await sessions.refresh(sessionID)
     signal.throwIfAborted()
@@ -80,7 +82,8 @@ export function openReply(
     signal.throwIfAborted()
     const drafts = reply.content.map(partToDraft)
     const hasCalls = drafts.some(({ type }) => type === "tool")
-    const { tokens = info.tokens, finish = hasCalls ? "tool-calls" : "stop" } = usage ?? {}
+    const tokens = allTokens(usage?.tokens ?? reply.tokens ?? info.tokens)
+    const finish = usage?.finish ?? finishReason(reply.finish, hasCalls)
     const clientID = callerMessageId(reply)
     const edits = Array.from(replyWriter.editedTexts, ([text, partID]) => [textDigest(text), partID] as const)
     const marks: Marks = {
@@ -113,6 +116,7 @@ export function openReply(
     opened,
     messageID: info.id,
     delta(type, text) {
+      checkDelta(type)
       if (!outcome && !signal.aborted) runAs(work, () => begin().delta(type, text))
     },
     async finish(reply, usage) {

@@ -3,6 +3,27 @@ import type { AgentInfo, RunTurnOptions } from "../../index.js"
 import { hostError } from "../diagnostics/error.ts"
 import type { Driver } from "./types.ts"
 
+const HOST_OPTIONS = ["tools", "onPermission", "enforce"]
+
+/**
+ * Refuses the options that a caller may expect to limit, continue or stop a turn, and that would have no effect. Other unknown
+ * names pass, because callers spread their own objects into the options.
+ */
+export function checkTurnOptions(options: object, signalName: "signal" | "abortSignal"): void {
+  const given = Object.entries(options).flatMap(([name, value]) => (value === undefined ? [] : [name]))
+  const refuse = (name: string, help: string): never => {
+    throw hostError("option-invalid", `\`${name}\` is not an option of a turn.`, help)
+  }
+  for (const name of given) {
+    if (HOST_OPTIONS.includes(name)) refuse(name, "Give it to `createHost` or `createAgent`.")
+    if (name === "messages") refuse(name, "Pass the new `prompt`, with the `sessionID` of the earlier turns.")
+    const meant = /^session_?id$/i.test(name) ? "sessionID" : /^(abort)?signal$/i.test(name) ? signalName : name
+    if (!given.includes(meant)) refuse(name, `Rename it to \`${meant}\`.`)
+  }
+  if (given.includes("replies") && !given.includes("sessionID"))
+    throw hostError("option-invalid", "`replies` needs a `sessionID`.", "Pass the one of the turn that waits.")
+}
+
 /** `send` knows one model, so that model answers whichever one an agent or a command names. */
 export function driverFor(options: RunTurnOptions): Driver {
   const { model, send, system, settings = {}, maxSteps, maxRetries, titles }: Partial<RunTurnOptions> = options ?? {}
@@ -10,6 +31,7 @@ export function driverFor(options: RunTurnOptions): Driver {
   if (typeof model?.providerID !== "string" || typeof model.modelID !== "string")
     throw hostError("option-invalid", "`model` must be { providerID, modelID }.")
   checkMaxSteps(maxSteps)
+  checkTurnOptions(options, "signal")
   const { providerID, modelID, apiID = modelID, limit } = model
   return {
     nameModel: () => ({ providerID, modelID }),

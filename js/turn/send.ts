@@ -8,35 +8,16 @@ import { findOmissions, withoutOmitted } from "../formats/refused-content.ts"
 import type { RequestOrigin } from "../hooks/turn-points.ts"
 import { unlessAborted } from "../lib/abort.ts"
 import { isRecord } from "../lib/plain.ts"
-import { checkReply } from "../requests/check.ts"
+import { checkCallsConverted, checkDelta, checkReply, checkTokens } from "../requests/check.ts"
 import type { RequestContent } from "../requests/prepare.ts"
 import type { ReplyWriter } from "../requests/reply-writer.ts"
+import { finishReason } from "../requests/usage.ts"
 import type { DriverReply, Model, TurnContext, TurnServices } from "./types.ts"
 
 const DEFAULT_RETRIES = 2
 const FIRST_DELAY_MS = 2000
 /** A provider that asks for a longer wait has run out of quota, and the caller should hear of that now. */
 const MAX_DELAY_MS = 120_000
-
-/** Providers' words for why a reply stopped, as OpenCode stores them. */
-const FINISH_REASONS = new Map([
-  ["end_turn", "stop"],
-  ["stop_sequence", "stop"],
-  ["completed", "stop"],
-  ["tool_use", "tool-calls"],
-  ["tool_calls", "tool-calls"],
-  ["max_tokens", "length"],
-  ["max_output_tokens", "length"],
-  ["model_context_window_exceeded", "length"],
-  ["incomplete", "length"],
-  ["refusal", "content-filter"],
-  ["content_filter", "content-filter"],
-  ["content_filtered", "content-filter"],
-  ["guardrail_intervened", "content-filter"],
-  ["safety", "content-filter"],
-  ["recitation", "content-filter"],
-  ["failed", "error"],
-])
 
 export interface Outgoing {
   model: Model
@@ -102,6 +83,7 @@ async function sendOnce(turn: TurnContext, outgoing: Outgoing, origin: RequestOr
       return pluginFetch(...args)
     }, pluginFetch),
     delta(type, text) {
+      checkDelta(type)
       if (!isOpen || signal.aborted || !text) return
       target?.writer.delta(type, text)
       if (kind === "step") turn.show({ type, text })
@@ -113,10 +95,11 @@ async function sendOnce(turn: TurnContext, outgoing: Outgoing, origin: RequestOr
   try {
     const reply = await unlessAborted(signal, Promise.resolve(model.send(request)))
     checkReply(reply)
+    checkCallsConverted(reply)
+    checkTokens(reply.tokens)
     if (!usedFetch) await reportUnusedPlugins(services, model, content)
     const hasCalls = reply.content.some((part) => part.type === "tool-call" && !part.providerExecuted)
-    const reason = reply.finish?.toLowerCase() ?? (hasCalls ? "tool-calls" : "stop")
-    return { ...reply, finish: FINISH_REASONS.get(reason) ?? reason }
+    return { ...reply, finish: finishReason(reply.finish, hasCalls) }
   } finally {
     isOpen = false
   }

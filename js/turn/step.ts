@@ -7,6 +7,7 @@ import { completed, replyTo } from "../formats/messages.ts"
 import { closestName } from "../formats/tool-names.ts"
 import { describeModel } from "../providers/describe.ts"
 import { ReplyWriter } from "../requests/reply-writer.ts"
+import { allTokens } from "../requests/usage.ts"
 import { failCall, type RepeatedCalls, runCall, toTurnCall } from "./calls.ts"
 import { findReplyError, type Outgoing, sendWithRetries } from "./send.ts"
 import type { Model, TurnContext } from "./types.ts"
@@ -58,8 +59,7 @@ export async function runStep(turn: TurnContext, step: StepRequest): Promise<Ste
   signal.throwIfAborted()
 
   const described = describeModel(services.host.config, model).model
-  const tokens = { ...reply.tokens, ...answer.tokens }
-  const info = { ...reply, ...writer.finishStep(answer.finish, tokens, described) }
+  const info = { ...reply, ...writer.finishStep(answer.finish, allTokens(answer.tokens), described) }
   // A summary with a finish reason and no error would replace the history.
   if (!replyError || kind === "step") services.sessions.putMessage(info)
   if (kind === "step") turn.show({ type: "step-end" })

@@ -5,7 +5,7 @@ import { createId } from "../../formats/id.ts"
 import { openHost, getTurnRunner } from "../../host/open.ts"
 import { findAgent, REQUEST_HOOKS } from "../../requests/hooks.ts"
 import type { TurnInput, TurnRunner } from "../../turn/index.ts"
-import { checkMaxSteps } from "../../turn/options.ts"
+import { checkMaxSteps, checkTurnOptions } from "../../turn/options.ts"
 import { taskTool, withSubagents } from "../../turn/task.ts"
 import { createDriver } from "./driver.ts"
 import { createMiddleware } from "./middleware.ts"
@@ -27,7 +27,7 @@ export const createAgent: typeof Api.createAgent = async (options) => {
 
   return {
     host,
-    generate: (prompt) => runner.run(driver, toTurnInput(prompt)),
+    generate: async (prompt) => runner.run(driver, toTurnInput(prompt)),
     stream(prompt) {
       const input = toTurnInput(prompt)
       const { sessionID } = input
@@ -61,6 +61,7 @@ export const createAgent: typeof Api.createAgent = async (options) => {
 function toTurnInput(request: string | Api.Prompt | Api.Resumption): TurnInput {
   const prompt: Partial<Api.Prompt & Api.Resumption> =
     typeof request === "string" ? { prompt: request } : { ...request }
+  checkTurnOptions(prompt, "abortSignal")
   return { ...prompt, sessionID: prompt.sessionID ?? createId("ses"), signal: prompt.abortSignal }
 }
 
