@@ -51,9 +51,9 @@ export interface TurnRequest extends PreparedRequest {
 /** What the model said. A call's `input` may be JSON text. */
 export interface ModelReply extends ModelMessage {
   /** Why it stopped, in the provider's own word or the AI SDK's. A reply that was cut off or refused fails the turn. */
-  finish?: string
+  finish?: string | undefined
   /** A count that you leave out is zero. */
-  tokens?: Pick<Tokens, "input" | "output"> & Partial<Tokens>
+  tokens?: (Pick<Tokens, "input" | "output"> & Partial<Tokens>) | undefined
 }
 
 /** A call that the model asked for. */
