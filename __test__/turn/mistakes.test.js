@@ -80,3 +80,7 @@ test("an own loop takes the replies of a `send` that was written for runTurn", a
   expect(host.check("read", secret).action).toBe("deny")
   await expect(host.authorize("read", secret)).rejects.toMatchObject({ code: "permission-denied" })
 })
+
+test("refuses a database path that starts with ~", async () => {
+  await expect(project().open({ database: "~/sessions.db" })).rejects.toThrow("not expanded")
+})

@@ -1,5 +1,5 @@
 // Wraps the native core's SQLite file. Every call is synchronous.
-import { realpathSync } from "node:fs"
+import { existsSync, realpathSync } from "node:fs"
 import { resolve } from "node:path"
 import { hostError, HostError } from "../diagnostics/error.ts"
 import { addon } from "../native/addon.ts"
@@ -59,6 +59,11 @@ function checkPath(path: string): void {
   if (path.trim() === ":memory:") {
     const help = "Leave out the option `database` to keep sessions in memory."
     throw hostError("option-invalid", 'the database must be the path of a file, not ":memory:"', help)
+  }
+  // Only a shell expands `~`. The file would end up in a folder of that name, inside the project.
+  if (/^~[/\\]/.test(path) && !existsSync(path)) {
+    const help = 'Build the path with `homedir()` from "node:os".'
+    throw hostError("option-invalid", "the path of the database starts with `~`, which is not expanded", help)
   }
   if (ADDRESS.test(path)) {
     const help = 'For PostgreSQL, give createHost `database: postgres(pool)`, from "opencode-plugin-host/postgres".'
