@@ -24,7 +24,8 @@ for runtime in ${RUNTIMES:-node bun}; do
   echo "=== $runtime ==="
   # Node cannot open Wine's pipes or terminals as its standard streams.
   wine "$home/$runtime/bin/$runtime.exe" node_modules/vitest/vitest.mjs run "$@" < /dev/null > "$home/$runtime.log" 2>&1 || status=1
-  cat "$home/$runtime.log"
+  # Under Wine, Bun prints this for each package that it reads.
+  sed "/^Internal error: directory mismatch/d" "$home/$runtime.log"
 done
 rm -rf "$WINEPREFIX"/drive_c/users/*/AppData/Local/Temp/plugin-host-*
 exit $status
