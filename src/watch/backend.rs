@@ -8,7 +8,7 @@ use std::{fs, io};
 
 use notify::{Config, ErrorKind, EventKindMask, PathOp, RecommendedWatcher, RecursiveMode, WatchPathConfig, Watcher};
 
-use super::metadata::Identity;
+use super::metadata::{Identity, created_at};
 use super::warnings;
 use crate::diagnostic::Diagnostic;
 use crate::process::panic::PanicGuard;
@@ -100,7 +100,7 @@ impl Backend {
         }
         // A folder that is made again may get the same inode.
         let identity =
-            fs::symlink_metadata(folder).ok().map(|metadata| (Identity::of(&metadata), metadata.created().ok()));
+            fs::symlink_metadata(folder).ok().map(|metadata| (Identity::of(&metadata), created_at(folder, &metadata)));
         let Some(watch_ref) = self.refs.get_mut(folder) else { return false };
         let has_changed = watch_ref.watched_identity != identity;
         watch_ref.watched_identity = identity;

@@ -44,6 +44,21 @@ fn last_change(metadata: &Metadata) -> Option<SystemTime> {
     metadata.modified().ok().max(metadata.created().ok())
 }
 
+/// Absent where the disk keeps no such time.
+#[cfg(not(target_env = "musl"))]
+pub fn created_at(_path: &Path, metadata: &Metadata) -> Option<SystemTime> {
+    metadata.created().ok()
+}
+
+/// On musl the standard library never asks the kernel for this time.
+#[cfg(target_env = "musl")]
+pub fn created_at(path: &Path, _metadata: &Metadata) -> Option<SystemTime> {
+    use rustix::fs::{AtFlags, CWD, StatxFlags, statx};
+    let status = statx(CWD, path, AtFlags::SYMLINK_NOFOLLOW, StatxFlags::BTIME).ok()?;
+    let time = (status.stx_mask & StatxFlags::BTIME.bits() != 0).then_some(status.stx_btime)?;
+    SystemTime::UNIX_EPOCH.checked_add(Duration::new(time.tv_sec.try_into().ok()?, time.tv_nsec))
+}
+
 /// Allows some slack, because files are stamped from a clock that lags by a tick, and some disks keep only even seconds.
 fn is_since(timestamp: Option<SystemTime>, since: SystemTime) -> bool {
     let Some(timestamp) = timestamp else { return false };
@@ -68,7 +83,9 @@ pub fn change_since(path: &Path, since: SystemTime) -> EntryChange {
     match fs::symlink_metadata(path).ok().filter(|metadata| is_since(last_change(metadata), since)) {
         None => EntryChange::None,
         // A file that was moved here has a new ctime but its old mtime.
-        Some(metadata) if is_since(metadata.created().ok(), since) || !is_since(metadata.modified().ok(), since) => {
+        Some(metadata)
+            if is_since(created_at(path, &metadata), since) || !is_since(metadata.modified().ok(), since) =>
+        {
             EntryChange::Created
         }
         Some(_) => EntryChange::Changed,
