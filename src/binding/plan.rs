@@ -24,8 +24,8 @@ impl Plan {
     }
 
     #[napi(catch_unwind)]
-    pub fn lost_since(&self, previous: &Plan) -> Option<Json<Diagnostic>> {
-        self.0.config.lost_since(&previous.0.config).map(Json)
+    pub fn regression_since(&self, previous: &Plan) -> Option<Json<Diagnostic>> {
+        self.0.config.regression_since(&previous.0.config).map(Json)
     }
 
     #[napi(catch_unwind)]
@@ -65,7 +65,7 @@ impl Approval {
     pub fn new(root: String, digests: Option<HashMap<String, String>>) -> Self {
         let digests = digests.map(|all| all.into_iter().map(|(path, digest)| (path.into(), digest)).collect());
         let approval = Arc::new(approved::Approval { root: root.into(), digests });
-        approval.hold();
+        approval.register();
         Self(approval)
     }
 
@@ -97,7 +97,7 @@ pub fn review(
     with_instructions: bool,
     report: Report<Json<Option<Review>>>,
 ) -> napi::Result<()> {
-    spawn(report, move || Ok(Json(trust::review(&environment.0.opened()?, with_instructions))))
+    spawn(report, move || Ok(Json(trust::review(&environment.0.canonicalized()?, with_instructions))))
 }
 
 /// The same excerpt as the core's own diagnostics have, for a position that JavaScript found.

@@ -107,7 +107,7 @@ impl Policy {
 
     #[napi(catch_unwind)]
     pub fn misspelt_agent(&self, name: String) -> Option<Json<Diagnostic>> {
-        self.0.agents.misspelt(&name).map(Json)
+        self.0.agents.misspelt_name_warning(&name).map(Json)
     }
 
     #[napi(catch_unwind)]
@@ -156,7 +156,7 @@ impl Policy {
 
     #[napi(catch_unwind)]
     pub fn is_command_inert(&self, name: String) -> bool {
-        self.0.plan.config.inert_commands.contains(&name)
+        self.0.plan.config.commands_without_shell.contains(&name)
     }
 
     #[napi(catch_unwind)]

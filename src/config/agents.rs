@@ -19,7 +19,7 @@ impl Config {
             let Err(fault) = checked else { return true };
             let names = [key.as_str()].into_iter().chain(agent.get("name").and_then(Node::as_str));
             self.unreadable_agents.extend(names.map(|name| (name.to_owned(), fault.clone())));
-            self.readings.skipped(&fault);
+            self.file_usage.skipped(&fault);
             self.diagnostics.push(fault);
             false
         });
@@ -51,7 +51,7 @@ pub fn check_file(source: &std::sync::Arc<Source>, document: &Document) -> Resul
     }
 }
 
-/// The number of a line that opens rules which `fields` lacks.
+/// Returns the number of a line that looks like the start of rules, but was not parsed into `fields`.
 fn stray_rules(text: &str, fields: &Node) -> Option<usize> {
     let lines: Vec<_> = text.lines().map(str::trim).collect();
     let is_limit = |line: &&str| {

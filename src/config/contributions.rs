@@ -1,4 +1,4 @@
-//! The agents and skills that plugins contribute. They lie beneath the config: a file has the last word.
+//! Holds the agents and skills that plugins contribute. Config files override them.
 
 use crate::document::tree::Node;
 
@@ -20,7 +20,7 @@ impl Contributions {
         self.get("agents")?.get(agent)?.get("rules")
     }
 
-    /// Adds the contributed agents and default agent to a config, under whatever it sets itself.
+    /// Adds the contributed agents and default agent to a config. The config's own values win.
     pub fn apply_to(&self, config: &mut Node) {
         if let Some(agents) = self.get("agents").filter(|agents| agents.entries().next().is_some()) {
             let settings = agents.entries().filter_map(|(name, agent)| Some((name, agent.get("settings")?.clone())));

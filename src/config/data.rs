@@ -23,42 +23,47 @@ impl Config {
         sources: &[(Owner, ConfigSource)],
         is_built_in_agent: impl Fn(&str) -> bool,
     ) -> Result<()> {
-        let (mut data, faults) = Self::load_despite_faults(environment, sources, Some(root));
-        faults.into_iter().next().map_or(Ok(()), Err)?;
+        let (mut data, faults) = Self::load_skipping_errors(environment, sources, Some(root));
+        if let Some(fault) = faults.into_iter().next() {
+            return Err(fault);
+        }
         let origin = data.tree.origin.clone();
-        let rules_of = |owner: &mut Node| {
+        let take_rules = |owner: &mut Node| {
             owner.take("tools");
             Node::map(
                 ["permission", "permissions"].into_iter().filter_map(|key| Some((key, owner.take(key)?))),
                 &origin,
             )
         };
-        self.tightening = rules_of(&mut data.tree);
-        let mut own_rules = Node::map([], &origin);
+        self.restrictions = take_rules(&mut data.tree);
+        let mut agent_rules = Node::map([], &origin);
         for (name, agent) in data.tree.get_mut("agent").and_then(Node::as_map_mut).into_iter().flatten() {
-            own_rules.set(name, rules_of(agent));
-            let is_users = self.tree.get("agent").is_some_and(|agents| agents.get(name).is_some());
-            let taken = if is_users || is_built_in_agent(name) { &IDENTITY_KEYS[..] } else { &IDENTITY_KEYS[..1] };
-            taken.iter().for_each(|key| _ = agent.take(key));
+            agent_rules.set(name, take_rules(agent));
+            let is_defined_by_user = self.tree.get("agent").is_some_and(|agents| agents.get(name).is_some());
+            let ignored_keys =
+                if is_defined_by_user || is_built_in_agent(name) { &IDENTITY_KEYS[..] } else { &IDENTITY_KEYS[..1] };
+            ignored_keys.iter().for_each(|key| _ = agent.take(key));
         }
-        self.tightening.set("agent", own_rules);
+        self.restrictions.set("agent", agent_rules);
 
-        let is_users = |name: &str| self.tree.get("command").and_then(|all| all.get(name)?.get("template")).is_some();
+        let is_defined_by_user =
+            |name: &str| self.tree.get("command").and_then(|all| all.get(name)?.get("template")).is_some();
         let commands = data.tree.get("command").into_iter().flat_map(Node::entries);
-        self.inert_commands.extend(commands.filter(|(name, _)| !is_users(name)).map(|(name, _)| name.to_owned()));
+        self.commands_without_shell
+            .extend(commands.filter(|(name, _)| !is_defined_by_user(name)).map(|(name, _)| name.to_owned()));
 
-        let inside = |items: &[Node], users: &[Node]| {
-            let stays = |path: &str| {
+        let merge_project_paths = |items: &[Node], user_items: &[Node]| {
+            let is_in_project = |path: &str| {
                 !path.contains("://") && real(&environment.expand(&environment.directory, path)).starts_with(root)
             };
-            let kept = items.iter().filter(|item| item.as_str().is_some_and(stays));
-            let all: Vec<_> = users.iter().chain(kept).cloned().collect();
+            let kept = items.iter().filter(|item| item.as_str().is_some_and(is_in_project));
+            let all: Vec<_> = user_items.iter().chain(kept).cloned().collect();
             (!all.is_empty()).then(|| Node::new(Value::List(all), &origin))
         };
-        let [from_project, users] =
+        let [from_project, user_items] =
             [&data.tree, &self.tree].map(|tree| tree.get("instructions").map_or(&[][..], Node::items));
-        let instructions = inside(from_project, users).map(|list| ("instructions", list));
-        let paths = inside(data.tree.list_at("skills", "paths"), self.tree.list_at("skills", "paths"));
+        let instructions = merge_project_paths(from_project, user_items).map(|list| ("instructions", list));
+        let paths = merge_project_paths(data.tree.list_at("skills", "paths"), self.tree.list_at("skills", "paths"));
         let skills = paths.map(|list| ("skills", Node::map([("paths", list)], &origin)));
         let sections = ["agent", "command"].map(|key| Some((key, data.tree.take(key)?)));
         let user = std::mem::replace(&mut self.tree, Node::map(sections.into_iter().flatten(), &origin));
@@ -71,7 +76,7 @@ impl Config {
         self.policies.extend(data.policies);
         self.inputs.extend(data.inputs);
         self.diagnostics.extend(data.diagnostics);
-        self.readings.extend(data.readings);
+        self.file_usage.extend(data.file_usage);
         Ok(())
     }
 }

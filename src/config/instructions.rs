@@ -1,4 +1,4 @@
-//! `AGENTS.md` and the config's `instructions`: what a model is told of the user's and the project's ways.
+//! Finds and reads the instruction files for a system prompt: `AGENTS.md`, and the config's `instructions`.
 
 use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
@@ -44,8 +44,8 @@ impl<'a> Search<'a> {
         Self { environment, project, trust, files: IndexSet::new(), addresses: IndexSet::new(), inputs: Vec::new() }
     }
 
-    /// The user's first file that exists.
-    pub fn add_users(&mut self) {
+    /// Adds the user's global instruction file, which is the first candidate that exists.
+    pub fn add_user_file(&mut self) {
         let directories =
             self.environment.path_var("OPENCODE_CONFIG_DIR").into_iter().chain([self.environment.config_dir()]);
         let claude = self.reads_claude().then(|| self.environment.home.join(".claude/CLAUDE.md"));
@@ -54,8 +54,9 @@ impl<'a> Search<'a> {
         self.inputs.extend(candidates);
     }
 
-    /// Each file up to the worktree that has the first name which any has.
-    pub fn add_projects(&mut self) {
+    /// Adds the project's instruction files, from the directory up to the worktree. Only one file name is used: the
+    /// first of `names` that exists in any of those folders.
+    pub fn add_project_files(&mut self) {
         for name in self.names() {
             let candidates: Vec<_> = self.project_folders().iter().map(|folder| folder.join(name)).collect();
             let found: Vec<_> = candidates.iter().filter(|file| file.is_file()).cloned().collect();
@@ -119,8 +120,8 @@ impl<'a> Search<'a> {
         instructions
     }
 
-    /// The instructions of the folders that hold `file`, nearest first, without those that are `known` already.
-    /// Each goes by its real path, and a link out of the project is not followed.
+    /// Returns the instructions in the folders above `file`, nearest first, except those in `known`. Files are
+    /// identified by their real paths, and links out of the project are not followed.
     pub fn above(mut self, file: &Path, known: &[Instruction]) -> Vec<Instruction> {
         if self.project_folders().is_empty() {
             return Vec::new();
@@ -180,7 +181,8 @@ impl<'a> Search<'a> {
         let folder = if first == 0 { base.into() } else { self.environment.expand(base, &format!("{folder}/")) };
         let Ok(glob) = GlobBuilder::new(&pattern).literal_separator(true).build() else { return Vec::new() };
         let depth = match pattern.contains("**") {
-            // Outside a repository the folders above end at the root of the disk.
+            // Outside a repository, the base folders go up to the disk's root, which is too large to search
+            // recursively.
             true if self.environment.directory.starts_with(&folder)
                 && !folder.starts_with(self.project.root(self.environment)) =>
             {

@@ -26,7 +26,7 @@ const FOLDERS: [(&str, Kind); 6] = [
 ];
 
 impl Config {
-    /// One layer for each file. An unreadable file is reported and skipped, and blocks the agent that it is for.
+    /// Returns one config layer for each file. An unreadable file is reported and skipped, and its agent is blocked.
     pub(super) fn markdown_layers(&mut self, directory: &Path) -> Vec<Node> {
         let mut layers = Vec::new();
         for (folder, kind) in FOLDERS {
@@ -40,7 +40,7 @@ impl Config {
                 let name =
                     file.strip_prefix(&folder).unwrap_or(&file).with_extension("").to_string_lossy().replace('\\', "/");
                 let read = source.clone().and_then(|source| {
-                    self.readings.read(&source);
+                    self.file_usage.read(&source);
                     let document = frontmatter::parse(&source)?;
                     if kind != Kind::Command {
                         misspelt::check_agent(&document.fields)?;
@@ -55,7 +55,7 @@ impl Config {
                             let names = [name].into_iter().chain(source.ok().and_then(|source| name_in(&source.text)));
                             self.unreadable_agents.extend(names.map(|name| (name, skipped.clone())));
                         }
-                        self.readings.skipped(&skipped);
+                        self.file_usage.skipped(&skipped);
                         self.diagnostics.push(skipped);
                     }
                 }
@@ -65,7 +65,7 @@ impl Config {
     }
 }
 
-/// The name that frontmatter seems to give, though it cannot be read as a whole.
+/// Extracts the `name` from frontmatter that cannot be parsed.
 fn name_in(text: &str) -> Option<String> {
     let name = text.lines().find_map(|line| line.strip_prefix("name:"))?;
     Some(name.trim().trim_matches(['"', '\'', '“', '”', '‘', '’']).into())
@@ -77,7 +77,8 @@ fn layer(kind: Kind, file_name: &str, Document { mut fields, body }: Document) -
     } else {
         version2::agent(&mut fields)
     }
-    if kind == Kind::Command { COMMAND } else { AGENT }.check(&fields, "")?;
+    let shape = if kind == Kind::Command { COMMAND } else { AGENT };
+    shape.check(&fields, "")?;
     let origin = fields.origin.clone();
     let name = fields.take("name").unwrap_or_else(|| Node::text(file_name, &origin));
     let body_key = if kind == Kind::Command { "template" } else { "prompt" };

@@ -36,7 +36,7 @@ use crate::files;
 use crate::files::path::real;
 use crate::project::environment::Environment;
 
-/// Something that brings plugins, in load order.
+/// A config entry or a config directory that supplies plugins.
 #[derive(Debug)]
 pub enum PluginSource {
     /// An entry of a `plugin` list, and the folder of the file that lists it. Inline config has none.
@@ -67,21 +67,21 @@ pub struct Config {
     /// Why rules that were given for all agents are missing from the tree.
     pub unreadable_rules: Option<Diagnostic>,
     /// The rules of a project that is trusted as data, and of its agents. They are kept out of `tree`.
-    pub tightening: Node,
-    /// The commands of such a project. Their templates may not run shell commands.
-    pub inert_commands: HashSet<String>,
-    /// The config directories of such a project. Only their skills are used.
+    pub restrictions: Node,
+    /// The commands of a project that is trusted as data. Their templates may not run shell commands.
+    pub commands_without_shell: HashSet<String>,
+    /// The config directories of a project that is trusted as data. Only their skills are used.
     pub data_directories: Vec<PathBuf>,
-    /// While such a project is being read, no link or `{file:}` may lead out of this folder.
+    /// Set while reading a project that is trusted as data. No link or `{file:}` may lead out of this folder.
     confined_to: Option<PathBuf>,
     /// The `skills.paths` of the last file that set them.
     skill_paths: Vec<Node>,
-    readings: FileUsage,
+    file_usage: FileUsage,
 }
 
 impl Config {
     pub fn load(environment: &Environment, sources: &[(Owner, ConfigSource)]) -> Result<Self> {
-        let (mut config, faults) = Self::load_despite_faults(environment, sources, None);
+        let (mut config, faults) = Self::load_skipping_errors(environment, sources, None);
         match faults.into_iter().next() {
             Some(mut fault) => {
                 config.secrets.mask_diagnostic(&mut fault);
@@ -96,8 +96,8 @@ impl Config {
         }
     }
 
-    /// Leaves out each source that is unusable, and says why.
-    pub fn load_despite_faults(
+    /// Loads the usable sources, and also returns the error of each source that was skipped.
+    pub fn load_skipping_errors(
         environment: &Environment,
         sources: &[(Owner, ConfigSource)],
         confined_to: Option<&Path>,
@@ -114,12 +114,12 @@ impl Config {
             diagnostics: Vec::new(),
             unreadable_agents: IndexMap::new(),
             unreadable_rules: None,
-            tightening: empty,
-            inert_commands: HashSet::new(),
+            restrictions: empty,
+            commands_without_shell: HashSet::new(),
             data_directories: Vec::new(),
             confined_to: confined_to.map(Into::into),
             skill_paths: Vec::new(),
-            readings: FileUsage::default(),
+            file_usage: FileUsage::default(),
         };
         let faults =
             sources.iter().filter_map(|(owner, source)| config.add(environment, *owner, source).err()).collect();
@@ -127,14 +127,15 @@ impl Config {
         (config, faults)
     }
 
-    /// Why this config should not take the place of `previous`, if there is a reason.
-    pub fn lost_since(&self, previous: &Self) -> Option<Diagnostic> {
-        let mut fault = self.readings.lost_since(&previous.readings)?.clone();
+    /// Returns an error if a file that contributed to `previous` is now empty or broken. A reload then keeps
+    /// `previous`.
+    pub fn regression_since(&self, previous: &Self) -> Option<Diagnostic> {
+        let mut fault = self.file_usage.regression_since(&previous.file_usage)?.clone();
         self.secrets.mask_diagnostic(&mut fault);
         Some(fault)
     }
 
-    /// The config directories, weakest first.
+    /// The config directories, from the lowest precedence to the highest.
     pub fn directories(&self) -> impl Iterator<Item = &Path> {
         self.plugin_sources.iter().filter_map(|(_, source)| match source {
             PluginSource::Directory(directory) => Some(directory.as_path()),
@@ -150,7 +151,7 @@ impl Config {
                 let mut layer = Node::map([], &self.tree.origin);
                 for path in paths {
                     if let Some(source) = self.read(path)? {
-                        self.readings.read(&source);
+                        self.file_usage.read(&source);
                         let parsed = self.parse(environment, &source, folder)?;
                         self.diagnostics.extend(dropped_skill_paths(&layer, &parsed));
                         merge_layer(&mut layer, parsed);
@@ -244,7 +245,8 @@ impl Config {
         Ok(layer)
     }
 
-    /// Only plugins, `instructions` and `permissions` accumulate.
+    /// Merges a layer into the config. Plugins, `instructions` and `permissions` accumulate, and other lists are
+    /// replaced.
     fn merge(&mut self, mut layer: Node, owner: Owner, folder: Option<&Path>) {
         if let Some(Node { value: Value::List(entries), .. }) = layer.take("plugin") {
             let listed = |entry| (owner, PluginSource::Listed { entry, folder: folder.map(Into::into) });
@@ -269,7 +271,8 @@ impl Config {
     }
 }
 
-/// A list replaces an earlier one, as in OpenCode. People expect this one to add up, as `instructions` does.
+/// Warns if `later` drops some of the earlier `skills.paths`. OpenCode replaces this list, but people expect it to
+/// accumulate as `instructions` does.
 fn dropped_skill_paths(earlier: &Node, later: &Node) -> Option<Diagnostic> {
     let list = later.get("skills")?.get("paths")?;
     let is_dropped = |path: &&Node| list.items().iter().all(|kept| kept.as_str() != path.as_str());
@@ -292,12 +295,12 @@ pub fn parse_jsonc(source: &Arc<Source>, warnings: &mut Vec<Diagnostic>) -> Resu
     jsonc::parse(source, &Expanded::verbatim(&source.text), warnings)
 }
 
-/// Rules that the embedding agent gives, as a config that has nothing else.
+/// Validates the embedding agent's rules, and wraps them in a config that has only `permission`.
 pub fn enforced(mut rules: Node) -> Result<Node> {
     schema::PERMISSION
         .check(&rules, "enforce.permission")
         .map_err(|fault| Diagnostic::error(Code::OptionInvalid, fault.message))?;
-    normalize::long_permission(&mut rules);
+    normalize::expand_permission_shorthand(&mut rules);
     let config = Node::map([("permission", rules.clone())], &rules.origin);
     misspelt::check_rule_names(&config).map_err(|fault| {
         let message = format!("in `enforce.permission`, {}", fault.message);
@@ -309,11 +312,11 @@ pub fn enforced(mut rules: Node) -> Result<Node> {
 fn permission(source: &Arc<Source>, warnings: &mut Vec<Diagnostic>) -> Result<Node> {
     let mut permission = parse_jsonc(source, warnings)?;
     schema::PERMISSION.check(&permission, "permission")?;
-    normalize::long_permission(&mut permission);
+    normalize::expand_permission_shorthand(&mut permission);
     Ok(permission)
 }
 
-/// OpenCode would fetch config for these logins, and it may hold rules.
+/// Warns if the user has a login for which OpenCode would fetch remote config, since that may hold rules.
 fn remote_config(environment: &Environment) -> Option<Diagnostic> {
     let logins = environment.data_dir().join("auth.json");
     let remote = files::read_json(&logins)

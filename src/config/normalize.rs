@@ -8,7 +8,7 @@ use crate::project::environment::Environment;
 /// Normalizes one source before it is merged, so that its shorthands merge like their long forms.
 pub fn layer(config: &mut Node) {
     if let Some(permission) = config.get_mut("permission") {
-        long_permission(permission);
+        expand_permission_shorthand(permission);
     }
     for section in ["agent", "mode"] {
         config.get_mut(section).and_then(Node::as_map_mut).into_iter().flatten().for_each(|(_, node)| agent(node));
@@ -28,8 +28,10 @@ pub fn agent(agent: &mut Node) {
         options.set(key, node.clone());
     }
     agent.set("options", options);
-    agent.get_mut("permission").map(long_permission);
-    tools_beneath_permission(agent);
+    if let Some(permission) = agent.get_mut("permission") {
+        expand_permission_shorthand(permission);
+    }
+    merge_tools_into_permission(agent);
     if let (None, Some(steps)) = (agent.get("steps"), agent.get("maxSteps")) {
         agent.set("steps", steps.clone());
     }
@@ -49,7 +51,7 @@ pub fn finish(config: &mut Node, environment: &Environment) {
         config.merge(Node::map([("agent", Node::map([(name, agent)], &mode.origin))], &mode.origin));
     }
     if config.get("tools").is_some() {
-        tools_beneath_permission(config);
+        merge_tools_into_permission(config);
     }
     if let (None, Some(autoshare)) = (config.get("share"), config.get("autoshare").filter(|node| node.is_true())) {
         config.set("share", Node::text("auto", &autoshare.origin));
@@ -63,20 +65,21 @@ pub fn finish(config: &mut Node, environment: &Environment) {
 }
 
 /// A bare action stands for every permission.
-pub fn long_permission(permission: &mut Node) {
+pub fn expand_permission_shorthand(permission: &mut Node) {
     if permission.as_str().is_some() {
         *permission = Node::map([("*", permission.clone())], &permission.origin);
     }
 }
 
-fn tools_beneath_permission(owner: &mut Node) {
-    let switches = owner.get("tools").into_iter().flat_map(Node::entries).map(|(tool, switch)| {
+fn merge_tools_into_permission(section_node: &mut Node) {
+    let switches = section_node.get("tools").into_iter().flat_map(Node::entries).map(|(tool, switch)| {
         let permission = if matches!(tool, "write" | "patch") { "edit" } else { tool };
         (permission, Node::text(if switch.is_true() { "allow" } else { "deny" }, &switch.origin))
     });
-    let mut permission = Node::map(switches, owner.get("permission").map_or(&owner.origin, |node| &node.origin));
-    if let Some(written) = owner.get("permission") {
+    let mut permission =
+        Node::map(switches, section_node.get("permission").map_or(&section_node.origin, |node| &node.origin));
+    if let Some(written) = section_node.get("permission") {
         permission.merge(written.clone());
     }
-    owner.set("permission", permission);
+    section_node.set("permission", permission);
 }

@@ -32,8 +32,9 @@ impl FileUsage {
         self.unused.extend(other.unused);
     }
 
-    /// A file that gave config before, is still there, and now gives none. Going on without it would drop its rules.
-    pub fn lost_since(&self, previous: &Self) -> Option<&Diagnostic> {
+    /// Returns the error of a file that was used before and is now empty or broken. Skipping that file would drop its
+    /// rules.
+    pub fn regression_since(&self, previous: &Self) -> Option<&Diagnostic> {
         self.unused.iter().find(|fault| fault.file.as_ref().is_some_and(|file| previous.used.contains(file)))
     }
 }

@@ -8,15 +8,15 @@ use crate::document::tree::Node;
 
 /// Before `layer` is merged into `earlier`, moves each key that it tightens behind the allows that would hide it.
 pub fn keep_limits_in_force(earlier: &mut Node, layer: &Node) {
-    in_owner(earlier, layer);
+    reorder_section(earlier, layer);
     for (name, agent) in layer.get("agent").into_iter().flat_map(Node::entries) {
         if let Some(earlier_agent) = earlier.get_mut("agent").and_then(|agents| agents.get_mut(name)) {
-            in_owner(earlier_agent, agent);
+            reorder_section(earlier_agent, agent);
         }
     }
 }
 
-fn in_owner(earlier: &mut Node, layer: &Node) {
+fn reorder_section(earlier: &mut Node, layer: &Node) {
     if let (Some(earlier_rules), Some(rules)) = (earlier.get_mut("permission"), layer.get("permission")) {
         reorder(earlier_rules, rules);
     }
@@ -28,12 +28,12 @@ fn reorder(earlier: &mut Node, layer: &Node) {
         let Some((position, _, earlier_value)) = keys.get_full_mut(key) else { continue };
         reorder(earlier_value, value);
         let pattern = Wildcard::new(key);
-        let hides_it = |(other, action): (&String, &Node)| {
+        let overrides_key = |(other, action): (&String, &Node)| {
             let is_laxer = action.as_str() == Some("allow") && value.as_str() != Some("allow")
                 || action.as_str() == Some("ask") && value.as_str() == Some("deny");
             is_laxer && layer.get(other).is_none() && Wildcard::new(other).covers(&pattern)
         };
-        if let Some(last) = keys.iter().rposition(hides_it).filter(|last| *last > position) {
+        if let Some(last) = keys.iter().rposition(overrides_key).filter(|last| *last > position) {
             keys.move_index(position, last);
         }
     }

@@ -18,7 +18,7 @@ pub enum Shape {
     Pair(&'static Shape, &'static Shape),
     Record(&'static Shape),
     Fields(&'static [(&'static str, Shape)]),
-    /// An object that cannot do without these keys.
+    /// An object with required keys.
     Having(&'static [&'static str], &'static Shape),
     Either(&'static Shape, &'static Shape),
 }
@@ -81,7 +81,8 @@ pub const CONFIG: Shape = Fields(&[
 ]);
 
 impl Shape {
-    /// The error shows the text as written and never a value, which may have been substituted.
+    /// Checks a node and its children. The error quotes the source and never the value, which may be a substituted
+    /// secret.
     pub fn check(&self, node: &Node, path: &str) -> Result<()> {
         if !self.admits(node) {
             let subject = if path.is_empty() { "the config".into() } else { format!("`{path}`") };
@@ -109,7 +110,7 @@ impl Shape {
         }
     }
 
-    /// Looks at the node itself, not at its children.
+    /// Checks the type of the node itself, and not of its children.
     fn admits(&self, node: &Node) -> bool {
         match (self, &node.value) {
             (Either(first, second), _) => first.admits(node) || second.admits(node),

@@ -16,7 +16,7 @@ pub enum Owner {
 }
 
 impl Owner {
-    /// A relative path leads into the project, whoever's config gives it.
+    /// A relative path belongs to the project, even if the user's config lists it.
     pub fn of_path(written: &str) -> Self {
         if written.starts_with("~/") || Path::new(written).has_root() { Self::User } else { Self::Project }
     }
@@ -48,11 +48,12 @@ const NAMES: [&str; 2] = ["opencode.json", "opencode.jsonc"];
 pub fn in_order(environment: &Environment, project: &Project) -> Vec<(Owner, ConfigSource)> {
     let files_in = |folder: &Path, owner| NAMES.map(|name| (owner, ConfigSource::Files(vec![folder.join(name)])));
     let global = environment.config_dir();
-    let users: Vec<_> = [Some(environment.home.join(".opencode")), environment.path_var("OPENCODE_CONFIG_DIR")]
-        .into_iter()
-        .flatten()
-        .collect();
-    let above = if environment.flag("OPENCODE_DISABLE_PROJECT_CONFIG") {
+    let user_directories: Vec<_> =
+        [Some(environment.home.join(".opencode")), environment.path_var("OPENCODE_CONFIG_DIR")]
+            .into_iter()
+            .flatten()
+            .collect();
+    let project_folders = if environment.flag("OPENCODE_DISABLE_PROJECT_CONFIG") {
         Vec::new()
     } else {
         project.folders_above(&environment.directory)
@@ -63,13 +64,13 @@ pub fn in_order(environment: &Environment, project: &Project) -> Vec<(Owner, Con
         ConfigSource::Files(["config.json"].iter().chain(&NAMES).map(|name| global.join(name)).collect()),
     )];
     sources.extend(environment.path_var("OPENCODE_CONFIG").map(|file| (Owner::User, ConfigSource::Files(vec![file]))));
-    // Of plain files the innermost wins, but of `.opencode` directories the outermost does.
-    sources.extend(above.iter().rev().flat_map(|folder| files_in(folder, Owner::Project)));
+    // Among `opencode.json` files the innermost wins, but among `.opencode` directories the outermost wins.
+    sources.extend(project_folders.iter().rev().flat_map(|folder| files_in(folder, Owner::Project)));
     sources.push((Owner::User, ConfigSource::Directory(global.clone())));
     let directories: indexmap::IndexSet<_> =
-        above.iter().map(|folder| folder.join(".opencode")).chain(users.clone()).collect();
+        project_folders.iter().map(|folder| folder.join(".opencode")).chain(user_directories.clone()).collect();
     for directory in directories {
-        let owner = if users.contains(&directory) { Owner::User } else { Owner::Project };
+        let owner = if user_directories.contains(&directory) { Owner::User } else { Owner::Project };
         sources.extend(files_in(&directory, owner));
         sources.extend((directory != global).then_some((owner, ConfigSource::Directory(directory))));
     }

@@ -11,7 +11,7 @@ use crate::files;
 use crate::files::path::real;
 use crate::project::environment::Environment;
 
-/// However many placeholders a file has, they add no more than this.
+/// Limits the size of a config after its placeholders are expanded.
 const MAX_EXPANDED_MIB: usize = 32;
 
 /// The values that were substituted. They are often tokens, so they are never printed.
@@ -19,7 +19,8 @@ const MAX_EXPANDED_MIB: usize = 32;
 pub struct Secrets(Vec<(String, String)>);
 
 impl Secrets {
-    /// Puts each value's placeholder back. A value of under four characters would match by accident, and hides nothing.
+    /// Replaces each secret with its placeholder. Values under four characters are skipped, since they would match by
+    /// accident.
     pub fn mask(&self, text: &str) -> String {
         let mut secrets: Vec<_> = self.0.iter().filter(|(value, _)| value.len() >= 4 && text.contains(value)).collect();
         secrets.sort_by_key(|(value, _)| std::cmp::Reverse(value.len()));
@@ -35,7 +36,7 @@ impl Secrets {
     }
 }
 
-/// JSONC with its placeholders filled in, and the way back to the text as written.
+/// JSONC with its placeholders expanded, and a map from its offsets to those of the source.
 #[derive(Default)]
 pub struct Expanded {
     pub text: String,
@@ -64,7 +65,7 @@ pub struct Substitution<'a> {
     pub environment: &'a Environment,
     /// What relative `{file:}` paths start from.
     pub base: &'a Path,
-    /// For a project that is trusted as data, which gets no variable and no file from outside this folder.
+    /// Set for a project that is trusted as data. It may read no variable, and no file outside this folder.
     pub confined_to: Option<&'a Path>,
     pub secrets: &'a mut Secrets,
     pub files_read: &'a mut Vec<PathBuf>,
@@ -106,7 +107,8 @@ impl Substitution<'_> {
         Ok(expanded)
     }
 
-    /// In a string, such a placeholder stays as it is written.
+    /// Whether `confined_to` forbids this placeholder. It then stays as written inside a string, and is `null` outside
+    /// one.
     fn is_withheld(&self, placeholder: &str) -> bool {
         let path = placeholder[..placeholder.len() - 1].strip_prefix("{file:").filter(|path| !path.contains("{env:"));
         let is_inside =
@@ -147,7 +149,8 @@ impl Substitution<'_> {
     }
 }
 
-/// The placeholder that `text` starts with. A path may hold variables, and nothing runs past its string or line.
+/// Returns the placeholder at the start of `text`. A `{file:}` may contain `{env:}`, and neither may span a quote or a
+/// newline.
 fn placeholder(text: &str) -> Option<&str> {
     const MAX_LENGTH: usize = 4096;
     let is_file = text.starts_with("{file:");

@@ -36,11 +36,11 @@ impl<'a> Subject<'a> {
 
 impl Wildcard {
     pub fn new(pattern: &str) -> Self {
-        Self::after("", pattern)
+        Self::with_literal_prefix("", pattern)
     }
 
-    /// A `*` or `?` in `literal`, which is someone's path or command, is no wildcard.
-    pub fn after(literal: &str, pattern: &str) -> Self {
+    /// Builds a wildcard from `literal` followed by `pattern`. A `*` or `?` in `literal` only matches itself.
+    pub fn with_literal_prefix(literal: &str, pattern: &str) -> Self {
         let written = [literal, pattern].concat();
         // Most rules fail on their first word, which one comparison settles. A space before a `*` may be optional.
         let head = pattern.split(['*', '?']).next().unwrap_or_default().trim_end_matches(' ');
@@ -51,27 +51,27 @@ impl Wildcard {
         &self.written
     }
 
-    /// Every subject that this matches starts so.
-    pub fn start(&self) -> &str {
+    /// The text that every matching subject starts with.
+    pub fn literal_prefix(&self) -> &str {
         &self.text[..self.literal]
     }
 
-    /// The start, and the rest of the pattern.
+    /// Returns the literal prefix, and the rest of the pattern.
     pub fn split(&self) -> (&str, &str) {
         self.text.split_at(self.literal)
     }
 
-    /// For subjects that are in lower case too.
+    /// Returns a copy in lower case, for matching subjects that are in lower case.
     pub fn to_lowercase(&self) -> Self {
         let (start, rest) = self.split();
-        Self::after(&lowercase(start), &lowercase(rest))
+        Self::with_literal_prefix(&lowercase(start), &lowercase(rest))
     }
 
     pub fn is_catch_all(&self) -> bool {
         self.literal == 0 && self.text.starts_with('*') && self.text.bytes().all(|byte| byte == b'*')
     }
 
-    pub fn is_plain(&self) -> bool {
+    pub fn is_literal(&self) -> bool {
         !self.text[self.literal..].contains(['*', '?'])
     }
 
@@ -84,7 +84,7 @@ impl Wildcard {
         })
     }
 
-    /// Whether this matches all that `other` does. When in doubt, it does not.
+    /// Whether this matches every subject that `other` matches. It returns false if that cannot be proved.
     pub fn covers(&self, other: &Self) -> bool {
         let forms = [Some(&*other.text), other.text.strip_suffix(" *")];
         // A `?` would take the other's `*` for one character.
@@ -93,18 +93,20 @@ impl Wildcard {
     }
 }
 
-/// Letter by letter, so that a part of a text becomes the same as it does within the whole.
+/// Lowers each character separately, so that the result does not depend on its neighbours, as it does for a Greek
+/// sigma.
 fn lowercase(text: &str) -> String {
     if text.is_ascii() { text.to_ascii_lowercase() } else { text.chars().flat_map(char::to_lowercase).collect() }
 }
 
-/// Keeps the length. Windows ignores case in paths and in programs' names.
+/// Normalizes separators, and on Windows letter case too, without changing the length.
 fn comparable(text: &str) -> String {
     let text = text.replace('\\', "/");
     if cfg!(windows) { text.to_ascii_lowercase() } else { text }
 }
 
-/// The ends are pinned. Each piece between two stars takes its earliest place, which leaves the most for the rest.
+/// The first and last pieces must match at the ends of the text. Each piece between two stars takes its earliest match,
+/// which leaves the most text for the rest, so no backtracking is needed.
 fn matches(pattern: &str, text: &str) -> bool {
     let mut pieces = pattern.split('*');
     let mut rest = text.chars();
@@ -180,7 +182,7 @@ mod tests {
 
     #[test]
     fn a_literal_start_has_no_wildcards() {
-        let folder = Wildcard::after("/a*/", "*");
+        let folder = Wildcard::with_literal_prefix("/a*/", "*");
         assert!(folder.matches(&Subject::new("/a*/x")) && !folder.matches(&Subject::new("/ab/x")));
     }
 

@@ -1,6 +1,7 @@
-//! The files that were approved, as the module loaders must find them. A plugin may import one long after the answer.
+//! Checks each imported file against the digests that `trust` approved, since a plugin may import it long afterwards.
 //!
-//! Modules belong to the process, and so does this. Where hosts share a project, what any one of them allows loads.
+//! The approvals are global to the process, as its modules are. If hosts share a project, a file loads when any of them
+//! has approved it.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -20,19 +21,19 @@ pub struct Approval {
     pub digests: Option<Digests>,
 }
 
-static IN_FORCE: Mutex<Vec<Arc<Approval>>> = Mutex::new(Vec::new());
+static ACTIVE_APPROVALS: Mutex<Vec<Arc<Approval>>> = Mutex::new(Vec::new());
 
-fn in_force() -> std::sync::MutexGuard<'static, Vec<Arc<Approval>>> {
-    IN_FORCE.lock().unwrap_or_else(PoisonError::into_inner)
+fn active_approvals() -> std::sync::MutexGuard<'static, Vec<Arc<Approval>>> {
+    ACTIVE_APPROVALS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Approval {
-    pub fn hold(self: &Arc<Self>) {
-        in_force().push(Arc::clone(self));
+    pub fn register(self: &Arc<Self>) {
+        active_approvals().push(Arc::clone(self));
     }
 
     pub fn release(self: &Arc<Self>) {
-        in_force().retain(|other| !Arc::ptr_eq(self, other));
+        active_approvals().retain(|other| !Arc::ptr_eq(self, other));
     }
 }
 
@@ -40,35 +41,38 @@ pub fn digest(content: &[u8]) -> String {
     format!("{:x}", Sha256::digest(content))
 }
 
-/// Approved code may reach a file of its project that no scan could foresee, by a name that it works out.
+/// Refuses a project file that approved code imports by a computed name, which the scan for approval could not see.
 pub fn check_import(file: &Path, importer: &Path) -> Option<Diagnostic> {
-    let is_unforeseen = |root: &Path, digests: &Digests| {
+    let is_approved = |root: &Path, digests: &Digests| {
         let is_code = !is_dependency(file) && file.starts_with(root);
         (is_code && digests.contains_key(importer)).then(|| digests.contains_key(file))
     };
-    refused(file, is_unforeseen).then(|| {
+    is_refused(file, is_approved).then(|| {
         Diagnostic::error(Code::Untrusted, "the file is not among those that `trust` approved, so it is not loaded")
             .in_file(file)
             .help("Import it by a path that is written out, or move it into the folder of the plugins.")
     })
 }
 
-/// `content` is what is about to run. Without it, the file is read.
+/// Refuses a file that has changed since it was approved. `content` is the code to run, and defaults to the file's
+/// content.
 pub fn check_content(file: &Path, content: Option<&[u8]>) -> Option<Diagnostic> {
     let found =
-        || content.map(digest).or_else(|| files::bytes_within(MAX_CODE_MIB, file).ok().map(|bytes| digest(&bytes)));
-    refused(file, |_, digests| digests.get(file).map(|approved| found().as_ref() == Some(approved))).then(|| {
+        || content.map(digest).or_else(|| files::read_bytes(MAX_CODE_MIB, file).ok().map(|bytes| digest(&bytes)));
+    is_refused(file, |_, digests| digests.get(file).map(|approved| found().as_ref() == Some(approved))).then(|| {
         Diagnostic::error(Code::Untrusted, "the file has changed since `trust` approved it, so it is not loaded")
             .in_file(file)
             .help("Reload, and approve the change.")
     })
 }
 
-/// `allows` has no answer for a file that an approval is not about.
-fn refused(file: &Path, allows: impl Fn(&Path, &Digests) -> Option<bool>) -> bool {
+/// Whether some approval rejects the file and none allows it. `allows` returns `None` if an approval does not cover the
+/// file.
+fn is_refused(file: &Path, allows: impl Fn(&Path, &Digests) -> Option<bool>) -> bool {
     let answer = |approval: &Arc<Approval>| match &approval.digests {
         Some(digests) => allows(&approval.root, digests),
         None => file.starts_with(&approval.root).then_some(true),
     };
-    in_force().iter().filter_map(answer).max() == Some(false)
+    let answers: Vec<bool> = active_approvals().iter().filter_map(answer).collect();
+    !answers.is_empty() && !answers.contains(&true)
 }

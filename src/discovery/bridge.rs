@@ -1,4 +1,4 @@
-//! What the bridge to OpenCode 2 needs from discovery: its own entries in the config, and a start despite broken files.
+//! Supports the bridge to OpenCode 2: finds its entries in the config, and loads a config that has broken files.
 
 use std::path::Path;
 

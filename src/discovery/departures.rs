@@ -1,4 +1,4 @@
-//! Where a plan's plugins and tool files lean on this host, as far as that shows without running them.
+//! Finds what works in this host but would fail or differ in OpenCode, without running any plugin or tool.
 
 use std::path::{Path, PathBuf};
 
@@ -15,8 +15,8 @@ use crate::files::path::{real, relative};
 use crate::files::{self, file_name};
 use crate::syntax::incompatibilities;
 
-/// OpenCode 1 has these built in.
-const DROPPED: [&str; 2] = ["opencode-openai-codex-auth", "opencode-copilot-auth"];
+/// OpenCode 1 has these plugins built in, and drops any listed plugin that has one of their names.
+const BUILT_IN_PLUGINS: [&str; 2] = ["opencode-openai-codex-auth", "opencode-copilot-auth"];
 
 /// It holds if the module turns out to be written for that version of OpenCode.
 #[derive(Serialize, TS)]
@@ -36,22 +36,22 @@ impl Plan {
         };
         for (listed, plugin) in self.listed.iter().zip(&self.plugins) {
             let (Status::Ready, Some(entry)) = (plugin.status, &plugin.entry) else { continue };
-            if plugin.versions.may_be_first() {
-                let all = in_version1(plugin, entry, &resolver).into_iter().chain(lost_options(listed));
+            if plugin.versions.may_be_version1() {
+                let all = in_version1(plugin, entry, &resolver).into_iter().chain(dropped_options_warning(listed));
                 add(&plugin.spec, all.map(|each| (1, each)).collect());
             }
-            if plugin.versions.is_under_plugins() {
+            if plugin.versions.is_listed_as_version2() {
                 add(&plugin.spec, in_version2(plugin).into_iter().map(|each| (2, each)).collect());
             }
-            add(&plugin.spec, self.in_code(entry, &resolver));
+            add(&plugin.spec, self.code_differences(entry, &resolver));
         }
         for file in &self.tool_files {
-            add(&file.entry.to_string_lossy(), self.in_code(&file.entry, &resolver));
+            add(&file.entry.to_string_lossy(), self.code_differences(&file.entry, &resolver));
         }
         found
     }
 
-    fn in_code(&self, entry: &Path, resolver: &Resolver) -> Vec<(u8, Diagnostic)> {
+    fn code_differences(&self, entry: &Path, resolver: &Resolver) -> Vec<(u8, Diagnostic)> {
         let (mut found, mut modules) = (Vec::new(), IndexSet::from([entry.to_owned()]));
         for index in 0.. {
             let Some(file) = modules.get_index(index).cloned() else { break };
@@ -73,7 +73,8 @@ impl Plan {
                     }
                     Resolution::Supplied(name) => {
                         found.extend(
-                            self.undeclared(&name, &file).map(|(version, each)| (version, each.at(&source.at(at)))),
+                            self.undeclared_import_warnings(&name, &file)
+                                .map(|(version, each)| (version, each.at(&source.at(at)))),
                         );
                     }
                     _ => {}
@@ -84,39 +85,42 @@ impl Plan {
     }
 
     /// OpenCode 1 installs its SDK, with what that depends on, into each config directory. OpenCode 2 has its own built in.
-    fn undeclared(&self, name: &str, importer: &Path) -> impl Iterator<Item = (u8, Diagnostic)> {
+    fn undeclared_import_warnings(&self, name: &str, importer: &Path) -> impl Iterator<Item = (u8, Diagnostic)> {
         let is_config =
             |folder: &Path| folder.ends_with(".opencode") || self.config.directories().any(|each| real(each) == folder);
-        let comes_with_first = !name.starts_with("@opencode/");
+        let is_version1_package = !name.starts_with("@opencode/");
         let is_supplied = [
-            (1, comes_with_first && importer.ancestors().any(is_config)),
+            (1, is_version1_package && importer.ancestors().any(is_config)),
             (2, name.starts_with("@opencode/plugin") || name.starts_with("effect")),
         ];
         is_supplied.into_iter().filter(|(_, is_supplied)| !is_supplied).map(move |(version, _)| {
             let message = format!("OpenCode {version} cannot import \"{name}\" here: only this host supplies it");
             let warning = refusal(message, "Add its package to `dependencies` in package.json, or use `import type`.");
-            let stage = if version == 1 && comes_with_first { "resolve" } else { "import" };
+            let stage = if version == 1 && is_version1_package { "resolve" } else { "import" };
             (version, Diagnostic { stage: Some(stage.into()), ..warning })
         })
     }
 }
 
 fn in_version1(plugin: &Plugin, loaded: &Path, resolver: &Resolver) -> Option<Diagnostic> {
-    if let Some(name) = DROPPED.iter().find(|name| plugin.spec.contains(**name)) {
+    if let Some(name) = BUILT_IN_PLUGINS.iter().find(|name| plugin.spec.contains(**name)) {
         let message = format!("OpenCode 1 drops every plugin with \"{name}\" in its name");
         return Some(refusal(message, "Give it another name.").in_file(loaded));
     }
     let folder = plugin.folder.as_deref().or(loaded.parent())?;
     let (path, manifest) = manifest_in(folder);
-    let taken = match plugin.folder {
+    let version1_entry = match plugin.folder {
         Some(_) => entry::in_version1(folder, &manifest, plugin.identity.is_some()),
         None => Some(entry::declared_for_version1(&manifest)?),
     };
-    let own = relative(&real(folder), loaded).to_string_lossy().replace('\\', "/");
-    let warning = match taken {
-        Some(taken) if resolver.complete(&folder.join(taken)).as_deref() == Some(loaded) => return None,
-        Some(taken) => {
-            let message = format!("OpenCode 1 loads `{taken}`, which package.json names, in place of {own}");
+    let loaded_entry = relative(&real(folder), loaded).to_string_lossy().replace('\\', "/");
+    let warning = match version1_entry {
+        Some(version1_entry) if resolver.complete(&folder.join(version1_entry)).as_deref() == Some(loaded) => {
+            return None;
+        }
+        Some(version1_entry) => {
+            let message =
+                format!("OpenCode 1 loads `{version1_entry}`, which package.json names, in place of {loaded_entry}");
             let help = "List the package's folder, or move the file away from that package.json.";
             Diagnostic { code: Code::OpencodeDiffers, ..refusal(message, help) }
         }
@@ -125,7 +129,7 @@ fn in_version1(plugin: &Plugin, loaded: &Path, resolver: &Resolver) -> Option<Di
                 Some(_) => "of the `./server` export's conditions it reads only a plain `import` or `default`",
                 None => "it takes `./server` or `main`, and never the root export",
             };
-            let help = format!("Add \"main\": \"./{own}\" to package.json.");
+            let help = format!("Add \"main\": \"./{loaded_entry}\" to package.json.");
             refusal(format!("OpenCode 1 finds no entry in {}: {cause}", plugin.name), help)
         }
     };
@@ -153,8 +157,8 @@ fn missing_from_effect(specifier: &str) -> Diagnostic {
     Diagnostic { stage: Some("import".into()), ..refusal(message, help) }
 }
 
-/// A folder scan has no line to cite, and so its options came from an entry of `plugin`.
-fn lost_options(listed: &Listed) -> Option<Diagnostic> {
+/// Warns of options on a file that a folder scan also found. Such a plugin has no line in its origin.
+fn dropped_options_warning(listed: &Listed) -> Option<Diagnostic> {
     let options = listed.options.as_ref().filter(|_| listed.origin.line().is_none())?;
     let message = "OpenCode 1 drops these options, because it finds the same file in a plugin folder";
     let warning = refusal(message.into(), "Move the file out of the plugin folder, and list it by its new path.");

@@ -1,4 +1,4 @@
-//! A plan as JavaScript gets it.
+//! Defines the serialized form of a plan, which JavaScript receives.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

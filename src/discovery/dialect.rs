@@ -1,4 +1,4 @@
-//! What the discovery module of a plugin format implements. `dialects` lists those modules.
+//! Defines the trait that each plugin format implements for discovery. `dialects` lists the implementations.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,4 @@
-//! Which file of a package or folder is the plugin.
+//! Finds the entry file of a plugin's package or folder.
 
 use std::path::{Path, PathBuf};
 
@@ -15,11 +15,11 @@ pub const OPENCODE_VERSION: &str = "1.19.5";
 const OPENCODE_2_VERSION: &str = "2.2.5";
 
 const INDEX_FILES: [&str; 5] = ["index.ts", "index.tsx", "index.js", "index.mjs", "index.cjs"];
-/// OpenCode 2's, which looks for them first. Beside an index file, such a name may be anything.
+/// OpenCode 2 tries these files first. They are tried last here, since beside an index file they may be unrelated.
 const SERVER_FILES: [&str; 2] = ["server.ts", "server.js"];
 
-/// What OpenCode 1 takes, and failing that `./server` under any condition, an index file, the root export
-/// or a server file. The error says why there is none.
+/// Tries OpenCode 1's entry, then `./server` under any condition, an index file, the root export and a server file. The
+/// error says why there is no entry.
 pub fn find(folder: &Path, manifest: &Json, resolver: &Resolver) -> Result<PathBuf, String> {
     let exports = &manifest["exports"];
     let lenient = || target(&exports["./server"]).or(index_in(folder)).or(target(exports.get(".").unwrap_or(exports)));

@@ -1,4 +1,4 @@
-//! The local files that plugin code would pull in, found without running it. Trust and reloading both rest on this.
+//! Builds the graph of local files that plugin code imports, without running it. Trust and hot reload both use it.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -13,7 +13,7 @@ use crate::files::{self, has_extension, is_dependency};
 use crate::syntax::imports::{self, Import, ImportKind};
 
 pub const MODULES: &[&str] = &["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx"];
-/// A relative path outside an import counts only if it names code. Data would include the plugin's own logs.
+/// A path that is mentioned outside an import only counts if it names code. Data files could be the plugin's own logs.
 const SCRIPTS: &[&str] = &["py", "sh", "bash", "rb", "ps1", "wasm", "node"];
 
 struct Module {
@@ -24,10 +24,10 @@ struct Module {
 #[derive(Default)]
 pub struct ImportGraph {
     modules: IndexMap<PathBuf, Module>,
-    /// Relative imports that lead nowhere yet.
+    /// The paths of relative imports that do not exist yet.
     pub missing: Vec<PathBuf>,
-    /// The packages to install on demand, which are imported where no copy is in reach.
-    pub lacking: IndexSet<&'static str>,
+    /// The packages that are imported but cannot be resolved, and that the host installs on demand.
+    pub packages_to_install: IndexSet<&'static str>,
 }
 
 impl ImportGraph {
@@ -40,25 +40,25 @@ impl ImportGraph {
             let code = source.as_ref().map_or("", |source| &source.text);
             let named = has_extension(&file, MODULES).then(|| imports::find(&file, code).ok()).flatten();
             let mut imports = Vec::new();
-            for Import { specifier, way, .. } in named.iter().flatten() {
+            for Import { specifier, kind, .. } in named.iter().flatten() {
                 // The SDK and the runtime's own modules are never local, and most imports are of those.
                 if specifier.contains(':') && !specifier.starts_with("file:") || specifier.starts_with("@opencode-ai/")
                 {
                     continue;
                 }
-                match resolver.resolve(specifier, &file, *way == ImportKind::Require) {
+                match resolver.resolve(specifier, &file, *kind == ImportKind::Require) {
                     Resolution::File(path) if is_dependency(&path) && !specifier.starts_with('.') => {}
                     Resolution::File(path)
-                        if *way != ImportKind::Mention
+                        if *kind != ImportKind::Mention
                             || has_extension(&path, MODULES)
                             || has_extension(&path, SCRIPTS) =>
                     {
                         imports.push(found.insert_full(path).0);
                     }
-                    Resolution::Missing(_) if *way != ImportKind::Mention && specifier.starts_with('.') => {
+                    Resolution::Missing(_) if *kind != ImportKind::Mention && specifier.starts_with('.') => {
                         graph.missing.push(absolute(&file, Path::new("..").join(specifier)));
                     }
-                    Resolution::Supplied(name) => graph.lacking.extend(supplied::on_demand(&name, code)),
+                    Resolution::Supplied(name) => graph.packages_to_install.extend(supplied::on_demand(&name, code)),
                     _ => {}
                 }
             }

@@ -1,4 +1,4 @@
-//! Which hooks a plugin that did not load would have had. Its code and its last good load are the evidence.
+//! Works out which hooks a plugin that failed to load would have had, from its code and its last successful load.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -83,7 +83,7 @@ fn hooks_in_code(entry: &Path) -> (BTreeSet<&'static str>, bool) {
 fn specifiers(file: &Path, text: &str) -> Vec<String> {
     match imports::find(file, text) {
         Ok(found) => {
-            found.into_iter().filter(|each| each.way != ImportKind::Mention).map(|each| each.specifier).collect()
+            found.into_iter().filter(|each| each.kind != ImportKind::Mention).map(|each| each.specifier).collect()
         }
         Err(_) => {
             let is_relative = |piece: &&str| piece.starts_with("./") || piece.starts_with("../");

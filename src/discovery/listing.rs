@@ -1,4 +1,4 @@
-//! The plugins and tool files that a config asks for, in load order and without duplicates.
+//! Lists the plugins and tool files that a config asks for, in load order and without duplicates.
 
 use std::path::{Path, PathBuf};
 
@@ -23,7 +23,7 @@ pub const TOOL_FOLDERS: [&str; 2] = ["tool", "tools"];
 pub struct Listed {
     /// As `config.plugin` shows it: a file URL, or the text as written.
     pub text: String,
-    /// The error says why the text means nothing.
+    /// The parsed spec, or the reason why the text is invalid.
     pub spec: Result<Spec, &'static str>,
     pub options: Option<Node>,
     pub origin: Origin,
@@ -33,14 +33,14 @@ pub struct Listed {
     pub versions: Versions,
     /// The entries such as `-name` that follow it, without their minus.
     pub removals: Vec<String>,
-    /// Where a scanned file really is, which the scan learns at a fraction of the cost.
+    /// The real path of a scanned file. The scan resolves it cheaply, once for each folder.
     pub real: Option<PathBuf>,
     /// Whether it lies in a plugin folder, whatever config lists it too.
     pub is_scanned: bool,
 }
 
 impl Listed {
-    /// A spec, `[spec, options]`, or `{ package, options }`.
+    /// Parses a config entry, which is a spec, `[spec, options]` or `{ package, options }`.
     pub fn written(entry: &Node, owner: Owner, folder: Option<&Path>, environment: &Environment) -> Self {
         let written = entry.items().first().or(entry.get("package")).unwrap_or(entry).as_str().unwrap_or_default();
         let base = folder.unwrap_or(&environment.directory);
@@ -89,9 +89,10 @@ impl Listed {
     }
 }
 
-/// Of duplicates, the last gives the options and, unless `plugins` lists it, the position.
-/// A folder scan has no options to give, and takes none away.
-/// `strays` gets the code within the plugin folders that a scan passes over.
+/// Lists the plugins. If one appears twice, the last entry decides its options and, unless that entry is under
+/// `plugins`, its position. A folder scan keeps the options of an earlier entry.
+///
+/// The files and folders that a scan does not load are added to `strays`.
 pub fn plugins(
     config: &Config,
     environment: &Environment,
@@ -115,13 +116,13 @@ pub fn plugins(
             listed.options = earlier.options.take();
         }
         if listed.versions == Versions::Second
-            && latest.get(&identity).is_some_and(|(_, old)| old.versions.may_be_first())
+            && latest.get(&identity).is_some_and(|(_, old)| old.versions.may_be_version1())
         {
             listed.versions = Versions::SecondOrFirst;
         }
         listed.is_scanned |= latest.get(&identity).is_some_and(|(_, earlier)| earlier.is_scanned);
         position += 1;
-        let kept = latest.get(&identity).filter(|_| listed.versions.is_under_plugins()).map(|(at, _)| *at);
+        let kept = latest.get(&identity).filter(|_| listed.versions.is_listed_as_version2()).map(|(at, _)| *at);
         latest.insert(identity, (kept.unwrap_or(position), listed));
     };
     for (owner, source) in &config.plugin_sources {
@@ -162,7 +163,7 @@ pub fn plugins(
         }
     }
     latest.sort_unstable_by_key(|_, (position, _)| *position);
-    let with_removals = |listed: Listed| match listed.versions.is_under_plugins() {
+    let with_removals = |listed: Listed| match listed.versions.is_listed_as_version2() {
         true => listed,
         false => Listed { removals: removals_from(0), ..listed },
     };

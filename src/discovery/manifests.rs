@@ -1,5 +1,5 @@
-//! The disk as the resolver sees it. It reads a project's `package.json` and `tsconfig.json` files before anyone has
-//! trusted them, and its parsers recurse, so they are held to limits here.
+//! Gives the resolver a file system with size and nesting limits. The resolver reads `package.json` and `tsconfig.json`
+//! before a project is trusted, and its parsers are recursive.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -12,7 +12,7 @@ use crate::diagnostic::{Diagnostic, Severity};
 use crate::files::{self, MAX_TEXT_MIB};
 
 const MAX_NESTING: usize = 128;
-/// One may extend the next, without end.
+/// A chain of configs that extend each other could be endless.
 const MAX_TSCONFIGS: usize = 256;
 
 #[derive(Clone)]
@@ -39,7 +39,7 @@ impl Manifests {
     }
 }
 
-/// Of JSON with comments, as the resolver reads it.
+/// Returns the greatest nesting depth of JSON that may have comments.
 fn nesting(json: &[u8]) -> usize {
     let (mut depth, mut deepest, mut at) = (0_usize, 0, 0);
     let past = |from: usize, end: &[u8]| {
@@ -71,11 +71,11 @@ impl FileSystem for Manifests {
     }
 
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        self.checked(path, files::bytes_within(MAX_TEXT_MIB, path))
+        self.checked(path, files::read_bytes(MAX_TEXT_MIB, path))
     }
 
     fn read_to_string(&self, path: &Path) -> io::Result<String> {
-        let read = files::bytes_within(MAX_TEXT_MIB, path).and_then(|json| {
+        let read = files::read_bytes(MAX_TEXT_MIB, path).and_then(|json| {
             match self.tsconfigs.fetch_add(1, Ordering::Relaxed) {
                 ..MAX_TSCONFIGS => Ok(json),
                 _ => Err(io::Error::other(format!("it is past the limit of {MAX_TSCONFIGS} TypeScript configs"))),

@@ -1,5 +1,5 @@
-//! From a directory to a plan: the merged config, and each plugin and tool file to import, in order.
-//! Nothing here runs plugin code.
+//! Builds the plan for a directory: the merged config, and the plugins and tool files to import, in order. Nothing here
+//! runs plugin code.
 
 pub mod approved;
 mod bridge;
@@ -92,7 +92,7 @@ pub struct Plan {
     bridge_entries: Vec<BridgeEntry>,
     /// Whether `plugins` lists anything but the bridge, though `only_version1` leaves it out.
     lists_version2: bool,
-    /// Beside `plugins`.
+    /// The config entry of each plugin, at the same index as in `plugins`.
     listed: Vec<Listed>,
 }
 
@@ -100,8 +100,8 @@ impl Plan {
     /// Fails only on unusable config. A plugin that cannot load is part of the plan, with its reason.
     /// `track_code` is for a host that will import the plan's modules.
     pub fn make(request: Request, track_code: bool) -> Result<Self> {
-        let mut environment = request.environment.opened()?;
-        let project = Project::around(&environment);
+        let mut environment = request.environment.canonicalized()?;
+        let project = Project::detect(&environment);
         environment.scope = Some(
             environment.scope.clone().unwrap_or_else(|| project.root(&environment).to_string_lossy().into_owned()),
         );
@@ -121,13 +121,14 @@ impl Plan {
         let mut diagnostics = std::mem::take(&mut config.diagnostics);
         let mut strays = Vec::new();
         let mut listed = listing::plugins(&config, &environment, &mut strays, &mut diagnostics);
-        let lists_version2 = listed.iter().any(|each| each.versions.is_under_plugins() && !bridge::is_bridge(each));
+        let lists_version2 =
+            listed.iter().any(|each| each.versions.is_listed_as_version2() && !bridge::is_bridge(each));
         if request.only_version1 {
-            listed.retain(|listed| listed.versions.may_be_first() && !bridge::is_bridge(listed));
+            listed.retain(|listed| listed.versions.may_be_version1() && !bridge::is_bridge(listed));
             listed.iter_mut().for_each(|listed| listed.versions = Versions::OnlyFirst);
         }
-        let is_first = |listed: &&Listed| listed.versions.may_be_first();
-        let entries = Value::List(listed.iter().filter(is_first).map(Listed::as_config_entry).collect());
+        let may_load_as_version1 = |listed: &&Listed| listed.versions.may_be_version1();
+        let entries = Value::List(listed.iter().filter(may_load_as_version1).map(Listed::as_config_entry).collect());
         config.tree.set("plugin", Node::new(entries, &config.tree.origin));
 
         if let Some((_, first, _)) = config.version2_plugins.first() {
@@ -155,7 +156,7 @@ impl Plan {
             listed: Vec::new(),
         };
         let disabled = Names { names: &request.disable, listed: &listed };
-        plan.choose(&listed, &disabled);
+        plan.add_listed_plugins(&listed, &disabled);
         let mut installed = plan.install(&listed, &request.install).into_iter();
         let resolver = Resolver::new(false);
         for (index, listed) in listed.iter().enumerate() {
@@ -172,9 +173,9 @@ impl Plan {
             let graph = plan.read_code(&strays);
             // OpenCode 2 supplies these itself, and loads no other copy.
             if !request.only_version1 {
-                plan.supply(&graph, &request.install);
+                plan.install_on_demand(&graph, &request.install);
             }
-            plan.track(&graph);
+            plan.record_revisions(&graph);
         }
         plan.add_declared_plugins(&request.disable);
         let left_out = match request.trust {
@@ -195,7 +196,7 @@ impl Plan {
         for dialect::Discovered { plugins, inputs, mut diagnostics, mut unreadable_rules } in found {
             for mut plugin in plugins {
                 if disabled.contains(&plugin.name) || disabled.contains(&plugin.spec) {
-                    plugin.set_aside(Status::Skipped, "disabled");
+                    plugin.mark_not_loaded(Status::Skipped, "disabled");
                     // Its problems would go on refusing calls.
                     diagnostics.retain(|problem| problem.plugin.as_deref() != Some(plugin.spec.as_str()));
                     unreadable_rules.retain(|(spec, _)| *spec != plugin.spec);
@@ -222,24 +223,24 @@ impl Plan {
         let resolver = Resolver::new(false);
         let graph = ImportGraph::scan(local.chain(self.tool_files.iter().map(|file| &*file.entry)), &resolver);
         self.diagnostics.extend(resolver.take_warnings());
-        // What a plugin that is set aside would import is not known.
+        // A plugin that is not loaded might import any of these files, so there is no warning in that case.
         if self.plugins.iter().all(|plugin| plugin.status == Status::Ready) && !self.environment.flag("OPENCODE_PURE") {
             self.diagnostics.extend(strays.iter().filter_map(|stray| strays::warning(stray, &graph)));
         }
         graph
     }
 
-    /// Installs what is supplied only on demand.
-    fn supply(&mut self, graph: &ImportGraph, options: &install::Options) {
+    /// Installs the large packages that the host only supplies when a plugin imports them.
+    fn install_on_demand(&mut self, graph: &ImportGraph, options: &install::Options) {
         let resolver = Resolver::new(false);
         // A package may bundle its own effects, and count on OpenCode 2 to run them.
-        let second = self.plugins.iter().filter(|plugin| plugin.versions.is_under_plugins());
-        let entries = second.filter_map(|plugin| plugin.entry.as_deref());
+        let listed_as_version2 = self.plugins.iter().filter(|plugin| plugin.versions.is_listed_as_version2());
+        let entries = listed_as_version2.filter_map(|plugin| plugin.entry.as_deref());
         let runners = entries.filter_map(|entry| supplied::runner_for(entry, &resolver));
-        for package in graph.lacking.iter().copied().chain(runners).collect::<IndexSet<_>>() {
+        for package in graph.packages_to_install.iter().copied().chain(runners).collect::<IndexSet<_>>() {
             let installer = Installer { environment: &self.environment, options, secrets: &self.config.secrets };
             let mut outcome = installer.supply(&Package::on_demand(package));
-            let has_own_copy = || options.own.as_deref().is_some_and(|own| supplied::is_in_reach(package, own));
+            let has_own_copy = || options.own.as_deref().is_some_and(|own| supplied::has_compatible_copy(package, own));
             if outcome.problem.is_some() && has_own_copy() {
                 continue;
             }
@@ -252,8 +253,8 @@ impl Plan {
         }
     }
 
-    /// Learns what a later change to the local code would affect.
-    fn track(&mut self, graph: &ImportGraph) {
+    /// Records the revisions of the local code, and the paths that hot reload must watch.
+    fn record_revisions(&mut self, graph: &ImportGraph) {
         let dependencies: String = self
             .revisions
             .iter()
@@ -272,7 +273,7 @@ impl Plan {
         self.config.inputs.extend(folders.into_iter().chain(graph.files().chain(&graph.missing).cloned()));
     }
 
-    /// The specs of the plugins, and the paths of the tool files, that a name means as `disable` would take it.
+    /// Returns the plugin specs and tool file paths that a name refers to, by the same rules as the option `disable`.
     pub fn named(&self, name: String) -> Vec<String> {
         let names = Names { names: &[name], listed: &self.listed };
         let is_meant = |(listed, plugin): &(&Listed, &Plugin)| {
@@ -287,7 +288,7 @@ impl Plan {
             .collect()
     }
 
-    fn choose(&mut self, listed: &[Listed], disabled: &Names) {
+    fn add_listed_plugins(&mut self, listed: &[Listed], disabled: &Names) {
         for listed in listed {
             let shown = if matches!(listed.spec, Ok(Spec::Path(_))) {
                 listed.text.clone()
@@ -296,27 +297,27 @@ impl Plan {
             };
             let mut plugin = Plugin::new(listed, shown);
             if self.environment.flag("OPENCODE_PURE") {
-                plugin.set_aside(Status::Skipped, "OPENCODE_PURE is set");
+                plugin.mark_not_loaded(Status::Skipped, "OPENCODE_PURE is set");
             } else if disabled.has(listed) {
-                plugin.set_aside(Status::Skipped, "disabled");
+                plugin.mark_not_loaded(Status::Skipped, "disabled");
             } else if bridge::is_bridge(listed) {
-                plugin.set_aside(Status::Skipped, "it is the bridge, which only OpenCode 2 needs");
+                plugin.mark_not_loaded(Status::Skipped, "it is the bridge, which only OpenCode 2 needs");
                 plugin.skip_cause = Some(SkipCause::Bridge);
             } else if plugin.identity.is_some()
                 && listed.removals.iter().any(|each| version2::selects(each, &plugin.name))
             {
-                plugin.set_aside(Status::Skipped, "`plugins` removes it");
+                plugin.mark_not_loaded(Status::Skipped, "`plugins` removes it");
             } else if [&listed.text, &plugin.name]
                 .iter()
                 .any(|name| policies::forbids(&self.config.policies, "plugin.use", name))
             {
-                plugin.set_aside(Status::Skipped, "a policy forbids it");
+                plugin.mark_not_loaded(Status::Skipped, "a policy forbids it");
             }
             self.plugins.push(plugin);
         }
     }
 
-    /// For each plugin that is a wanted package: where it is, or why it is not there.
+    /// Installs the packages. Returns, for each plugin that is an enabled package, its location or its install error.
     fn install(&mut self, listed: &[Listed], options: &install::Options) -> Vec<Option<Result<Installed>>> {
         let packages = listed.iter().zip(&self.plugins).map(|(listed, plugin)| match &listed.spec {
             Ok(Spec::Package(package)) if plugin.status == Status::Ready => {
@@ -352,7 +353,7 @@ impl Plan {
             self.diagnostics.retain(|diagnostic| diagnostic.code != Code::NotInstalled);
             for (plugin, found) in self.plugins.iter_mut().zip(&mut found) {
                 if found.take_if(|found| found.is_err()).is_some() {
-                    plugin.set_aside(Status::Missing, "not installed yet");
+                    plugin.mark_not_loaded(Status::Missing, "not installed yet");
                 }
             }
         }
@@ -371,7 +372,7 @@ impl Plan {
         let (stage, located) = match (&listed.spec, installed) {
             _ if plugin.status != Status::Ready => return,
             (_, Some(Ok(installed))) if disabled.names.contains(&installed.name) => {
-                return plugin.set_aside(Status::Skipped, "disabled");
+                return plugin.mark_not_loaded(Status::Skipped, "disabled");
             }
             (_, Some(Ok(installed))) => {
                 plugin.package = Some(installed.name.clone());
@@ -398,7 +399,7 @@ impl Plan {
         };
         if let Err(problem) = located {
             let status = if problem.severity == Severity::Warning { Status::Skipped } else { Status::Failed };
-            plugin.set_aside(status, self.config.secrets.mask(&problem.message));
+            plugin.mark_not_loaded(status, self.config.secrets.mask(&problem.message));
             self.diagnostics.push(problem.at(&listed.origin).in_plugin(&plugin.spec, stage));
         }
     }
@@ -414,7 +415,7 @@ fn npmrc(folder: &Path, owner: Owner, project: &Project) -> Option<PathBuf> {
     [folder].into_iter().chain(folders).map(|folder| folder.join(".npmrc")).find(|file| file.is_file())
 }
 
-/// As users write them in `disable` and `required`.
+/// Matches plugins and tool files against the names in the options `disable` and `required`.
 struct Names<'a> {
     names: &'a [String],
     listed: &'a [Listed],

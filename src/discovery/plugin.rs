@@ -1,4 +1,4 @@
-//! One plugin of the plan: from its spec to the file to import, or the reason why there is none.
+//! Defines a plugin of the plan, and resolves its spec to the file to import.
 
 use std::path::{Path, PathBuf};
 
@@ -149,7 +149,7 @@ impl Plugin {
         }
     }
 
-    pub fn set_aside(&mut self, status: Status, reason: impl Into<String>) {
+    pub fn mark_not_loaded(&mut self, status: Status, reason: impl Into<String>) {
         self.status = status;
         self.reason = Some(reason.into());
     }
@@ -187,7 +187,8 @@ impl Plugin {
         self.version = manifest["version"].as_str().map(Into::into);
         let is_in_bridge = self.versions == Versions::OnlyFirst;
         self.found_by_version2 |= is_in_bridge && entry::in_version2(folder, &manifest, is_package).is_some();
-        if let Some(range) = entry::unmet_engine(&manifest).filter(|_| is_package && !self.versions.is_under_plugins())
+        if let Some(range) =
+            entry::unmet_engine(&manifest).filter(|_| is_package && !self.versions.is_listed_as_version2())
             && !(is_in_bridge && entry::suits_version2(range))
         {
             // It is not imported, but its code shows whether a guard is being left out.
@@ -202,9 +203,9 @@ impl Plugin {
             return Err(Diagnostic::warning(Code::Unsupported, message).help("Remove it from `plugin`, or disable it."));
         }
         self.folder = Some(folder.into());
-        let is_second = self.versions.is_under_plugins() || self.versions == Versions::OnlySecond;
-        let second = is_second.then(|| entry::in_version2(folder, &manifest, is_package)).flatten();
-        let found = second.map_or_else(|| entry::find(folder, &manifest, resolver), Ok).and_then(|file| {
+        let prefers_version2 = self.versions.is_listed_as_version2() || self.versions == Versions::OnlySecond;
+        let version2_entry = prefers_version2.then(|| entry::in_version2(folder, &manifest, is_package)).flatten();
+        let found = version2_entry.map_or_else(|| entry::find(folder, &manifest, resolver), Ok).and_then(|file| {
             if is_package && !file.starts_with(real(folder)) {
                 return Err("its entry is a link that leads outside the package".into());
             }

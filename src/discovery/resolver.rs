@@ -1,4 +1,4 @@
-//! Where an import in plugin code leads, by Bun's rules: TypeScript, optional extensions, folders, tsconfig paths.
+//! Resolves imports in plugin code by Bun's rules: TypeScript, optional extensions, folders and tsconfig paths.
 
 use std::path::{Path, PathBuf};
 
@@ -46,31 +46,34 @@ impl Resolver {
         };
         let manifests = Manifests::new();
         let import = ResolverGeneric::new_with_file_system(manifests.clone(), options("import"));
-        // Packages ship sources and ES builds beside their CommonJS, and `require` must find the last.
+        // Packages ship sources and ES builds beside their CommonJS, so `require` tries the CommonJS extensions first.
         let extensions = list(&[".js", ".cjs", ".json", ".node", ".ts", ".tsx", ".cts", ".jsx", ".mjs", ".mts"]);
         let require = import.clone_with_options(ResolveOptions { extensions, ..options("require") });
         Self { import, require, manifests }
     }
 
-    /// About the files that it has refused to read.
+    /// Returns the warnings about manifests that were too large or too deep to read.
     pub fn take_warnings(&self) -> Vec<Diagnostic> {
         self.manifests.take_warnings()
     }
 
     pub fn resolve(&self, specifier: &str, importer: &Path, by_require: bool) -> Resolution {
-        let (asked, other) = if by_require { (&self.require, &self.import) } else { (&self.import, &self.require) };
+        let (requested, fallback) =
+            if by_require { (&self.require, &self.import) } else { (&self.import, &self.require) };
         let folder = importer.parent().unwrap_or(importer);
         let in_package = is_dependency(importer);
         let by_tsconfig =
-            (!in_package && !specifier.starts_with('.')).then(|| asked.resolve_file(importer, specifier).ok());
-        let first = if in_package && specifier.starts_with('.') { &self.require } else { asked };
-        match by_tsconfig.flatten().map_or_else(|| first.resolve(folder, specifier), Ok) {
+            (!in_package && !specifier.starts_with('.')).then(|| requested.resolve_file(importer, specifier).ok());
+        let primary = if in_package && specifier.starts_with('.') { &self.require } else { requested };
+        match by_tsconfig.flatten().map_or_else(|| primary.resolve(folder, specifier), Ok) {
             Ok(found) => Resolution::File(found.into_path_buf()),
             // Bun's `require` can load a package that only exports to `import`.
-            Err(error @ ResolveError::PackagePathNotExported { .. }) => other.resolve(folder, specifier).map_or_else(
-                |_| Resolution::Missing(Some(error.to_string())),
-                |found| Resolution::File(found.into_path_buf()),
-            ),
+            Err(error @ ResolveError::PackagePathNotExported { .. }) => {
+                fallback.resolve(folder, specifier).map_or_else(
+                    |_| Resolution::Missing(Some(error.to_string())),
+                    |found| Resolution::File(found.into_path_buf()),
+                )
+            }
             Err(_)
                 if SUPPLIED.iter().any(|name| {
                     specifier.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))

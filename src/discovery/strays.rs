@@ -1,4 +1,5 @@
-//! Files and folders beside the plugins and tools that are not loaded. Most are helpers or tests, and need no warning.
+//! Warns of strays: files and folders beside the plugins and tools that are not loaded. Most are helpers or tests, and
+//! need no warning.
 
 use std::path::Path;
 
@@ -9,7 +10,7 @@ use crate::files;
 use crate::files::path::real;
 use crate::hooks::points::HOOKS;
 
-/// For one that seems meant to be loaded, and that nothing lists or imports.
+/// Returns a warning if a stray looks like a plugin or a tool, and nothing lists or imports it.
 pub fn warning(stray: &Path, graph: &ImportGraph) -> Option<Diagnostic> {
     let (name, resolved) = (files::file_name(stray), real(stray));
     if graph.files().any(|file| file.starts_with(&resolved))
@@ -31,7 +32,7 @@ pub fn warning(stray: &Path, graph: &ImportGraph) -> Option<Diagnostic> {
     Some(Diagnostic::warning(Code::FileNotLoaded, message).in_file(stray).help(help))
 }
 
-/// Whether a file that is loaded as a plugin may well be none: other code imports it, or it exports only types.
+/// Whether a file in a plugin folder is probably a helper, because other code imports it or it exports only types.
 pub fn is_helper(file: &Path, graph: &ImportGraph) -> bool {
     let only_types = |code: &str| {
         let is_type = |rest: &str| ["type ", "interface ", "declare "].iter().any(|word| rest.starts_with(word));
@@ -42,7 +43,7 @@ pub fn is_helper(file: &Path, graph: &ImportGraph) -> bool {
         || files::read_code(file).ok().flatten().is_some_and(|source| only_types(&source.text))
 }
 
-/// It exports something, and has a default export or names the SDK or a hook. Plugins for the terminal are not ours.
+/// Whether a file has a default export, or has exports and names the SDK or a hook. TUI plugins do not count.
 fn looks_loadable(file: &Path) -> bool {
     let Ok(Some(source)) = files::read_code(file) else { return false };
     let has = |text: &str| source.text.contains(text);

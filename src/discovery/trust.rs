@@ -1,4 +1,4 @@
-//! What a project would make the host run, summed up for someone to approve before any of it takes effect.
+//! Lists and fingerprints the files that a project would make the host use, so that someone can approve them first.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -38,18 +38,19 @@ pub struct Review {
     pub diagnostics: Vec<Diagnostic>,
 }
 
-/// `None` if the project brings nothing. Broken config is no error here: nobody has agreed to use it yet.
+/// Returns `None` if the project has no such files. Broken config is not an error here, since it is not in use yet.
 pub fn review(environment: &Environment, with_instructions: bool) -> Option<Review> {
     let project = Project::without_id(environment);
-    let (own, users): (Vec<_>, Vec<_>) =
+    let (project_sources, users): (Vec<_>, Vec<_>) =
         sources::in_order(environment, &project).into_iter().partition(|(owner, _)| *owner == Owner::Project);
-    let [config, users] = [own, users].map(|sources| Config::load_despite_faults(environment, &sources, None).0);
-    let unheard = &mut Vec::new();
+    let [config, users] =
+        [project_sources, users].map(|sources| Config::load_skipping_errors(environment, &sources, None).0);
+    let ignored_warnings = &mut Vec::new();
     let resolver = Resolver::new(false);
-    let plugins = listing::plugins(&config, environment, &mut Vec::new(), unheard);
+    let plugins = listing::plugins(&config, environment, &mut Vec::new(), ignored_warnings);
 
     let mut sources: BTreeSet<_> = config.inputs.iter().cloned().collect();
-    let mut entries: Vec<_> = listing::tool_files(&config, &mut Vec::new(), unheard)
+    let mut entries: Vec<_> = listing::tool_files(&config, &mut Vec::new(), ignored_warnings)
         .iter()
         .filter_map(|file| resolver.complete(file))
         .collect();
@@ -81,19 +82,19 @@ pub fn review(environment: &Environment, with_instructions: bool) -> Option<Revi
             let generated = |name: &str| {
                 matches!(name, "node_modules" | "__pycache__" | ".git" | ".DS_Store") || name.ends_with(".log")
             };
-            sources.extend(files::list(&directory.join(folder), MAX_DEPTH, generated, unheard).files);
+            sources.extend(files::list(&directory.join(folder), MAX_DEPTH, generated, ignored_warnings).files);
         }
     }
     let mut skill_roots = skill::conventional(environment, &project, &config, &[Owner::Project]);
-    skill_roots.extend(skill::configured(environment, &config.tree, &[Owner::Project, Owner::User], unheard));
+    skill_roots.extend(skill::configured(environment, &config.tree, &[Owner::Project, Owner::User], ignored_warnings));
     // The user's own config may name a folder of whichever project is open.
-    skill_roots.extend(skill::configured(environment, &users.tree, &[Owner::Project], unheard));
-    sources.extend(skill::find(&skill_roots, unheard).files);
+    skill_roots.extend(skill::configured(environment, &users.tree, &[Owner::Project], ignored_warnings));
+    sources.extend(skill::find(&skill_roots, ignored_warnings).files);
     if with_instructions {
         let mut search = Search::new(environment, &project, Trust::Full);
-        search.add_projects();
-        search.add_configured(&config.tree, &[Owner::Project, Owner::User], unheard);
-        search.add_configured(&users.tree, &[Owner::Project], unheard);
+        search.add_project_files();
+        search.add_configured(&config.tree, &[Owner::Project, Owner::User], ignored_warnings);
+        search.add_configured(&users.tree, &[Owner::Project], ignored_warnings);
         sources.extend(search.files);
     }
     for (dialect, option) in super::dialects::enabled(environment) {
@@ -104,9 +105,9 @@ pub fn review(environment: &Environment, with_instructions: bool) -> Option<Revi
     // The specs are hashed as well as the files, since a variable may decide which plugin is meant.
     let mut hash = Sha256::new();
     plugins.iter().for_each(|plugin| hash.update(format!("{}\0", plugin.text)));
-    let (mut digests, mut allowance) = (Digests::new(), MAX_HASHED_MIB << 20);
+    let (mut digests, mut remaining_bytes) = (Digests::new(), MAX_HASHED_MIB << 20);
     for path in &sources {
-        let digest = digest_within(&mut allowance, path);
+        let digest = digest_within(&mut remaining_bytes, path);
         hash.update(format!("{}\0{digest}\0", path.display()));
         digests.insert(real(path), digest);
     }
@@ -119,13 +120,14 @@ pub fn review(environment: &Environment, with_instructions: bool) -> Option<Revi
     })
 }
 
-/// Code that is not read here matches no digest, and so cannot be imported.
-fn digest_within(allowance: &mut u64, path: &Path) -> String {
+/// Hashes a file. Past the size limits it returns the size and time instead, which match no digest, so the file cannot
+/// be imported.
+fn digest_within(remaining_bytes: &mut u64, path: &Path) -> String {
     let (size, time) = path.metadata().map(|found| (found.len(), found.modified().ok())).unwrap_or_default();
     let content = match size {
         0 => Some(Vec::new()),
-        _ if size > *allowance => None,
-        _ => files::bytes_within(MAX_CODE_MIB, path).ok().inspect(|_| *allowance -= size),
+        _ if size > *remaining_bytes => None,
+        _ => files::read_bytes(MAX_CODE_MIB, path).ok().inspect(|_| *remaining_bytes -= size),
     };
     content.map_or_else(|| format!("{size} {time:?}"), |content| approved::digest(&content))
 }

@@ -1,4 +1,4 @@
-//! What discovery has to know of OpenCode 2's plugins before any has run.
+//! Recognizes OpenCode 2's plugins and selectors without running any code.
 
 use std::path::Path;
 
@@ -26,16 +26,16 @@ pub enum Versions {
 }
 
 impl Versions {
-    pub fn is_under_plugins(self) -> bool {
+    pub fn is_listed_as_version2(self) -> bool {
         matches!(self, Self::Second | Self::SecondOrFirst)
     }
 
-    pub fn may_be_first(self) -> bool {
+    pub fn may_be_version1(self) -> bool {
         !matches!(self, Self::Second | Self::OnlySecond)
     }
 }
 
-/// Version 1 loads no subfolder, and an import has effects, so one is imported only if it reads as version 2's.
+/// Whether a subfolder's code looks like a version 2 plugin. Importing it to find out could have side effects.
 pub fn is_plugin_folder(folder: &Path) -> bool {
     let resolver = Resolver::new(false);
     let text = |file: &Path| files::read_code(file).ok().flatten();

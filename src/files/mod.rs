@@ -40,7 +40,7 @@ fn too_large(mebibytes: u64) -> io::Error {
 }
 
 fn read_with_limit(mebibytes: u64, path: &Path, warnings: &mut Vec<Diagnostic>) -> Result<Option<Arc<Source>>> {
-    let bytes = match bytes_within(mebibytes, path) {
+    let bytes = match read_bytes(mebibytes, path) {
         Ok(bytes) => bytes,
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
         Err(error) => return Err(unreadable(path, &error)),
@@ -65,7 +65,7 @@ pub fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {
 }
 
 /// Reads a regular file without blocking. A link may lead to a system file that claims to be empty and never ends.
-pub fn bytes_within(mebibytes: u64, path: &Path) -> io::Result<Vec<u8>> {
+pub fn read_bytes(mebibytes: u64, path: &Path) -> io::Result<Vec<u8>> {
     let mut options = fs::File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, rustix::fs::OFlags::NONBLOCK.bits().cast_signed());

@@ -26,7 +26,7 @@ pub struct Settings {
 impl Settings {
     pub fn read(environment: &Environment, project: Option<&Path>) -> Self {
         let text = |path: Option<&Path>| {
-            let bytes = path.and_then(|path| files::bytes_within(1, path).ok());
+            let bytes = path.and_then(|path| files::read_bytes(1, path).ok());
             String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
         };
         let home_npmrc = environment.home.join(".npmrc");

@@ -77,10 +77,11 @@ struct Agent {
     /// For a read-only agent, `built_in` with each `ask` turned into `allow`. Top-level rules cannot override it.
     denials: Vec<Rule>,
     /// Rules that can only make an answer stricter, such as those of a project that is trusted as data.
-    tightening: Vec<Rule>,
+    restrictions: Vec<Rule>,
 }
 
-/// Another program's rules. They are checked separately, so they lift nothing and no config lifts them.
+/// Rules from another program, such as Claude Code. They are checked separately, so they can only restrict, and no
+/// config overrides them.
 #[derive(Clone, Debug)]
 pub struct Limit {
     /// Without it, the rules bind every agent.
@@ -97,7 +98,7 @@ pub struct Agents {
     allow_all: Vec<Rule>,
     enforced: Vec<Rule>,
     policies: Vec<Vec<Rule>>,
-    tightening: Vec<Rule>,
+    restrictions: Vec<Rule>,
     defaults: Vec<Rule>,
     top_level: Vec<Rule>,
     /// These rules come last, so that a model can read the output that was cut for it.
@@ -121,7 +122,7 @@ impl Agents {
             home: environment.home.clone(),
         };
         let allow_inside = |permission, folder: &Path, pattern| {
-            Rule::built_in(permission, Wildcard::after(&format!("{}/", folder.display()), pattern), Allow)
+            Rule::built_in(permission, Wildcard::with_literal_prefix(&format!("{}/", folder.display()), pattern), Allow)
         };
         let saved_output = allow_inside(EXTERNAL, &environment.tool_output_dir(), "*");
         let mut external_rules = vec![
@@ -155,8 +156,8 @@ impl Agents {
             agents.insert(name.to_owned(), Agent { settings, built_in, ..Agent::default() });
         }
 
-        let mut rules_of = |owner: &Node| {
-            let rules = rule::of_owner(owner, &environment.home, warnings);
+        let mut rules_of = |section: &Node| {
+            let rules = rule::from_section(section, &environment.home, warnings);
             warnings.extend(shadow::warnings(&rules));
             warnings.extend(rules.iter().filter_map(|rule| dead::warning(rule, &base_folders)));
             rules
@@ -170,23 +171,23 @@ impl Agents {
                 .or_insert_with(|| Agent { settings: Settings::new(name, "all"), ..Agent::default() });
             agent.settings.configure(node);
             agent.configured = rules_of(node);
-            // What a version 2 plugin gives an agent lies beneath the config's rules.
+            // The config's rules override those that a version 2 plugin gives an agent.
             let contributed_rules = contributions.agent_rules(name);
-            agent.built_in.extend(rule::listed(contributed_rules, &environment.home));
+            agent.built_in.extend(rule::from_version2_list(contributed_rules, &environment.home));
         }
         for name in built_in::READ_ONLY_AGENTS {
             let agent = &mut agents[name];
             agent.denials = agent.built_in.clone();
             agent.denials.iter_mut().filter(|rule| rule.action == Ask).for_each(|rule| rule.action = Allow);
         }
-        let tightening = rules_of(&files.tightening);
-        for (name, node) in files.tightening.get("agent").into_iter().flat_map(Node::entries) {
-            agents.entry(name.into()).and_modify(|agent| agent.tightening = rules_of(node));
+        let restrictions = rules_of(&files.restrictions);
+        for (name, node) in files.restrictions.get("agent").into_iter().flat_map(Node::entries) {
+            agents.entry(name.into()).and_modify(|agent| agent.restrictions = rules_of(node));
         }
         for (name, node) in config.get("agent").into_iter().flat_map(Node::entries) {
             add_implied_limits(&mut agents, name, node, warnings);
         }
-        let mut enforced = rule::of_owner(enforce, &environment.home, warnings);
+        let mut enforced = rule::from_section(enforce, &environment.home, warnings);
         // A closing `"*": "allow"` is meant for the remaining calls, and must not cancel the limits before it.
         for rules in enforced.chunk_by_mut(|a, b| a.permission == b.permission) {
             rules.sort_by_key(|rule| !(rule.action == Allow && rule.pattern.is_catch_all()));
@@ -202,7 +203,7 @@ impl Agents {
             let agent = agent.or_insert_with(|| Agent { settings: Settings::new(name, "all"), ..Agent::default() });
             let match_all = Wildcard::new("*");
             let origin = fault.file.as_ref().map(Origin::named);
-            agent.tightening.push(Rule::new(match_all.clone(), match_all, Deny, Author::Config, origin));
+            agent.restrictions.push(Rule::new(match_all.clone(), match_all, Deny, Author::Config, origin));
         }
         let default = default_agent(config, &agents, warnings);
         Self {
@@ -212,7 +213,7 @@ impl Agents {
             allow_all: vec![Rule::built_in("*", Wildcard::new("*"), Allow)],
             enforced,
             policies: files.policies.iter().map(|list| policies::rules(list, &environment.home, warnings)).collect(),
-            tightening,
+            restrictions,
             defaults: built_in::rules(built_in::DEFAULTS).into_iter().chain(external_rules).collect(),
             top_level,
             saved_output: vec![saved_output],
@@ -242,14 +243,14 @@ impl Agents {
     pub fn rulesets_in<'a>(&'a self, session: &'a [Rule], agent: Option<&str>) -> Vec<Ruleset<'a>> {
         let name = agent.unwrap_or(&self.default);
         // A misspelt name gets no more than the agent that was meant.
-        let intended_name = self.meant_by(name);
+        let intended_name = self.closest_agent_name(name);
         let named_agent = self.named(intended_name.unwrap_or(name));
         let mut rulesets = Vec::new();
         let separate_ruleset = |first: &'a [Rule], second: &'a [Rule]| {
             if first.is_empty() && second.is_empty() {
                 return None;
             }
-            let saved_output_rules = self.saved_output_after(first.iter().chain(second));
+            let saved_output_rules = self.saved_output_rules_unless_denied(first.iter().chain(second));
             Some(self.ruleset(vec![&self.allow_all, first, second, saved_output_rules]))
         };
         for rules in self.policies.iter().chain([&self.enforced]) {
@@ -257,7 +258,7 @@ impl Agents {
                 rulesets.push(Ruleset { enforced: true, ..ruleset });
             }
         }
-        rulesets.extend(separate_ruleset(&self.tightening, named_agent.map_or(&[], |agent| &agent.tightening)));
+        rulesets.extend(separate_ruleset(&self.restrictions, named_agent.map_or(&[], |agent| &agent.restrictions)));
         for limit in &self.limits {
             if limit.agent.as_deref().is_none_or(|agent| agent == intended_name.unwrap_or(name)) {
                 rulesets.extend(separate_ruleset(&limit.rules, &[]));
@@ -280,11 +281,12 @@ impl Agents {
     pub(super) fn rules(&self, agent: Option<&str>) -> Ruleset<'_> {
         let agent = self.named(agent.unwrap_or(&self.default));
         let (built_in, configured) = agent.map_or((&[][..], &[][..]), |agent| (&agent.built_in, &agent.configured));
-        let saved_output_rules = self.saved_output_after(self.top_level.iter().chain(configured));
+        let saved_output_rules = self.saved_output_rules_unless_denied(self.top_level.iter().chain(configured));
         self.ruleset(vec![&self.defaults, built_in, &self.top_level, configured, saved_output_rules])
     }
 
-    fn saved_output_after<'a>(&self, mut written: impl Iterator<Item = &'a Rule>) -> &[Rule] {
+    /// Returns the rules that allow reading saved tool output, unless a written rule denies exactly that folder.
+    fn saved_output_rules_unless_denied<'a>(&self, mut written: impl Iterator<Item = &'a Rule>) -> &[Rule] {
         let is_withheld = written.any(|rule| {
             rule.action == Deny
                 && rule.permission.as_str() == EXTERNAL
@@ -294,7 +296,7 @@ impl Agents {
     }
 
     /// The agent that a name is close to, if no agent has that name.
-    fn meant_by(&self, name: &str) -> Option<&str> {
+    fn closest_agent_name(&self, name: &str) -> Option<&str> {
         if self.named(name).is_some() {
             return None;
         }
@@ -302,8 +304,8 @@ impl Agents {
         typo::closest(name, known, str::to_lowercase)
     }
 
-    pub fn misspelt(&self, name: &str) -> Option<Diagnostic> {
-        let intended_name = self.meant_by(name)?;
+    pub fn misspelt_name_warning(&self, name: &str) -> Option<Diagnostic> {
+        let intended_name = self.closest_agent_name(name)?;
         let message = format!(
             "there is no agent named \"{name}\", so its calls must pass the top-level rules and {intended_name}'s"
         );
@@ -335,7 +337,7 @@ fn add_implied_limits(agents: &mut IndexMap<String, Agent>, name: &str, node: &N
     let Some(agent) = agents.get_mut(name) else { return };
     if let Some(flag) = agent.settings.options.get("readonly").filter(|flag| flag.is_true()) {
         let origin = Some(flag.origin.clone());
-        agent.tightening.push(Rule::new(Wildcard::new("edit"), Wildcard::new("*"), Deny, Author::Config, origin));
+        agent.restrictions.push(Rule::new(Wildcard::new("edit"), Wildcard::new("*"), Deny, Author::Config, origin));
     }
     // An entry such as `Build` that only has rules is meant for the built-in agent.
     let intended_name = name.to_lowercase();
@@ -344,7 +346,7 @@ fn add_implied_limits(agents: &mut IndexMap<String, Agent>, name: &str, node: &N
         return;
     }
     let rules = agent.configured.clone();
-    agents[&intended_name].tightening.extend(rules);
+    agents[&intended_name].restrictions.extend(rules);
     let message = format!("the agent \"{name}\" is taken to mean \"{intended_name}\", where its rules ask or deny");
     warnings.push(
         Diagnostic::warning(Code::AgentUnknown, message).at(&node.origin).help(format!("Write \"{intended_name}\".")),

@@ -74,24 +74,24 @@ pub enum Verdict<'a> {
 #[derive(Default)]
 pub struct Approvals {
     /// By permission, the approvals that answer only the project's rules.
-    project_approvals: HashMap<String, Approved>,
+    project_approvals: HashMap<String, ApprovalIndex>,
     /// By permission, the approvals that answer the enforced rules as well.
-    enforced_approvals: HashMap<String, Approved>,
+    enforced_approvals: HashMap<String, ApprovalIndex>,
     pending: Pending<Question>,
 }
 
 /// Rules indexed by the literal prefix of their pattern, so that a lookup skips those that cannot match.
 #[derive(Clone, Default)]
-struct Approved {
-    by_start: HashMap<String, Vec<Rule>>,
-    start_lengths: BTreeSet<usize>,
+struct ApprovalIndex {
+    by_prefix: HashMap<String, Vec<Rule>>,
+    prefix_lengths: BTreeSet<usize>,
 }
 
-impl Approved {
+impl ApprovalIndex {
     fn add(&mut self, rule: Rule) {
-        let start = rule.pattern.start();
-        self.start_lengths.insert(start.len());
-        let same_prefix_rules = self.by_start.entry(start.into()).or_default();
+        let prefix = rule.pattern.literal_prefix();
+        self.prefix_lengths.insert(prefix.len());
+        let same_prefix_rules = self.by_prefix.entry(prefix.into()).or_default();
         if !same_prefix_rules.iter().any(|other| other.pattern == rule.pattern) {
             same_prefix_rules.push(rule);
         }
@@ -99,9 +99,9 @@ impl Approved {
 
     fn find(&self, subject: &Subject, is_protected: bool) -> Option<&Rule> {
         let text = subject.as_str();
-        let starts = self.start_lengths.range(..=text.len()).filter_map(|length| text.get(..*length));
-        let covers = |rule: &&Rule| rule.pattern.matches(subject) && (!is_protected || rule.pattern.is_plain());
-        starts.filter_map(|start| self.by_start.get(start)).flatten().rfind(covers)
+        let prefixes = self.prefix_lengths.range(..=text.len()).filter_map(|length| text.get(..*length));
+        let covers = |rule: &&Rule| rule.pattern.matches(subject) && (!is_protected || rule.pattern.is_literal());
+        prefixes.filter_map(|prefix| self.by_prefix.get(prefix)).flatten().rfind(covers)
     }
 }
 
@@ -152,7 +152,8 @@ impl Approvals {
         let aliases = aliases.filter(|(_, decision)| decision.rule.is_some_and(|rule| !rule.pattern.is_catch_all()));
         let last_pattern = need.patterns.last().map_or("*", |pattern| pattern);
         let unreadable = need.unreadable.then(|| (last_pattern, rules.decide_unreadable(permission)));
-        let ban = rules.ban(permission).filter(|_| !need.incidental).map(|rule| (last_pattern, Some(rule).into()));
+        let blanket_denial =
+            rules.blanket_denial(permission).filter(|_| !need.incidental).map(|rule| (last_pattern, Some(rule).into()));
 
         let granted: IndexSet<_> = granted
             .iter()
@@ -163,7 +164,9 @@ impl Approvals {
         let mut unsettled = IndexSet::new();
         let mut asking_rule = None;
         let mut protected = IndexSet::new();
-        for (pattern, Decision { action, rule }) in pattern_decisions.chain(aliases).chain(unreadable).chain(ban) {
+        for (pattern, Decision { action, rule }) in
+            pattern_decisions.chain(aliases).chain(unreadable).chain(blanket_denial)
+        {
             let is_granted = || {
                 granted.contains(pattern)
                     || granted.contains("*") && rule.is_some_and(|rule| rule.pattern.is_catch_all())
@@ -191,7 +194,8 @@ impl Approvals {
         if unsettled.is_empty() {
             return Verdict::Allowed;
         }
-        // A part such as `cd` is only among the aliases.
+        // An exempt part of a command, such as `cd`, only appears among the aliases, so it is added to the patterns
+        // here.
         let patterns: IndexSet<_> = need.patterns.iter().map(String::as_str).chain(unsettled.iter().copied()).collect();
         let mut question = Question {
             patterns: patterns.into_iter().map(Into::into).collect(),
@@ -226,7 +230,8 @@ impl Approvals {
         self.pending.remove(id);
     }
 
-    /// The requests that this reply settles, its own first: `reject` ends all of the session's, and `always` those it covers.
+    /// Applies a reply, and returns the ids of the requests that it settles, starting with `id`. `reject` settles all
+    /// of the session's requests, and `always` settles those that the new approval covers.
     pub fn reply(&mut self, id: &str, reply: Reply) -> Vec<String> {
         let Some((session, question)) = self.pending.remove(id) else { return Vec::new() };
         let other_ids = match reply {
@@ -234,8 +239,8 @@ impl Approvals {
             Reply::Reject => self.pending.of_session(&session),
             Reply::Always => {
                 let Question { permission, always, enforced, exact, .. } = question;
-                let starts = self.approve(&Grant { permission, always, enforced, exact });
-                self.pending.starting_with(&session, &starts, |other| self.covers(other))
+                let prefixes = self.approve(&Grant { permission, always, enforced, exact });
+                self.pending.starting_with(&session, &prefixes, |other| self.covers(other))
             }
         };
         other_ids.iter().for_each(|id| self.withdraw(id));
@@ -247,17 +252,17 @@ impl Approvals {
         let approvals = if grant.enforced { &mut self.enforced_approvals } else { &mut self.project_approvals };
         let approved = approvals.entry(grant.permission.clone()).or_default();
         let add = |pattern: &String| {
-            let pattern = if grant.exact { Wildcard::after(pattern, "") } else { Wildcard::new(pattern) };
-            let start = pattern.start().to_owned();
-            let permission = Wildcard::after(&grant.permission, "");
+            let pattern = if grant.exact { Wildcard::with_literal_prefix(pattern, "") } else { Wildcard::new(pattern) };
+            let prefix = pattern.literal_prefix().to_owned();
+            let permission = Wildcard::with_literal_prefix(&grant.permission, "");
             approved.add(Rule::new(permission, pattern, Action::Allow, Author::Approval, None));
-            start
+            prefix
         };
         grant.always.iter().map(add).collect()
     }
 
     fn approval<'a>(&'a self, enforced: bool, permission: &str, pattern: &str, is_protected: bool) -> Option<&'a Rule> {
-        let find_in = |approvals: &'a HashMap<String, Approved>| {
+        let find_in = |approvals: &'a HashMap<String, ApprovalIndex>| {
             approvals.get(permission)?.find(&Subject::new(pattern), is_protected)
         };
         if enforced {

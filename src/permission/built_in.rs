@@ -39,7 +39,7 @@ const EXPLORE: Table = &[
     ("read", "*.env.*", Ask),
     ("read", "*.env.example", Allow),
 ];
-/// Only their own config lifts what these agents deny.
+/// Only an agent's own config can override what these agents deny. Top-level rules cannot.
 pub const READ_ONLY_AGENTS: [&str; 2] = ["plan", "explore"];
 const NOTHING: Table = &[("*", "*", Deny)];
 

@@ -1,4 +1,4 @@
-//! Finds the rules that read as protection and can match nothing.
+//! Warns of rules that look as if they protect files, but can never match one.
 
 use std::path::Path;
 

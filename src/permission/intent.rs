@@ -20,13 +20,13 @@ pub fn meant_name(written: &str) -> Option<&'static str> {
     if is_built_in(written) && written != "patch" || written.contains(['*', '?']) {
         return None;
     }
-    let written = letters(written);
+    let written = normalize_name(written);
     let names = || VERSION_2_NAMES.into_iter().chain(NAMES.map(|name| (name, name)));
-    let exact_match = names().find(|(name, _)| letters(name) == written);
-    exact_match.or_else(|| names().find(|(name, _)| is_typo(&written, &letters(name)))).map(|(_, meant)| meant)
+    let exact_match = names().find(|(name, _)| normalize_name(name) == written);
+    exact_match.or_else(|| names().find(|(name, _)| is_typo(&written, &normalize_name(name)))).map(|(_, meant)| meant)
 }
 
-fn letters(name: &str) -> String {
+fn normalize_name(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
@@ -44,26 +44,26 @@ pub fn is_program_name(name: &str) -> bool {
     ["rm", "rmdir", "mv", "dd", "sudo", "chmod", "chown", "kill", "curl", "wget"].contains(&name)
 }
 
-/// Other readings of a pattern for paths: `secrets/` and `secrets` cover the folder, and `*.{pem,key}` both kinds.
-/// A pattern for files is also read as a line of `.gitignore`.
-pub fn path_readings(pattern: &Wildcard, is_for_files: bool) -> Vec<Wildcard> {
-    let mut readings = Vec::new();
-    for text in alternatives(&classes_as_choices(pattern.as_str().trim())) {
+/// Returns the variants of a path pattern: `secrets/` and `secrets` cover the folder, and `*.{pem,key}` covers both
+/// extensions. A pattern for files is also interpreted as a line of `.gitignore`.
+pub fn path_variants(pattern: &Wildcard, is_for_files: bool) -> Vec<Wildcard> {
+    let mut variants = Vec::new();
+    for text in expand_braces(&classes_as_choices(pattern.as_str().trim())) {
         let from_project = without_leading_slash(&text).filter(|_| is_for_files);
         for path in [text.as_str()].into_iter().chain(from_project) {
             let name = path.rsplit(['/', '\\']).next().unwrap_or_default();
             if !path.is_empty() && !name.contains(['*', '?']) {
-                readings.push(format!("{}/*", path.trim_end_matches(['/', '\\'])));
+                variants.push(format!("{}/*", path.trim_end_matches(['/', '\\'])));
             }
-            readings.push(path.to_owned());
+            variants.push(path.to_owned());
         }
         let is_bare_name = !text.contains(['/', '\\']) && !text.starts_with('*') && !text.trim_matches('.').is_empty();
         if is_for_files && is_bare_name {
             let is_extension = text.strip_prefix('.').is_some_and(|rest| rest.chars().all(char::is_alphanumeric));
-            readings.push(if is_extension { format!("*{text}") } else { format!("*/{text}") });
+            variants.push(if is_extension { format!("*{text}") } else { format!("*/{text}") });
         }
     }
-    other_than(pattern, &readings)
+    wildcards_other_than(pattern, &variants)
 }
 
 /// `/secrets/*` is taken to start at the project, unless the disk has a `/secrets`.
@@ -89,28 +89,28 @@ fn classes_as_choices(pattern: &str) -> String {
     rewritten + rest
 }
 
-/// Other readings of a pattern that is not for paths. All of them drop a word processor's punctuation.
-pub fn text_readings(pattern: &Wildcard, permission: &str) -> Vec<Wildcard> {
+/// Returns the variants of a pattern that is not a path. Curly quotes and long dashes become plain ones in each.
+pub fn text_variants(pattern: &Wildcard, permission: &str) -> Vec<Wildcard> {
     let mut text = pattern.as_str().trim().to_owned();
     if !text.is_ascii() {
         text = text.replace(['“', '”'], "\"").replace(['‘', '’'], "'").replace('\u{a0}', " ");
         text = text.replace('—', "--").replace('–', "-");
     }
-    let mut readings = Vec::new();
-    for text in alternatives(&text) {
+    let mut variants = Vec::new();
+    for text in expand_braces(&text) {
         match permission {
-            "bash" => readings.extend(listed_commands(&text).into_iter().flat_map(command_readings)),
-            "webfetch" => readings.extend(site_readings(&text)),
+            "bash" => variants.extend(listed_commands(&text).into_iter().flat_map(command_variants)),
+            "webfetch" => variants.extend(site_variants(&text)),
             _ => {}
         }
-        readings.push(text);
+        variants.push(text);
     }
-    other_than(pattern, &readings)
+    wildcards_other_than(pattern, &variants)
 }
 
-fn other_than(pattern: &Wildcard, readings: &[String]) -> Vec<Wildcard> {
-    let new_readings: IndexSet<_> = readings.iter().filter(|reading| *reading != pattern.as_str()).collect();
-    new_readings.into_iter().map(|reading| Wildcard::new(reading)).collect()
+fn wildcards_other_than(pattern: &Wildcard, variants: &[String]) -> Vec<Wildcard> {
+    let new_variants: IndexSet<_> = variants.iter().filter(|variant| *variant != pattern.as_str()).collect();
+    new_variants.into_iter().map(|variant| Wildcard::new(variant)).collect()
 }
 
 /// Splits `rm *, sudo *`. A comma in any other pattern is part of the command.
@@ -119,7 +119,7 @@ fn listed_commands(pattern: &str) -> Vec<&str> {
     if commands.iter().all(|command| command.ends_with(" *")) { commands } else { vec![pattern] }
 }
 
-fn command_readings(pattern: &str) -> Vec<String> {
+fn command_variants(pattern: &str) -> Vec<String> {
     let mut text = pattern.to_owned();
     if let Some(regex) = pattern.strip_prefix('^') {
         text =
@@ -134,8 +134,8 @@ fn command_readings(pattern: &str) -> Vec<String> {
     if !text.contains('*') && !has_meaning_alone {
         words.push("*");
     }
-    let mut readings = vec![words.join(" ")];
-    let Some(position) = words.iter().position(|word| word.starts_with('-')) else { return readings };
+    let mut variants = vec![words.join(" ")];
+    let Some(position) = words.iter().position(|word| word.starts_with('-')) else { return variants };
     let command = words[..position].join(" ");
     let option = words[position];
     let operands = &words[position + 1..];
@@ -148,31 +148,31 @@ fn command_readings(pattern: &str) -> Vec<String> {
     for spelling in spellings {
         let spelling = if option.ends_with('*') { format!("{spelling}*") } else { spelling.to_owned() };
         let ending = [&[spelling.as_str()], operands].concat().join(" ");
-        readings.push(format!("{command} {ending}").trim_start().to_owned());
+        variants.push(format!("{command} {ending}").trim_start().to_owned());
         if may_come_later {
-            readings.push(format!("{command} * {ending}"));
+            variants.push(format!("{command} * {ending}"));
         }
     }
-    readings
+    variants
 }
 
 /// A pattern with no scheme, such as `example.com`, covers the site's pages and its subdomains.
-fn site_readings(pattern: &str) -> Vec<String> {
+fn site_variants(pattern: &str) -> Vec<String> {
     let site = pattern.trim_start_matches("domain:").trim_end_matches('/');
     if site.contains("://") || !site.contains('.') {
         return Vec::new();
     }
-    alternatives(&format!("{{http,https}}://{{,*.}}{site}{{,/*,:*}}"))
+    expand_braces(&format!("{{http,https}}://{{,*.}}{site}{{,/*,:*}}"))
 }
 
-/// On a disk that ignores case, `RM` runs `rm`. Gives nothing if the program is in lower case already.
+/// Lowers the program's name, since `RM` runs `rm` on a disk that ignores case. Returns `None` if nothing changes.
 pub fn with_lowercase_program(command: &str) -> Option<String> {
     let (program, rest) = command.split_at(command.find(' ').unwrap_or(command.len()));
     let has_capitals = program.bytes().any(|byte| byte.is_ascii_uppercase());
     (has_capitals && !program.contains('=')).then(|| program.to_ascii_lowercase() + rest)
 }
 
-fn alternatives(pattern: &str) -> Vec<String> {
+fn expand_braces(pattern: &str) -> Vec<String> {
     let mut pending = vec![pattern.to_owned()];
     let mut expanded = Vec::new();
     while let Some(text) = pending.pop() {

@@ -22,7 +22,7 @@ fn asks_for_everything(rule: &Rule) -> bool {
 }
 
 impl<'a, 'r> Limits<'a, 'r> {
-    /// Gives nothing if every file is allowed.
+    /// Returns `None` if every file is allowed.
     pub fn new(rules: &'r Ruleset<'a>, permission: &'static str) -> Option<Self> {
         let name = Subject::new(permission);
         let mut limits = Vec::new();
@@ -37,14 +37,14 @@ impl<'a, 'r> Limits<'a, 'r> {
         (!limits.is_empty()).then_some(Self { rules, permission, limits })
     }
 
-    /// What the rules say of a path, in the form that a need has.
+    /// Returns the action for a path, which is written as in [`super::Need::patterns`].
     pub fn action(&self, pattern: &str) -> Action {
         let decision = self.rules.decide(self.permission, pattern);
         if !decision.rule.is_some_and(asks_for_everything) {
             return decision.action;
         }
         let subject = Subject::new(pattern);
-        let path = self.rules.base_folders.spell(pattern);
+        let path = self.rules.base_folders.spellings(pattern);
         let mut other_rules = self.rules.rules_for(self.permission).filter(|rule| !asks_for_everything(rule));
         match other_rules.find(|rule| rule.matches_path(&subject, &path, self.rules.base_folders).is_some()) {
             Some(rule) if rule.action != Action::Allow => Action::Ask,
@@ -63,7 +63,7 @@ impl<'a, 'r> Limits<'a, 'r> {
     }
 
     /// Whether the rules are those of a built-in agent that may not edit, such as `plan`.
-    pub fn are_of_read_only_agent(&self) -> bool {
+    pub fn belong_to_read_only_agent(&self) -> bool {
         self.rules.rules_for(self.permission).any(|rule| rule.author == Author::Default && rule.action == Action::Deny)
     }
 
@@ -72,7 +72,7 @@ impl<'a, 'r> Limits<'a, 'r> {
     }
 
     /// Whether every limit is like `*.env`, which holds in any folder.
-    pub fn are_on_names_only(&self) -> bool {
+    pub fn match_file_names_only(&self) -> bool {
         let is_on_name = |pattern: &str| pattern.strip_prefix('*').is_some_and(|rest| !rest.contains(['/', '\\']));
         self.limits.iter().all(|rule| is_on_name(rule.pattern.as_str().trim_start_matches("**/")))
     }
@@ -86,20 +86,21 @@ impl<'a, 'r> Limits<'a, 'r> {
             let head = if rest.is_empty() { start } else { start.rsplit_once('/').map_or("", |(head, _)| head) };
             let folders = [base_folders.project(), &base_folders.directory, &base_folders.worktree]
                 .map(|base| absolute(base, head));
-            // The rule also holds where its folder, or its file, is a link to.
+            // If the rule's folder or file is a link, the rule also applies to the link's target.
             let targets: Vec<_> = folders.iter().filter(|_| !head.is_empty()).map(|folder| real(folder)).collect();
             let after_wildcard = longest_word(rest);
             if after_wildcard.is_empty() {
                 let names = targets.iter().map(|target| &**target).chain([Path::new(start)]);
-                let clues = names.map(|path| longest_word(&path.file_name().unwrap_or_default().to_string_lossy()));
-                prefilter.clues.extend(clues);
+                let substrings =
+                    names.map(|path| longest_word(&path.file_name().unwrap_or_default().to_string_lossy()));
+                prefilter.substrings.extend(substrings);
             } else {
-                prefilter.clues.push(after_wildcard);
+                prefilter.substrings.push(after_wildcard);
             }
             prefilter.is_unanchored |= head.is_empty() || !head.is_ascii();
             prefilter.anchors.extend(folders.iter().chain(&targets).map(|folder| lower_case(folder).into()));
         }
-        prefilter.clues.dedup();
+        prefilter.substrings.dedup();
         prefilter
     }
 }
@@ -107,29 +108,30 @@ impl<'a, 'r> Limits<'a, 'r> {
 #[derive(Default)]
 pub struct Prefilter {
     /// The absolute path of a limited file holds one of these strings, in some letter case.
-    clues: Vec<String>,
+    substrings: Vec<String>,
     /// A limited file is at or under one of these paths, unless some rule holds in any folder.
     anchors: Vec<PathBuf>,
     is_unanchored: bool,
 }
 
 impl Prefilter {
-    pub fn clues(&self) -> &[String] {
-        &self.clues
+    pub fn substrings(&self) -> &[String] {
+        &self.substrings
     }
 
     pub fn may_match(&self, path: &Path) -> bool {
         let path = lower_case(path);
-        self.clues.iter().any(|clue| path.contains(clue))
+        self.substrings.iter().any(|substring| path.contains(substring))
     }
 
-    /// Whether one name in a path could make it match. No clue holds a separator.
+    /// Whether one component of a path could make it match. No substring contains a separator.
     pub fn may_match_name(&self, name: &OsStr) -> bool {
         let name = name.as_encoded_bytes();
-        let holds = |clue: &String| {
-            clue.is_empty() || name.windows(clue.len()).any(|bytes| bytes.eq_ignore_ascii_case(clue.as_bytes()))
+        let holds = |substring: &String| {
+            substring.is_empty()
+                || name.windows(substring.len()).any(|bytes| bytes.eq_ignore_ascii_case(substring.as_bytes()))
         };
-        !name.is_ascii() || self.clues.iter().any(holds)
+        !name.is_ascii() || self.substrings.iter().any(holds)
     }
 
     pub fn may_match_under(&self, folder: &Path) -> bool {

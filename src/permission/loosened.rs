@@ -1,4 +1,4 @@
-//! Finds the user's rules that hold less after the `config` hooks than before.
+//! Finds the user's rules that a `config` hook has weakened or overridden.
 
 use super::agents::Agents;
 use super::rule::{Action, Author, Rule};
@@ -11,7 +11,8 @@ pub struct Loosened<'a> {
     pub agent: &'a str,
 }
 
-/// Probes each restriction of the user's, each grant of a plugin's, and a pattern that both match.
+/// Compares decisions before and after the hooks. It tries the user's pattern, each plugin's pattern, and combinations
+/// of the two.
 pub fn find<'a>(before: &'a Agents, after: &'a Agents) -> Vec<Loosened<'a>> {
     let mut loosened_rules = Vec::new();
     for agent in after.names() {
@@ -22,7 +23,7 @@ pub fn find<'a>(before: &'a Agents, after: &'a Agents) -> Vec<Loosened<'a>> {
             let permission = rule.permission.as_str();
             let pattern = rule.pattern.as_str();
             let probes = grants.iter().filter(|grant| grant.action < rule.action).flat_map(|grant| {
-                let name = if rule.permission.is_plain() { permission } else { grant.permission.as_str() };
+                let name = if rule.permission.is_literal() { permission } else { grant.permission.as_str() };
                 let granted_pattern = grant.pattern.as_str();
                 [
                     granted_pattern.into(),

@@ -97,7 +97,7 @@ impl<'a> Ruleset<'a> {
     fn decide_among(&self, rules: impl Iterator<Item = &'a Rule>, permission: &str, pattern: &str) -> Decision<'a> {
         let subject = Subject::new(pattern);
         if paths::takes_paths(permission) {
-            let path = self.base_folders.spell(pattern);
+            let path = self.base_folders.spellings(pattern);
             let matches = |rule: &'a Rule| Some((rule, rule.matches_path(&subject, &path, self.base_folders)?));
             return winner(rules.filter_map(matches), permission);
         }
@@ -125,7 +125,7 @@ impl<'a> Ruleset<'a> {
     }
 
     /// The rule that leaves nothing of a permission allowed. OpenCode hides such a tool from the model.
-    pub fn ban(&self, permission: &str) -> Option<&'a Rule> {
+    pub fn blanket_denial(&self, permission: &str) -> Option<&'a Rule> {
         self.rules_for(permission).next().filter(|rule| rule.action == Action::Deny && rule.pattern.is_catch_all())
     }
 
@@ -149,7 +149,7 @@ impl<'a> Ruleset<'a> {
     }
 }
 
-/// The first of the matching rules. A rule that matches only by a guess cannot loosen what the other rules say.
+/// Picks the matching rule with the highest precedence. A rule that only matches by a guess cannot loosen the decision.
 fn winner<'a>(mut matching: impl Iterator<Item = (&'a Rule, Match)>, permission: &str) -> Decision<'a> {
     let is_guess = |rule: &Rule, how: Match| how == Match::Guessed || rule.is_guessed_for(permission);
     let Some((first, how)) = matching.next() else { return None.into() };

@@ -1,7 +1,7 @@
 //! Matches path rules against paths, whether either is relative, absolute or reached through a link.
 //!
-//! A relative rule meets the relative path and an absolute rule the absolute one. Were they mixed, `*/tmp/*` would
-//! match every file of a project that lies under /tmp.
+//! A relative rule is compared with the relative path, and an absolute rule with the absolute path. Otherwise `*/tmp/*`
+//! would match every file of a project that lies under /tmp.
 
 use std::path::{Path, PathBuf};
 
@@ -40,8 +40,9 @@ impl BaseFolders {
         path.starts_with(self.project())
     }
 
-    /// The project may be reached through a link, as anything under /tmp is on macOS. Its rules hold that way too.
-    pub fn entered(&self, path: PathBuf) -> PathBuf {
+    /// Rewrites a path that reaches the project through a link, as under /tmp on macOS, so that the project's rules
+    /// match it.
+    pub fn resolve_link_into_project(&self, path: PathBuf) -> PathBuf {
         if self.is_inside(&path) {
             return path;
         }
@@ -52,8 +53,8 @@ impl BaseFolders {
         entered.unwrap_or(path)
     }
 
-    /// A pattern for a message. Outside a repository, one of the project's files would otherwise start at the root.
-    pub fn shown(&self, pattern: &str) -> String {
+    /// Formats a pattern for a message. Outside a repository, patterns start at the disk's root, so this shortens them.
+    pub fn display_pattern(&self, pattern: &str) -> String {
         let path = absolute(&self.worktree, pattern);
         match path.strip_prefix(&self.directory) {
             Ok(rest) if self.worktree.parent().is_none() && path != self.directory => {
@@ -63,7 +64,7 @@ impl BaseFolders {
         }
     }
 
-    pub fn spell<'a>(&self, written_path: &'a str) -> Spellings<'a> {
+    pub fn spellings<'a>(&self, written_path: &'a str) -> Spellings<'a> {
         let path = absolute(&self.worktree, written_path);
         let relative_path = Subject::owned(&relative(self.project(), &path).to_string_lossy());
         let exact = [Subject::new(written_path), relative_path, Subject::owned(&path.to_string_lossy())];
@@ -114,15 +115,15 @@ impl PathForms {
         let trusts_links = options.trusts_links;
         let (start, rest) = pattern.split();
         for rest in with_optional_folders(rest, start.is_empty() || start.ends_with('/')) {
-            let form = Wildcard::after(start, &rest);
+            let form = Wildcard::with_literal_prefix(start, &rest);
             let (start, rest) = form.split();
             let end = if rest.is_empty() { start.len() } else { start.rfind('/').map_or(0, |slash| slash + 1) };
             let (head, name) = start.split_at(end);
             let under = |folder: &Path| {
                 let folder = if rest.is_empty() { folder.into() } else { folder.join("") };
-                Wildcard::after(&format!("{}{name}", folder.display()), rest)
+                Wildcard::with_literal_prefix(&format!("{}{name}", folder.display()), rest)
             };
-            let folder = base_folders.entered(absolute(base_folders.project(), head));
+            let folder = base_folders.resolve_link_into_project(absolute(base_folders.project(), head));
             if Path::new(head).has_root() {
                 self.absolute_forms.extend([under(&absolute(base_folders.project(), head)), under(&folder)]);
             } else {

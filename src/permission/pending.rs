@@ -46,12 +46,12 @@ impl<Q> Pending<Q> {
         self.starting_with(session, &[String::new()], |_| true)
     }
 
-    /// The ids, oldest first, of the `wanted` requests that have a subject with one of these starts.
-    pub fn starting_with(&self, session: &str, starts: &[String], wanted: impl Fn(&Q) -> bool) -> Vec<String> {
-        let matching_entries = starts.iter().flat_map(|start| {
-            let from = self.by_subject.range((session.to_owned(), start.clone(), 0)..);
+    /// Returns the ids, oldest first, of the `wanted` requests that have a subject with one of these prefixes.
+    pub fn starting_with(&self, session: &str, prefixes: &[String], wanted: impl Fn(&Q) -> bool) -> Vec<String> {
+        let matching_entries = prefixes.iter().flat_map(|prefix| {
+            let from = self.by_subject.range((session.to_owned(), prefix.clone(), 0)..);
             from.take_while(move |((request_session, subject, _), _)| {
-                request_session == session && subject.starts_with(start)
+                request_session == session && subject.starts_with(prefix)
             })
         });
         let ids_by_arrival: BTreeMap<_, _> = matching_entries.map(|((.., arrival), id)| (arrival, id)).collect();

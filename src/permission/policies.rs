@@ -4,7 +4,7 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 
-use super::rule::{Action, Author, Rule, in_version1, with_home};
+use super::rule::{Action, Author, Rule, expand_home, to_version1_name};
 use crate::config::wildcard::{Subject, Wildcard};
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::code::Code;
@@ -33,14 +33,14 @@ fn statements(list: &Node) -> impl DoubleEndedIterator<Item = Statement<'_>> {
     })
 }
 
-/// Applies to a plugin, an MCP server or a provider.
+/// Whether any policy list denies the use of this plugin, MCP server or provider.
 pub fn forbids(lists: &[Node], action: &str, name: &str) -> bool {
     let is_about =
         |each: &Statement| each.action == action && Wildcard::new(each.resource).matches(&Subject::new(name));
     lists.iter().any(|list| statements(list).rfind(is_about).is_some_and(|last| last.denies))
 }
 
-/// What a list says of tools and skills.
+/// Converts a list's statements about tools and skills into rules.
 pub fn rules(list: &Node, home: &Path, warnings: &mut Vec<Diagnostic>) -> Vec<Rule> {
     let mut rules = Vec::new();
     let mut unapplied = IndexMap::new();
@@ -54,9 +54,9 @@ pub fn rules(list: &Node, home: &Path, warnings: &mut Vec<Diagnostic>) -> Vec<Ru
                 continue;
             }
         };
-        let name = Wildcard::new(in_version1(permission));
+        let name = Wildcard::new(to_version1_name(permission));
         let effect = if denies { Action::Deny } else { Action::Allow };
-        let rule = Rule::new(name, with_home(pattern, home), effect, Author::Config, Some(node.origin.clone()));
+        let rule = Rule::new(name, expand_home(pattern, home), effect, Author::Config, Some(node.origin.clone()));
         rules.push(rule.marked_as_version2());
     }
     if let Some((_, first)) = unapplied.first() {

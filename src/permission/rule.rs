@@ -46,11 +46,11 @@ pub struct Rule {
     pub is_version2: bool,
     /// The built-in permission that `permission` is another spelling of.
     intended_name: Option<&'static str>,
-    /// Other readings of a pattern that is no path.
-    readings: Vec<Wildcard>,
+    /// Guesses at what the author meant, for a pattern that is not a path. See [`intent`].
+    variants: Vec<Wildcard>,
     /// The pattern's relative and absolute forms. They are built on the first match, because that reads the disk.
     forms: OnceLock<PathForms>,
-    /// Like `forms`, for the pattern's other readings as a path.
+    /// Like `forms`, for the guessed variants of a path pattern.
     guessed_forms: OnceLock<PathForms>,
 }
 
@@ -86,7 +86,7 @@ pub struct SessionRule {
 
 impl SessionRule {
     pub fn rule(&self, home: &Path) -> Rule {
-        Rule::new(Wildcard::new(&self.permission), with_home(&self.pattern, home), self.action, Author::Session, None)
+        Rule::new(Wildcard::new(&self.permission), expand_home(&self.pattern, home), self.action, Author::Session, None)
     }
 }
 
@@ -104,8 +104,8 @@ impl Rule {
     ) -> Self {
         let is_written = !matches!(author, Author::Default | Author::Approval);
         let intended_name = if is_written { intent::meant_name(permission.as_str()) } else { None };
-        let readings = if is_written && action != Action::Allow {
-            intent::text_readings(&pattern, intended_name.unwrap_or(permission.as_str()))
+        let variants = if is_written && action != Action::Allow {
+            intent::text_variants(&pattern, intended_name.unwrap_or(permission.as_str()))
         } else {
             Vec::new()
         };
@@ -117,7 +117,7 @@ impl Rule {
             origin,
             is_version2: false,
             intended_name,
-            readings,
+            variants,
             forms: OnceLock::new(),
             guessed_forms: OnceLock::new(),
         }
@@ -132,23 +132,23 @@ impl Rule {
         if self.pattern.matches(text) {
             return Some(Match::AsWritten);
         }
-        self.readings.iter().any(|reading| reading.matches(text)).then_some(Match::Guessed)
+        self.variants.iter().any(|reading| reading.matches(text)).then_some(Match::Guessed)
     }
 
     pub fn marked_as_version2(self) -> Self {
         Self { is_version2: true, ..self }
     }
 
-    /// The pattern as it is written and, if the rule asks or denies, its other readings as a path.
+    /// Returns the pattern as written and, if the rule asks or denies, its guessed variants as a path.
     pub fn path_patterns(&self) -> Vec<Wildcard> {
-        [self.pattern.clone()].into_iter().chain(self.path_readings()).collect()
+        [self.pattern.clone()].into_iter().chain(self.path_variants()).collect()
     }
 
-    fn path_readings(&self) -> Vec<Wildcard> {
+    fn path_variants(&self) -> Vec<Wildcard> {
         if self.action == Action::Allow || self.author == Author::Default {
             return Vec::new();
         }
-        intent::path_readings(&self.pattern, self.intended_name.unwrap_or(self.permission.as_str()) != EXTERNAL)
+        intent::path_variants(&self.pattern, self.intended_name.unwrap_or(self.permission.as_str()) != EXTERNAL)
     }
 
     pub fn matches_path(&self, written_path: &Subject, path: &Spellings, base_folders: &BaseFolders) -> Option<Match> {
@@ -157,7 +157,7 @@ impl Rule {
         if self.pattern.matches(written_path) || self.forms.get_or_init(written).matches(path) {
             return Some(Match::AsWritten);
         }
-        self.guessed_forms.get_or_init(|| forms(&self.path_readings())).matches(path).then_some(Match::Guessed)
+        self.guessed_forms.get_or_init(|| forms(&self.path_variants())).matches(path).then_some(Match::Guessed)
     }
 
     fn match_options(&self) -> MatchOptions {
@@ -188,9 +188,9 @@ impl std::fmt::Display for Rule {
 }
 
 /// Reads the rules of `owner`, which is the whole config or one agent's entry.
-pub fn of_owner(owner: &Node, home: &Path, warnings: &mut Vec<Diagnostic>) -> Vec<Rule> {
-    let mut rules = flatten(owner.get("permission"), home, warnings);
-    let listed = listed(owner.get("permissions"), home);
+pub fn from_section(section: &Node, home: &Path, warnings: &mut Vec<Diagnostic>) -> Vec<Rule> {
+    let mut rules = flatten(section.get("permission"), home, warnings);
+    let listed = from_version2_list(section.get("permissions"), home);
     if !listed.is_empty() {
         rules.extend(listed);
         // A `config` hook has the last word in either form.
@@ -200,7 +200,7 @@ pub fn of_owner(owner: &Node, home: &Path, warnings: &mut Vec<Diagnostic>) -> Ve
 }
 
 /// Converts OpenCode 2's list of rules. Only a hook can supply an invalid effect, which is treated as `ask`.
-pub fn listed(list: Option<&Node>, home: &Path) -> Vec<Rule> {
+pub fn from_version2_list(list: Option<&Node>, home: &Path) -> Vec<Rule> {
     let rule = |node: &Node| {
         let text = |key| node.get(key).and_then(Node::as_str);
         let origin = &node.get("effect").unwrap_or(node).origin;
@@ -210,14 +210,14 @@ pub fn listed(list: Option<&Node>, home: &Path) -> Vec<Rule> {
             Some("deny") => Action::Deny,
             _ => Action::Ask,
         };
-        let name = Wildcard::new(in_version1(text("action").unwrap_or("*")));
-        Rule::new(name, with_home(text("resource").unwrap_or("*"), home), action, author, Some(origin.clone()))
+        let name = Wildcard::new(to_version1_name(text("action").unwrap_or("*")));
+        Rule::new(name, expand_home(text("resource").unwrap_or("*"), home), action, author, Some(origin.clone()))
             .marked_as_version2()
     };
     list.map_or(&[][..], Node::items).iter().map(rule).collect()
 }
 
-pub fn in_version1(permission: &str) -> &str {
+pub fn to_version1_name(permission: &str) -> &str {
     match permission {
         "shell" => "bash",
         "subagent" => "task",
@@ -251,10 +251,10 @@ fn flatten(permission: Option<&Node>, home: &Path, warnings: &mut Vec<Diagnostic
                 let command = Wildcard::new(&format!("{name} *"));
                 rules.push(Rule::new(Wildcard::new("bash"), command, action, author, origin.clone()));
             }
-            let mut rule = Rule::new(Wildcard::new(name), with_home(pattern, home), action, author, origin);
+            let mut rule = Rule::new(Wildcard::new(name), expand_home(pattern, home), action, author, origin);
             // Whoever writes both `git push` and `git push *` means the first one exactly.
-            if !rule.readings.is_empty() && patterns.get(&format!("{pattern} *")).is_some() {
-                rule.readings.clear();
+            if !rule.variants.is_empty() && patterns.get(&format!("{pattern} *")).is_some() {
+                rule.variants.clear();
             }
             rules.push(rule);
         }
@@ -287,10 +287,10 @@ fn entries(node: &Node) -> Vec<(&str, &Node)> {
     entries
 }
 
-pub fn with_home(pattern: &str, home: &Path) -> Wildcard {
+pub fn expand_home(pattern: &str, home: &Path) -> Wildcard {
     let after_tilde = pattern.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with(['/', '\\']));
     match after_tilde.or_else(|| pattern.strip_prefix("$HOME")).or_else(|| pattern.strip_prefix("${HOME}")) {
-        Some(rest) => Wildcard::after(&home.to_string_lossy(), rest),
+        Some(rest) => Wildcard::with_literal_prefix(&home.to_string_lossy(), rest),
         None => Wildcard::new(pattern),
     }
 }

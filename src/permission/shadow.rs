@@ -20,7 +20,7 @@ pub fn warnings(rules: &[Rule]) -> Vec<Diagnostic> {
             Some(later) => warnings.push(warning(rule, later)),
             None if is_covered => {}
             None if rule.pattern.is_catch_all() => catch_alls.push(rule),
-            None if !rule.pattern.is_plain() || !rule.permission.is_plain() => others.push(rule),
+            None if !rule.pattern.is_literal() || !rule.permission.is_literal() => others.push(rule),
             None => {}
         }
     }
@@ -40,5 +40,8 @@ fn warning(rule: &Rule, later: &Rule) -> Diagnostic {
     let warning = Diagnostic::warning(Code::PermissionShadowed, message).help(
         "The last match wins, so put the wider rule first. A key keeps the place that the first file to set it gave it, and whole numbers come before other keys.",
     );
-    rule.origin.iter().fold(warning, Diagnostic::at)
+    match &rule.origin {
+        Some(origin) => warning.at(origin),
+        None => warning,
+    }
 }

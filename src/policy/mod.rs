@@ -123,8 +123,8 @@ impl Policy {
         let limits = Limits::new(tree, &plan.environment);
         let mut search = Search::new(&plan.environment, &plan.project, plan.trust);
         if plan.reads_instructions {
-            search.add_users();
-            search.add_projects();
+            search.add_user_file();
+            search.add_project_files();
             search.add_configured(tree, &plan.owners, &mut diagnostics);
         }
         let instructions = search.read(&mut diagnostics);

@@ -201,7 +201,11 @@ impl Policy {
     }
 
     fn display_pattern(&self, need: &Need, pattern: &str) -> String {
-        if is_about_files(&need.permission) { self.agents.base_folders.shown(pattern) } else { pattern.into() }
+        if is_about_files(&need.permission) {
+            self.agents.base_folders.display_pattern(pattern)
+        } else {
+            pattern.into()
+        }
     }
 
     fn answer(&self, action: Action, rule: Option<&Rule>) -> Answer {

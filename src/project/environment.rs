@@ -1,4 +1,5 @@
-//! A host's working directory, home folder and environment variables. The core reads none of these from the process.
+//! Holds a host's working directory, home folder and environment variables. The core reads none of these from the
+//! process.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -28,7 +29,7 @@ pub struct Environment {
 
 impl Environment {
     /// Checks that the directory exists, and resolves its links, so that it is the path that OpenCode would see.
-    pub fn opened(self) -> Result<Self> {
+    pub fn canonicalized(self) -> Result<Self> {
         match canonical(&self.directory) {
             Ok(directory) if directory.is_dir() => Ok(Self { directory, ..self }),
             _ => Err(Diagnostic::error(

@@ -34,7 +34,7 @@ pub struct Project {
 
 impl Project {
     /// Finds the project that contains the environment's directory. This may run git.
-    pub fn around(environment: &Environment) -> Self {
+    pub fn detect(environment: &Environment) -> Self {
         let project = Self::without_id(environment);
         let id = project.git_dir.as_ref().and_then(|git_dir| project_id(environment, git_dir));
         Self { id: id.unwrap_or(project.id), ..project }

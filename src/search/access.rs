@@ -1,4 +1,4 @@
-//! Which files of a search the rules let an agent read without a question.
+//! Decides which files a search may read without asking anyone.
 
 use std::path::{Path, PathBuf};
 
@@ -46,11 +46,11 @@ pub struct Access<'a> {
     /// Where the root is, by its name and through its links. The rules hold for both.
     locations: Vec<PathBuf>,
     /// Whether the root is in the project under its own name, so that only the `read` rules can object to a file.
-    is_plain: bool,
+    is_root_in_project: bool,
     base_folders: &'a BaseFolders,
     checks: Vec<Check<'a>>,
     /// Finds the words of all the prefilters in one pass. Most paths have none, and need no rule matched.
-    clues: Option<AhoCorasick>,
+    substrings: Option<AhoCorasick>,
     approvals: &'a Approvals,
 }
 
@@ -79,18 +79,21 @@ impl<'a> Access<'a> {
                 checks.push(Check { rules, limits, only_denials: index > 0 });
             }
         }
-        let words = checks.iter().flat_map(|check| &check.limits).flat_map(|(_, prefilter)| prefilter.clues());
-        let clues =
+        let words = checks.iter().flat_map(|check| &check.limits).flat_map(|(_, prefilter)| prefilter.substrings());
+        let substrings =
             AhoCorasick::builder().ascii_case_insensitive(true).kind(Some(AhoCorasickKind::DFA)).build(words).ok();
-        let mut locations = vec![base_folders.entered(root.into()), real(root)];
+        let mut locations = vec![base_folders.resolve_link_into_project(root.into()), real(root)];
         locations.dedup();
-        let is_plain = locations == [root] && base_folders.is_inside(root);
-        Self { root, locations, is_plain, base_folders, checks, clues, approvals }
+        let is_root_in_project = locations == [root] && base_folders.is_inside(root);
+        Self { root, locations, is_root_in_project, base_folders, checks, substrings, approvals }
     }
 
     pub fn may_read(&self, file: &Path) -> bool {
         let bytes = file.as_os_str().as_encoded_bytes();
-        if self.is_plain && bytes.is_ascii() && self.clues.as_ref().is_some_and(|clues| !clues.is_match(bytes)) {
+        if self.is_root_in_project
+            && bytes.is_ascii()
+            && self.substrings.as_ref().is_some_and(|substrings| !substrings.is_match(bytes))
+        {
             return true;
         }
         let below_root = relative(self.root, file);
@@ -114,7 +117,8 @@ impl<'a> Access<'a> {
         }
     }
 
-    /// The call was let into its root. A folder below that may have a stricter rule of its own.
+    /// Checks `external_directory` for a file. The search's root is already allowed, but a folder below it may have a
+    /// stricter rule.
     fn allows_folder(&self, check: &Check, root: &Path, file: &Path) -> bool {
         if self.base_folders.is_inside(file) {
             return true;

@@ -1,4 +1,4 @@
-//! The ignore files that apply in one folder. The nearest that says anything of a path decides.
+//! Collects the ignore files that apply in a folder. The nearest file that matches a path decides.
 
 use std::path::Path;
 use std::sync::Arc;

@@ -41,7 +41,8 @@ impl LineMatcher {
     }
 }
 
-/// Takes the line feed out of every class, so that many lines can be searched at once. Gives nothing for a literal one.
+/// Removes the line feed from every class, so that many lines can be searched at once. Returns `None` if the pattern
+/// has a literal line feed.
 fn within_line(hir: Hir) -> Option<Hir> {
     let each = |parts: Vec<Hir>| parts.into_iter().map(within_line).collect::<Option<Vec<_>>>();
     Some(match hir.into_kind() {

@@ -1,4 +1,4 @@
-//! The searches of the standard `grep` and `glob` tools.
+//! Implements the searches of the standard `grep` and `glob` tools.
 //!
 //! Both honour ignore files, follow no link below their root, and never open a file that the caller may not read.
 //! Their results are the first in the order of paths, so a search that is repeated gives the same answer.

@@ -41,12 +41,12 @@ impl Access {
     }
 
     /// Extends the access to the selected files under the path, if the path is a folder.
-    pub fn within(self, selection: Selection) -> Self {
+    pub fn recursive(self, selection: Selection) -> Self {
         Self { selection: Some(Rc::new(selection)), ..self }
     }
 
     /// Exempts the path from the `external_directory` check.
-    pub fn anywhere(self) -> Self {
+    pub fn allowing_external(self) -> Self {
         Self { may_be_outside: true, ..self }
     }
 
@@ -62,28 +62,28 @@ impl Access {
     }
 }
 
-/// A doubt is a reason why a command may read or write a file that the analysis could not name.
+/// A reason why a command may read or write a file that the analysis could not name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Doubt {
+pub enum Uncertainty {
     /// The file's name is known, and its folder is not.
-    Folder,
+    UnknownFolder,
     /// Only the end of the file's name is known, and that may be empty.
-    Name { ending: String },
+    UnknownName { ending: String },
     /// It is not known what runs, or how the shell reads its words.
-    Program,
+    UnknownProgram,
     /// Git commits, merges or switches branches, so it changes files that only git can list.
     GitChange,
     /// Git throws away uncommitted work, or takes it out of the working tree.
     GitDiscard,
 }
 
-impl Doubt {
-    /// For a glob, or a text with placeholders, of which only the part after the last wildcard is certain.
-    pub fn ending_of(path: &str) -> Self {
-        Self::Name { ending: path.rsplit(['*', '?', '[', ']', '}', '/']).next().unwrap_or_default().into() }
+impl Uncertainty {
+    /// Describes a glob or a text with placeholders, where only the part after the last wildcard is certain.
+    pub fn with_ending_of(path: &str) -> Self {
+        Self::UnknownName { ending: path.rsplit(['*', '?', '[', ']', '}', '/']).next().unwrap_or_default().into() }
     }
 
     pub fn any_name() -> Self {
-        Self::Name { ending: String::new() }
+        Self::UnknownName { ending: String::new() }
     }
 }

@@ -3,7 +3,7 @@
 use super::tree::word::{Atom, Value, Word};
 use super::{Budget, MAX_DEPTH};
 
-/// A longer run of numbers stands for some number.
+/// A longer sequence of numbers is not expanded, and counts as one unknown number.
 const MAX_SEQUENCE: u64 = 64;
 
 /// `None` if the words are too many, or if bash would find new syntax in them.
@@ -58,7 +58,7 @@ fn append(words: Vec<Vec<Atom>>, choices: &[Vec<Atom>], budget: &mut Budget) -> 
     Some(longer_words)
 }
 
-/// What lies between the commas after a `{`. As in bash, a `}` closes it only once a comma or `..` has been seen.
+/// Splits the text after a `{` at its commas. As in bash, a `}` only closes the group after a comma or `..`.
 fn items<'a>(atoms: &'a [Atom], budget: &mut Budget) -> Option<Vec<&'a [Atom]>> {
     let mut items = Vec::new();
     let mut start = 0;
@@ -85,7 +85,8 @@ fn items<'a>(atoms: &'a [Atom], budget: &mut Budget) -> Option<Vec<&'a [Atom]>> 
     Some(Vec::new())
 }
 
-/// Between letters of different case lie a backtick and a backslash.
+/// Whether this is a range of letters. One such as `{Z..a}` includes a backtick and a backslash, which bash would
+/// interpret.
 fn is_letters(range: &[Atom]) -> bool {
     matches!(range, [Atom::Bare(from), _, _, Atom::Bare(to), ..] if from.is_alphabetic() && to.is_alphabetic())
 }

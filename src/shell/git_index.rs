@@ -1,4 +1,5 @@
-//! Reads the names of the files that git tracks. Running git would run what the project's git config names.
+//! Reads the names of tracked files from git's index. Git itself is not run, because a project's git config can make it
+//! run other programs.
 
 use std::fs;
 use std::io::ErrorKind;
@@ -8,7 +9,7 @@ use std::path::{Path, PathBuf};
 const NUMBERS_BYTES: usize = 40;
 const MODE_OFFSET: usize = 24;
 const SUBMODULE_MODE: u32 = 0o160_000;
-/// Two more bytes of flags follow.
+/// Marks an entry that has two more bytes of flags.
 const EXTENDED_FLAG: u16 = 0x4000;
 
 pub struct Tracked {

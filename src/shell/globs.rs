@@ -21,7 +21,7 @@ impl Globs {
         Self { entries_seen: 0, matches_hidden }
     }
 
-    /// The path as written, which is what a shell opens if nothing matches, and then the matches.
+    /// Returns the path as written, followed by its matches. A shell uses the written path if nothing matches.
     pub fn expand(&mut self, from: &Path, path: &str, is_glob: bool) -> Vec<PathBuf> {
         let mut matches = if is_glob && path.contains(GLOB) { vec![from.to_owned()] } else { Vec::new() };
         for name in Path::new(path) {
@@ -77,7 +77,7 @@ impl Globs {
     }
 }
 
-/// Matches at least what the glob does: brackets stand for anything.
+/// Converts a glob to a wildcard that matches at least the same names. A bracket expression becomes `*`.
 pub fn glob_to_wildcard(glob: &str) -> Wildcard {
     match (glob.find('['), glob.rfind(']')) {
         (Some(open), Some(close)) if open < close => {

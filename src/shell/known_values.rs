@@ -1,6 +1,6 @@
 //! Collects the values of variables, so that `for p in .env; do cat "$p"; done` matches a rule on `cat .env`.
 //!
-//! These spellings can only make an answer stricter, so it does not matter which value holds where.
+//! These spellings can only make a decision stricter, so every value counts, wherever it was assigned.
 
 use std::collections::HashMap;
 

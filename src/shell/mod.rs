@@ -1,7 +1,8 @@
-//! Takes a shell command apart, so that each thing it runs and each path it opens meets the rules by itself.
+//! Splits a shell command into the commands that it runs and the paths that it opens, so that rules can check each.
 //!
-//! [`parse`] reads bash's syntax into a [`tree`], and [`walk`] follows that with what is known of [`programs`]. Nothing
-//! is run. Whatever cannot be told from the text is reported as such, and the work is linear in the text's length.
+//! [`parse`] turns bash's syntax into a [`tree`], and [`walk`] follows the tree using the tables in [`programs`].
+//! Nothing is executed. Anything that the text does not reveal is reported as unknown. The work is linear in the text's
+//! length.
 
 pub mod access;
 mod braces;
@@ -27,13 +28,13 @@ mod windows;
 
 use std::path::{Path, PathBuf};
 
-use access::{Access, Doubt, Operation};
+use access::{Access, Operation, Uncertainty};
 pub use globs::Globs;
 use indexmap::IndexSet;
 pub use windows::with_drive;
 
 const MAX_COMMAND_BYTES: usize = 256 << 10;
-/// Nested commands, braces and `eval` make more text than was written.
+/// Limits the text that nested commands, braces and `eval` generate beyond what was written.
 const MAX_DERIVED_BYTES: usize = 8 * MAX_COMMAND_BYTES;
 const MAX_DEPTH: usize = 32;
 
@@ -43,14 +44,15 @@ pub struct StartContext<'a> {
     pub home: &'a Path,
     pub is_windows: bool,
     pub has_variable: &'a dyn Fn(&str) -> bool,
-    /// A `cd` to such a path is taken to succeed.
+    /// Tells whether a path is a folder. A `cd` to a folder is assumed to succeed.
     pub is_folder: &'a dyn Fn(&Path) -> bool,
 }
 
+/// The result of analysing one command line.
 #[derive(Debug, Default)]
 pub struct Script {
     pub parts: Vec<Part>,
-    pub paths: IndexSet<Opened>,
+    pub paths: IndexSet<PathAccess>,
     /// A shell might run more than the parts say. The last part is then the whole command.
     pub unreadable: bool,
     /// A redirection or a file command might open more than the paths say.
@@ -58,7 +60,7 @@ pub struct Script {
     /// A shell option makes `*` match names that start with a dot.
     pub globs_match_hidden: bool,
     /// The reasons for which the command may read or write other files than the paths say.
-    pub doubts: IndexSet<(Operation, Doubt)>,
+    pub uncertainties: IndexSet<(Operation, Uncertainty)>,
 }
 
 /// A command with its redirections, an assignment, a declaration, or a redirection that belongs to no one command.
@@ -68,14 +70,16 @@ pub struct Part {
     pub text: String,
     /// Other spellings: unquoted, without the program's folder, and with each wrapper removed.
     pub aliases: Vec<String>,
-    /// The pattern for commands like this one, if there is a safe one.
+    /// The pattern that an "always" reply approves, if a safe one exists.
     pub always: Option<String>,
     /// True for a plain `cd`, a test or a harmless variable. Only a rule that names it can stop it.
     pub is_exempt: bool,
 }
 
+/// A path that a command opens, and what the command does with it.
 #[derive(Debug, PartialEq, Eq, Hash)]
-pub struct Opened {
+pub struct PathAccess {
+    /// The working directory that a relative `path` starts from.
     pub from: PathBuf,
     pub path: String,
     pub is_glob: bool,
@@ -97,17 +101,19 @@ pub fn read(source: &str, context: &StartContext) -> Script {
     script.unreadable |= source.contains(['\0', '\r']);
     if script.unreadable {
         script.parts.push(Part::plain(source.trim()));
-        script.doubts.extend([Operation::Read, Operation::Write].map(|operation| (operation, Doubt::Program)));
+        script
+            .uncertainties
+            .extend([Operation::Read, Operation::Write].map(|operation| (operation, Uncertainty::UnknownProgram)));
     }
     script
 }
 
 impl Script {
-    /// Adds another shell's reading of the same text.
+    /// Adds the analysis of the same text as another shell would parse it.
     fn merge(&mut self, other: Self) {
         self.parts.extend(other.parts);
         self.paths.extend(other.paths);
-        self.doubts.extend(other.doubts);
+        self.uncertainties.extend(other.uncertainties);
         self.globs_match_hidden |= other.globs_match_hidden;
         self.unreadable |= other.unreadable;
         self.has_unknown_paths |= other.has_unknown_paths;

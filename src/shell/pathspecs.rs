@@ -13,7 +13,7 @@ const TOP: [&str; 2] = ["/", "top"];
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Pathspecs {
     pub written: Vec<String>,
-    /// No `--` comes before them, so one that names no file is a revision.
+    /// The words do not follow `--`, so git takes a word that names no file for a revision.
     pub may_be_revisions: bool,
 }
 
@@ -25,7 +25,7 @@ pub struct Matcher {
 
 struct Pathspec {
     path: PathBuf,
-    /// For a name from the worktree's root.
+    /// Matches a path that is relative to the worktree's root.
     wildcard: Option<Pattern>,
 }
 

@@ -5,7 +5,7 @@
 
 const SYNTAX: &str = ";&|()<>'\"`$#\n";
 
-/// Gives nothing if both shells split the text alike.
+/// Returns `None` if both shells split the text in the same way.
 pub fn as_bash(source: &str) -> Option<String> {
     let straightened = source.replace(['‘', '’', '‚', '‛'], "'").replace(['“', '”', '„'], "\"");
     let mut text = String::new();
@@ -29,7 +29,7 @@ pub fn as_bash(source: &str) -> Option<String> {
                     // These are the parentheses of `find`, which hold no command.
                     text.push('\\');
                 } else if !(starts_a_word && rest.starts_with([';', '\n'])) {
-                    // Rules take a slash for a backslash.
+                    // Rules treat a slash and a backslash as equal, so this keeps the match without escaping anything.
                     text.push('/');
                 }
             }

@@ -16,9 +16,9 @@ use crate::files::path::{absolute, real};
 
 /// The limit on directory entries, shared by all the folders of one command.
 const MAX_ENTRIES: usize = 100_000;
-/// How many entries one command may spend on the search for suspects, which is wasted if it does not finish.
-const MAX_ENTRIES_FOR_SUSPECTS: usize = 5_000;
-const MAX_SUSPECTS: usize = 32;
+/// Limits the entries that one command's prefilter may visit, since an unfinished prefilter is wasted work.
+const MAX_PREFILTER_ENTRIES: usize = 5_000;
+const MAX_CANDIDATES: usize = 32;
 /// What package managers and git keep in these folders is not the user's own.
 const MANAGED_FOLDERS: [&str; 4] = [".git", "node_modules", ".venv", "__pycache__"];
 
@@ -31,14 +31,14 @@ pub struct Root<'a> {
     pub from: &'a Path,
 }
 
-/// Takes a file, and whether it is a link.
+/// A callback that receives each file, and whether the file is a link.
 pub type Visit<'a> = dyn FnMut(&Path, bool) + 'a;
 
-/// Whether a file or folder of this name could make a file limited.
-pub type IsSuspect<'a> = &'a dyn Fn(&OsStr) -> bool;
+/// Tells whether a rule could restrict a path that contains this file or folder name. Such a path is a candidate.
+pub type NameFilter<'a> = &'a dyn Fn(&OsStr) -> bool;
 
 /// The only files and folders that a scan has to reach. `None` stands for all.
-type Suspects = Option<Arc<[PathBuf]>>;
+type Candidates = Option<Arc<[PathBuf]>>;
 
 #[derive(Default)]
 pub struct Scanner {
@@ -48,7 +48,7 @@ pub struct Scanner {
     /// The files that git will track by the time that the rest of the command runs.
     added_files: Vec<PathBuf>,
     entries_seen: usize,
-    entries_seen_for_suspects: usize,
+    prefilter_entries_seen: usize,
 }
 
 impl Scanner {
@@ -62,56 +62,57 @@ impl Scanner {
     }
 
     /// Makes later scans count the selected files as tracked.
-    pub fn start_tracking(&mut self, root: &Root, selection: &Selection, is_suspect: IsSuspect) {
+    pub fn start_tracking(&mut self, root: &Root, selection: &Selection, is_candidate_name: NameFilter) {
         let mut files = Vec::new();
-        self.scan(root, selection, is_suspect, &mut |file, _| {
-            if file.iter().any(is_suspect) && !file.iter().any(|name| name == ".git") {
+        self.scan(root, selection, is_candidate_name, &mut |file, _| {
+            if file.iter().any(is_candidate_name) && !file.iter().any(|name| name == ".git") {
                 files.push(file.to_owned());
             }
         });
         self.added_files.extend(files);
     }
 
-    /// May leave out a file if no name in its path is suspect.
-    pub fn scan(&mut self, root: &Root, selection: &Selection, is_suspect: IsSuspect, visit: &mut Visit) {
+    /// Visits the selected files under `root`. It may skip a file if no name in its path passes `is_candidate_name`.
+    pub fn scan(&mut self, root: &Root, selection: &Selection, is_candidate_name: NameFilter, visit: &mut Visit) {
         let visit = &mut |file: &Path, is_link| {
-            let passes = |test: &Test| test.may_pass(&Entry { path: &spelling(root, file), is_folder: false });
-            if selection.takes_whole_folders || selection.later_tests.iter().all(passes) {
+            let passes = |test: &Test| test.may_pass(&Entry { path: &path_as_written(root, file), is_folder: false });
+            if selection.takes_whole_folders || selection.pipeline_tests.iter().all(passes) {
                 visit(file, is_link);
             }
         };
         if selection.is_tracked_only {
             return self.scan_tracked(root, selection, visit);
         }
-        let suspects = self.find_suspects(root.path, selection, is_suspect);
-        if suspects.as_ref().is_some_and(|suspects| suspects.is_empty()) {
+        let candidates = self.find_candidates(root.path, selection, is_candidate_name);
+        if candidates.as_ref().is_some_and(|candidates| candidates.is_empty()) {
             return;
         }
         match &selection.filter {
-            Filter::All | Filter::Changes(_) => self.scan_with_test(root, selection, &Test::Select, &suspects, visit),
-            Filter::Find(test) => self.scan_with_test(root, selection, test, &suspects, visit),
-            Filter::Ripgrep(options) => match self.ripgrep_walk(root, selection, options, suspects.clone()) {
+            Filter::All | Filter::Changes(_) => self.scan_with_test(root, selection, &Test::Select, &candidates, visit),
+            Filter::Find(test) => self.scan_with_test(root, selection, test, &candidates, visit),
+            Filter::Ripgrep(options) => match self.ripgrep_walk(root, selection, options, candidates.clone()) {
                 Ok(walk) if !selection.takes_whole_folders => self.scan_as_ripgrep(walk, visit),
-                _ => self.scan_with_test(root, selection, &Test::Select, &suspects, visit),
+                _ => self.scan_with_test(root, selection, &Test::Select, &candidates, visit),
             },
         }
     }
 
-    /// Looks only at names, which is several times as fast as applying a command's filters and ignore files.
-    fn find_suspects(&mut self, root: &Path, selection: &Selection, is_suspect: IsSuspect) -> Suspects {
-        if selection.follows_links || selection.max_depth.is_some() || root.iter().any(is_suspect) {
+    /// The prefilter. It finds candidates by name alone, which is several times as fast as applying a command's filters
+    /// and ignore files.
+    fn find_candidates(&mut self, root: &Path, selection: &Selection, is_candidate_name: NameFilter) -> Candidates {
+        if selection.follows_links || selection.max_depth.is_some() || root.iter().any(is_candidate_name) {
             return None;
         }
-        let mut suspects = Vec::new();
+        let mut candidates = Vec::new();
         let mut folders = vec![root.to_owned()];
         while let Some(folder) = folders.pop() {
-            if self.entries_seen_for_suspects > MAX_ENTRIES_FOR_SUSPECTS || suspects.len() > MAX_SUSPECTS {
+            if self.prefilter_entries_seen > MAX_PREFILTER_ENTRIES || candidates.len() > MAX_CANDIDATES {
                 return None;
             }
             let visit = |name: &OsStr, kind| {
-                self.entries_seen_for_suspects += 1;
-                if is_suspect(name) || kind == Kind::Link && selection.opens_links {
-                    suspects.push(folder.join(name));
+                self.prefilter_entries_seen += 1;
+                if is_candidate_name(name) || kind == Kind::Link && selection.opens_links {
+                    candidates.push(folder.join(name));
                 } else if kind == Kind::Folder {
                     let path = folder.join(name);
                     if !(self.skips_managed_folders && is_managed(&path)) {
@@ -121,7 +122,7 @@ impl Scanner {
             };
             entries::for_each(&folder, visit).ok()?;
         }
-        (suspects.len() <= MAX_SUSPECTS).then(|| suspects.into())
+        (candidates.len() <= MAX_CANDIDATES).then(|| candidates.into())
     }
 
     fn scan_tracked(&mut self, root: &Root, selection: &Selection, visit: &mut Visit) {
@@ -139,7 +140,7 @@ impl Scanner {
             let file = absolute(root.path, below_root);
             let is_selected = match &selection.filter {
                 Filter::Find(test) => {
-                    test.apply(&Entry { path: &spelling(root, &file), is_folder: false }).may_be_selected
+                    test.apply(&Entry { path: &path_as_written(root, &file), is_folder: false }).may_be_selected
                 }
                 _ => true,
             };
@@ -151,7 +152,7 @@ impl Scanner {
 
     fn list_tracked(&mut self, worktree: &Path, selection: &Selection, files: &mut Vec<PathBuf>) {
         let Some(tracked) = tracked_files(worktree) else {
-            // Any file may be tracked.
+            // The index is unreadable, so any file may be tracked.
             let root = Root { path: worktree, written: ".", from: worktree };
             let add = &mut |file: &Path, _| files.push(file.to_owned());
             return self.scan_with_test(&root, &Selection::default(), &Test::Select, &None, add);
@@ -165,7 +166,7 @@ impl Scanner {
                 files.push(path);
                 continue;
             }
-            // A damaged index must not lead round in a circle.
+            // A damaged index must not cause endless recursion.
             let is_below = path != worktree && path.starts_with(worktree) && real(&path) == path;
             if is_below && !selection.skips_submodules {
                 self.list_tracked(&path, selection, files);
@@ -178,7 +179,7 @@ impl Scanner {
         root: &Root,
         selection: &Selection,
         test: &Test,
-        suspects: &Suspects,
+        candidates: &Candidates,
         visit: &mut Visit,
     ) {
         let max_depth = selection.max_depth.unwrap_or(usize::MAX);
@@ -197,7 +198,7 @@ impl Scanner {
             selected_depth = selected_depth.filter(|selected| depth > *selected);
             // Building the path takes several allocations, and most tests only look at the name.
             let path = if needs_path || depth == 0 {
-                spelling(root, entry.path()).into()
+                path_as_written(root, entry.path()).into()
             } else {
                 entry.file_name().to_string_lossy()
             };
@@ -213,7 +214,7 @@ impl Scanner {
             }
             let is_left_out = selected_depth.is_none() && (outcome.is_pruned || depth >= max_depth);
             let is_managed = depth > 0 && self.skips_managed_folders && is_managed(entry.path());
-            if is_left_out || is_managed || !leads_to_suspect(entry.path(), suspects) {
+            if is_left_out || is_managed || !leads_to_candidate(entry.path(), candidates) {
                 entries.skip_current_dir();
             }
         }
@@ -238,7 +239,7 @@ impl Scanner {
         root: &Root,
         selection: &Selection,
         rg: &Ripgrep,
-        suspects: Suspects,
+        candidates: Candidates,
     ) -> Result<ignore::Walk, ignore::Error> {
         let mut walk = WalkBuilder::new(root.path);
         walk.standard_filters(!rg.shows_ignored)
@@ -270,16 +271,16 @@ impl Scanner {
         }
         let skips_managed_folders = self.skips_managed_folders;
         walk.filter_entry(move |entry| {
-            leads_to_suspect(entry.path(), &suspects) && !(skips_managed_folders && is_managed(entry.path()))
+            leads_to_candidate(entry.path(), &candidates) && !(skips_managed_folders && is_managed(entry.path()))
         });
         Ok(walk.build())
     }
 }
 
-/// Whether a path is a suspect, or lies above or below one.
-fn leads_to_suspect(path: &Path, suspects: &Suspects) -> bool {
-    let is_related = |suspect: &PathBuf| suspect.starts_with(path) || path.starts_with(suspect);
-    suspects.as_ref().is_none_or(|suspects| suspects.iter().any(is_related))
+/// Whether a path is a candidate, or an ancestor or descendant of one.
+fn leads_to_candidate(path: &Path, candidates: &Candidates) -> bool {
+    let is_related = |candidate: &PathBuf| candidate.starts_with(path) || path.starts_with(candidate);
+    candidates.as_ref().is_none_or(|candidates| candidates.iter().any(is_related))
 }
 
 fn is_managed(folder: &Path) -> bool {
@@ -288,7 +289,7 @@ fn is_managed(folder: &Path) -> bool {
     MANAGED_FOLDERS.iter().any(|managed| name == *managed) || name == "target" && folder.join("CACHEDIR.TAG").exists()
 }
 
-fn spelling(root: &Root, path: &Path) -> String {
+fn path_as_written(root: &Root, path: &Path) -> String {
     let relative_path = path.to_string_lossy();
     let relative_path = relative_path.get(root.path.to_string_lossy().len()..).unwrap_or_default();
     let relative_path =

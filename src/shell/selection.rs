@@ -9,7 +9,7 @@ use super::tree::word::Word;
 pub struct Selection {
     pub filter: Filter,
     /// The filters of a pipeline, as in `find . | grep -v test`, which a file has to pass too.
-    pub later_tests: Vec<Test>,
+    pub pipeline_tests: Vec<Test>,
     pub follows_links: bool,
     /// The links that are found are handed to a program, which opens what they lead to.
     pub opens_links: bool,
@@ -84,7 +84,7 @@ pub struct Outcome {
 }
 
 impl Selection {
-    pub fn is_of_changes(&self) -> bool {
+    pub fn is_git_diff(&self) -> bool {
         matches!(self.filter, Filter::Changes(_))
     }
 

@@ -1,7 +1,7 @@
 //! Tracks the values that a command assigns to its variables, in order to resolve paths that use them.
 //!
-//! A value is trusted from where it is surely set to the end of that block. If the variable is set again anywhere that
-//! could matter, nothing that was spelt with it can be relied on.
+//! A value is valid from an assignment that certainly runs to the end of that block. If the variable may be reassigned,
+//! every path that used it becomes unreliable.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -27,7 +27,7 @@ pub struct Variables {
 
 impl Variables {
     /// Notes that a variable may get an unknown value at any time, so that none of its values can be trusted.
-    pub fn distrust(&mut self, name: &str) {
+    pub fn mark_changed(&mut self, name: &str) {
         self.changed_names.insert(name.into());
     }
 
@@ -56,15 +56,18 @@ impl Variables {
         self.values(name).is_some_and(Vec::is_empty)
     }
 
-    pub fn set_any(&mut self) {
+    /// Records an assignment to a variable whose name is unknown.
+    pub fn mark_all_changed(&mut self) {
         self.any_changed = true;
     }
 
-    pub fn rely_on(&mut self, name: &str) {
+    /// Records that a path depends on this variable.
+    pub fn mark_used(&mut self, name: &str) {
         self.used_names.insert(name.into());
     }
 
-    pub fn were_reliable(&self) -> bool {
+    /// Whether every variable that a path depends on has kept its value.
+    pub fn are_used_values_reliable(&self) -> bool {
         self.used_names.iter().all(|name| !self.changed_names.contains(name) && (!self.any_changed || name == "CDPATH"))
     }
 
@@ -102,7 +105,7 @@ impl Variables {
             return (String::new(), atoms, true);
         }
         let user = Word(prefix[1..].into()).text();
-        self.rely_on(if user == "+" { "PWD" } else { "HOME" });
+        self.mark_used(if user == "+" { "PWD" } else { "HOME" });
         match &*user {
             "" => (home.to_string_lossy().into(), rest, true),
             "+" => (".".into(), rest, true),
@@ -116,13 +119,13 @@ impl Variables {
             Value::Variable(name) => name,
             Value::Number => return vec!["0".into()],
             Value::Pipe => return vec!["/dev/fd/63".into()],
-            // Of all that may be found, the folder itself is the one from which `..` leads furthest.
+            // A found file stands in as `.`, which is the worst case for a `..` that follows it.
             Value::Found => return vec![".".into()],
             Value::Unknown => return Vec::new(),
         };
-        self.rely_on(name);
+        self.mark_used(name);
         if expansion.splits {
-            self.rely_on("IFS");
+            self.mark_used("IFS");
         }
         match &**name {
             "HOME" => vec![home.to_string_lossy().into()],

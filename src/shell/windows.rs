@@ -8,7 +8,7 @@ const HOMES: [&str; 4] = ["~", "$userprofile", "$env:userprofile", "%userprofile
 const DRIVE_FOLDERS: [&str; 3] = ["/cygdrive/", "/mnt/", "/"];
 
 /// The word as PowerShell and `cmd` read it, with slashes for its backslashes.
-pub fn reading(word: &Word) -> Word {
+pub fn with_slashes(word: &Word) -> Word {
     let atoms = word.0.iter().flat_map(|atom| match atom {
         Atom::Escaped('\\') => vec![Atom::Bare('/'); 2],
         Atom::Escaped(c) if !SYNTAX.contains(*c) => vec![Atom::Bare('/'), Atom::Bare(*c)],
@@ -28,7 +28,8 @@ pub fn reading(word: &Word) -> Word {
     }
 }
 
-/// Whether bash, which drops the backslashes, would get beyond the current folder by another way than [`reading`].
+/// Whether bash, which drops the backslashes, could reach a path outside the current folder that [`with_slashes`]
+/// misses.
 pub fn is_ambiguous(word: &Word) -> bool {
     let text = word.text();
     word.0.iter().any(|atom| matches!(atom, Atom::Escaped(_))) && (text.contains('/') || text == "..")
@@ -39,7 +40,7 @@ pub fn has_variable(path: &str) -> bool {
     path.matches('%').count() > 1
 }
 
-/// `C:/Users` for the `/c/Users` of Git Bash, and for its like in Cygwin and WSL.
+/// Converts Git Bash's `/c/Users`, and the equivalents in Cygwin and WSL, to `C:/Users`.
 pub fn with_drive(path: &str) -> String {
     let on_drive = |folder: &&str| {
         let rest = path.strip_prefix(folder)?;

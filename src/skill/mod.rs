@@ -40,7 +40,7 @@ pub struct Skill {
     id: String,
     /// The name in its file, if a later skill has taken that name and this one goes by its id.
     #[serde(skip)]
-    lost_name: Option<String>,
+    original_name: Option<String>,
     #[serde(skip)]
     is_flat: bool,
     /// Only people can run it, as a command. It is hidden from models.
@@ -108,7 +108,7 @@ impl Skill {
             compatibility,
             metadata,
             id,
-            lost_name: None,
+            original_name: None,
             is_flat,
             is_manual,
             is_listed,
@@ -130,7 +130,7 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    /// A file that has broken since `previous` keeps its skill.
+    /// Reads all skills. If a file has broken since `previous`, its last working version is kept.
     pub fn scan(roots: &[Root], previous: Option<&Self>, warnings: &mut Vec<Diagnostic>) -> Self {
         let listing = find(roots, warnings);
         let read = parallel::map(&listing.files, parallel::threads_for(listing.files.len()), |path| {
@@ -163,7 +163,7 @@ impl Catalog {
                 compatibility: None,
                 metadata: Default::default(),
                 id: name.into(),
-                lost_name: None,
+                original_name: None,
                 is_flat: false,
                 is_manual: false,
                 is_listed,
@@ -178,9 +178,9 @@ impl Catalog {
         self.skills.get(name_or_id).or_else(|| self.skills.values().find(|skill| skill.id == name_or_id))
     }
 
-    /// By name, what else a rule may call each skill: its id, or the name that it has lost.
+    /// Maps each skill's name to the other name that a rule may use: its id, or its original name.
     pub fn version2_ids(&self) -> HashMap<String, String> {
-        let other_name = |skill: &Skill| skill.lost_name.as_ref().unwrap_or(&skill.id).clone();
+        let other_name = |skill: &Skill| skill.original_name.as_ref().unwrap_or(&skill.id).clone();
         let ids = self.skills.values().map(|skill| (skill.name.clone(), other_name(skill)));
         ids.filter(|(name, id)| name != id && !id.is_empty()).collect()
     }
@@ -231,7 +231,7 @@ fn index_by_name(
         if skill.id.is_empty() || skills.values().any(|other| other.name == skill.id || other.id == skill.id) {
             warnings.push(duplicate_warning(&skill, &skills[&skill.name]));
         } else {
-            skills.insert(skill.id.clone(), Skill { name: skill.id.clone(), lost_name: Some(skill.name), ..skill });
+            skills.insert(skill.id.clone(), Skill { name: skill.id.clone(), original_name: Some(skill.name), ..skill });
         }
     }
     skills

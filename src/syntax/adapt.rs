@@ -49,7 +49,7 @@ pub enum Adaptation {
     },
 }
 
-/// `compiled` is given for the compiler's output, with the format of its input.
+/// Adapts a file for Node. If `text` is the compiler's output, `compiled` is the format of the compiler's input.
 pub fn adapt(file: &Path, text: &str, compiled: Option<Format>) -> Adaptation {
     let is_typed = compiled.is_none() && has_extension(file, &["ts", "mts", "cts", "tsx", "jsx"]);
     let is_checked = compiled.is_none() && !is_typed && !is_dependency(file);
@@ -67,7 +67,7 @@ pub fn adapt(file: &Path, text: &str, compiled: Option<Format>) -> Adaptation {
 /// Those calls go to `$require`.
 pub fn unshadow_requires(module: &str, commonjs: &str) -> Result<String> {
     let imported_modules =
-        imports::find("module.mjs".as_ref(), module)?.into_iter().filter(|import| import.way == ImportKind::Import);
+        imports::find("module.mjs".as_ref(), module)?.into_iter().filter(|import| import.kind == ImportKind::Import);
     let imported_modules: HashSet<_> = imported_modules.map(|import| import.specifier).collect();
     analyse("module.cjs".as_ref(), commonjs, Strictness::Lenient, |semantic| {
         let calls = semantic.nodes().iter().filter_map(|node| node.kind().as_call_expression());
@@ -77,14 +77,14 @@ pub fn unshadow_requires(module: &str, commonjs: &str) -> Result<String> {
     })
 }
 
-/// An ES module with `prefix` before each import that has no scheme and no module's extension, and is not `spared`.
-/// Before 1.5, Bun asks a resolver only about imports that have a scheme or an extension. `None` for CommonJS.
-pub fn prefix_imports(file: &Path, text: &str, prefix: &str, spared: &[String]) -> Option<String> {
-    let is_asked_about = |name: &str| name.contains(':') || has_extension(name.as_ref(), &["js", "mjs", "cjs", "ts"]);
+/// Adds `prefix` to each import that has no scheme or module extension, and is not in `excluded`. Before 1.5, Bun
+/// passes only imports with a scheme or an extension to a resolver. Returns `None` for CommonJS.
+pub fn prefix_imports(file: &Path, text: &str, prefix: &str, excluded: &[String]) -> Option<String> {
+    let reaches_resolver = |name: &str| name.contains(':') || has_extension(name.as_ref(), &["js", "mjs", "cjs", "ts"]);
     let prefixed = analyse(file, text, Strictness::Lenient, |semantic| {
         let edits = imports::within(semantic)
-            .filter(|import| import.way == ImportKind::Import)
-            .filter(|import| !is_asked_about(&import.specifier) && !spared.contains(&import.specifier))
+            .filter(|import| import.kind == ImportKind::Import)
+            .filter(|import| !reaches_resolver(&import.specifier) && !excluded.contains(&import.specifier))
             .map(|import| (Span::empty(import.offset as u32 + 1), prefix));
         Ok((format_of(file, semantic) == Format::Module).then(|| apply(text, edits.collect())))
     });
@@ -163,7 +163,8 @@ fn patch(semantic: &Semantic, format: Format) -> Adaptation {
             }
             // The compiler leaves `export {}` behind where it has removed imports of types.
             AstKind::ExportNamedDeclaration(export) if format == Format::CommonJs => edits.push((export.span, "")),
-            // Only for this idiom, which Bun allows in a module: other code takes a `module` for proof of CommonJS.
+            // Bun allows `require.main === module` in an ES module. `module` is only bound for that idiom, since other
+            // code takes its presence for proof of CommonJS.
             AstKind::BinaryExpression(test)
                 if compares_main(semantic, [&test.left, &test.right]) && !scope.contains(&"module") =>
             {
@@ -207,7 +208,7 @@ fn compares_main(semantic: &Semantic, sides: [&Expression; 2]) -> bool {
         && sides.iter().any(|side| is_global(semantic, side, "module"))
 }
 
-/// What an edit does not fill of its span becomes blank, and keeps its line breaks.
+/// Applies the edits. A replacement that is shorter than its span is padded with spaces, and line breaks are kept.
 pub(super) fn apply(text: &str, mut edits: Vec<(Span, &str)>) -> String {
     edits.sort_unstable_by_key(|(span, _)| (span.start, span.end));
     let mut patched = String::with_capacity(text.len());

@@ -20,7 +20,7 @@ pub enum ImportKind {
 #[derive(Debug)]
 pub struct Import {
     pub specifier: String,
-    pub way: ImportKind,
+    pub kind: ImportKind,
     /// The byte offset of the opening quote.
     pub offset: usize,
 }
@@ -37,8 +37,8 @@ pub(super) fn within<'a>(semantic: &'a Semantic) -> impl Iterator<Item = Import>
             AstKind::TemplateLiteral(template) => (template.single_quasi()?, template.span),
             _ => return None,
         };
-        let way = import_kind(semantic, id, &specifier)?;
-        Some(Import { specifier: specifier.to_string(), way, offset: span.start as usize })
+        let kind = import_kind(semantic, id, &specifier)?;
+        Some(Import { specifier: specifier.to_string(), kind, offset: span.start as usize })
     })
 }
 
@@ -88,7 +88,7 @@ mod tests {
         ] {
             let found = find("a.ts".as_ref(), code).unwrap();
             assert_eq!(
-                found.iter().map(|import| (&*import.specifier, import.way)).collect::<Vec<_>>(),
+                found.iter().map(|import| (&*import.specifier, import.kind)).collect::<Vec<_>>(),
                 expected,
                 "{code}"
             );

@@ -46,7 +46,7 @@ fn source_type(file: &Path) -> SourceType {
     if has_extension(file, &["mjs", "mts"]) { grammar.with_module(true) } else { grammar.with_unambiguous(true) }
 }
 
-/// Parses `text`, and gives what `read` finds in it.
+/// Parses `text`, and returns the result of calling `read` on it.
 fn analyse<T: Send>(
     file: &Path,
     text: &str,

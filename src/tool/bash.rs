@@ -9,7 +9,7 @@ use super::limited_files::{Located, Target};
 use super::shell_files::ShellFiles;
 use crate::files::path::real;
 use crate::permission::{EXTERNAL, Need};
-use crate::shell::access::Doubt;
+use crate::shell::access::Uncertainty;
 use crate::shell::{self, Globs, Script, StartContext};
 
 impl Mapping<'_> {
@@ -18,11 +18,12 @@ impl Mapping<'_> {
         let start = self.locate(&self.environment.directory, &workdir.unwrap_or_default());
         let mut script = self.script(command, &start);
         let files = self.shell_files(command, &mut script);
-        let confined_targets = files.targets.iter().filter(|target| !target.opened.access.may_be_outside);
-        let opened = confined_targets
+        let confined_targets = files.targets.iter().filter(|target| !target.path_access.access.may_be_outside);
+        let path_access = confined_targets
             .flat_map(|target| &target.matches)
             .flat_map(|located| [located.path.clone(), located.real.clone()]);
-        let outside_need = self.outside_resolved([start.clone(), real(&start)].into_iter().chain(opened).collect());
+        let outside_need =
+            self.outside_resolved([start.clone(), real(&start)].into_iter().chain(path_access).collect());
         let unknown_paths = script.has_unknown_paths.then(|| Need {
             permission: EXTERNAL.into(),
             patterns: vec!["*".into()],
@@ -49,27 +50,36 @@ impl Mapping<'_> {
     /// Takes the script's paths, and expands their globs and links.
     fn shell_files(&self, command: &str, script: &mut Script) -> ShellFiles {
         let mut globs = Globs::new(script.globs_match_hidden);
-        let mut doubts = std::mem::take(&mut script.doubts);
+        let mut uncertainties = std::mem::take(&mut script.uncertainties);
         let mut targets = Vec::new();
-        for opened in std::mem::take(&mut script.paths) {
+        for path_access in std::mem::take(&mut script.paths) {
             let locate = |written: &Path| {
-                let path = self.locate(&opened.from, &written.to_string_lossy());
+                let path = self.locate(&path_access.from, &written.to_string_lossy());
                 // After a link, `..` leads to the parent of the link's target.
                 let has_parent_component = written.iter().any(|name| name == "..");
                 Located {
-                    real: self.base_folders.entered(real(if has_parent_component { written } else { &path })),
+                    real: self.base_folders.resolve_link_into_project(real(if has_parent_component {
+                        written
+                    } else {
+                        &path
+                    })),
                     path,
                 }
             };
-            let matches = globs.expand(&opened.from, &opened.path, opened.is_glob);
+            let matches = globs.expand(&path_access.from, &path_access.path, path_access.is_glob);
             let matches = matches.iter().map(|path| locate(path)).collect();
-            if opened.is_glob && globs.is_exhausted() {
+            if path_access.is_glob && globs.is_exhausted() {
                 script.has_unknown_paths = true;
-                doubts.extend(opened.access.operations().map(|operation| (operation, Doubt::ending_of(&opened.path))));
+                uncertainties.extend(
+                    path_access
+                        .access
+                        .operations()
+                        .map(|operation| (operation, Uncertainty::with_ending_of(&path_access.path))),
+                );
             }
-            targets.push(Target { opened, matches });
+            targets.push(Target { path_access, matches });
         }
-        ShellFiles { command: command.into(), targets, doubts }
+        ShellFiles { command: command.into(), targets, uncertainties }
     }
 
     fn script(&self, command: &str, directory: &Path) -> Script {

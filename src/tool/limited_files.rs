@@ -1,4 +1,5 @@
-//! Finds the files that rules ask about or deny among those that a command reads, or writes.
+//! Finds the limited files among those that a command reads or writes. A file is limited if a rule asks about it or
+//! denies it.
 
 use std::cell::OnceCell;
 use std::ffi::OsStr;
@@ -11,18 +12,18 @@ use super::exclusions::Exclusions;
 use crate::files::path::{absolute, real, relative};
 use crate::permission::limits::{Limits, Prefilter};
 use crate::permission::rule::Action;
-use crate::shell::access::Doubt;
+use crate::shell::access::Uncertainty;
 use crate::shell::git_index::worktree_of;
 use crate::shell::scan::{Root, Scanner};
 use crate::shell::selection::Selection;
-use crate::shell::{Globs, Opened};
+use crate::shell::{Globs, PathAccess};
 
 /// A question lists no more files than this.
 const MAX_LISTED: usize = 100;
 
-/// A path of the command, with what it stands for on the disk.
+/// A path of the command, with the files that it matches on the disk.
 pub struct Target {
-    pub opened: Opened,
+    pub path_access: PathAccess,
     pub matches: Vec<Located>,
 }
 
@@ -41,7 +42,7 @@ pub struct Search<'s, 'a> {
     /// The paths of the limited files, in the form that rules are matched against.
     limited_paths: IndexSet<String>,
     exclusions: Exclusions,
-    has_denied: bool,
+    has_denied_file: bool,
     is_incomplete: bool,
 }
 
@@ -58,22 +59,22 @@ impl<'s, 'a> Search<'s, 'a> {
             scanner,
             limited_paths: IndexSet::new(),
             exclusions: Exclusions::default(),
-            has_denied: false,
+            has_denied_file: false,
             is_incomplete: false,
         }
     }
 
-    pub fn add_target(&mut self, Target { opened, matches }: &Target) {
+    pub fn add_target(&mut self, Target { path_access, matches }: &Target) {
         // A glob is taken as it is written only if nothing matches it.
-        let paths = if opened.is_glob && matches.len() > 1 { &matches[1..] } else { &matches[..] };
+        let paths = if path_access.is_glob && matches.len() > 1 { &matches[1..] } else { &matches[..] };
         for located in paths {
-            if self.has_denied && !self.exclusions.wants_more() {
+            if self.has_denied_file && !self.exclusions.wants_more() {
                 return;
             }
-            match &opened.access.selection {
-                _ if opened.access.may_be_revision && !located.path.exists() => {}
-                _ if !opened.access.sources.is_empty() => self.add_copies(opened, &located.path),
-                Some(selection) if located.path.exists() => self.add_tree(opened, located, selection),
+            match &path_access.access.selection {
+                _ if path_access.access.may_be_revision && !located.path.exists() => {}
+                _ if !path_access.access.sources.is_empty() => self.add_copies(path_access, &located.path),
+                Some(selection) if located.path.exists() => self.add_tree(path_access, located, selection),
                 _ => {
                     self.add_file(&located.path);
                     if located.real != located.path {
@@ -85,40 +86,42 @@ impl<'s, 'a> Search<'s, 'a> {
     }
 
     /// Notes the files of a `git add`, which count as tracked for the targets that follow.
-    pub fn start_tracking(&mut self, Target { opened, matches }: &Target) {
-        let Some(selection) = &opened.access.selection else { return };
+    pub fn start_tracking(&mut self, Target { path_access, matches }: &Target) {
+        let Some(selection) = &path_access.access.selection else { return };
         let prefilter = self.prefilter.get_or_init(|| self.limits.prefilter());
         for located in matches {
-            let root = Root { path: &located.real, written: &opened.path, from: &opened.from };
+            let root = Root { path: &located.real, written: &path_access.path, from: &path_access.from };
             self.scanner.start_tracking(&root, selection, &|name| prefilter.may_match_name(name));
         }
     }
 
-    fn add_tree(&mut self, opened: &Opened, located: &Located, selection: &Selection) {
-        let matched_path = relative(&opened.from, &located.path);
-        let written = if opened.is_glob { matched_path.to_string_lossy() } else { opened.path.as_str().into() };
-        let root = Root { path: &located.path, written: &written, from: &opened.from };
+    fn add_tree(&mut self, path_access: &PathAccess, located: &Located, selection: &Selection) {
+        let matched_path = relative(&path_access.from, &located.path);
+        let written =
+            if path_access.is_glob { matched_path.to_string_lossy() } else { path_access.path.as_str().into() };
+        let root = Root { path: &located.path, written: &written, from: &path_access.from };
         let has_links = located.real != located.path || selection.follows_links;
-        let top = selection.is_of_changes().then(|| worktree_of(&located.real)).flatten().unwrap_or(&located.path);
+        let top = selection.is_git_diff().then(|| worktree_of(&located.real)).flatten().unwrap_or(&located.path);
         let prefilter = self.prefilter.get_or_init(|| self.limits.prefilter());
         if !has_links && !selection.opens_links && !prefilter.may_match_under(top) {
             return;
         }
         let mut candidates = Vec::new();
-        let is_suspect = |name: &OsStr| has_links || prefilter.may_match_name(name);
-        self.scanner.scan(&root, selection, &is_suspect, &mut |file, is_link| {
-            let target = (is_link && selection.opens_links && opened.access.reads || has_links).then(|| real(file));
+        let is_candidate_name = |name: &OsStr| has_links || prefilter.may_match_name(name);
+        self.scanner.scan(&root, selection, &is_candidate_name, &mut |file, is_link| {
+            let target =
+                (is_link && selection.opens_links && path_access.access.reads || has_links).then(|| real(file));
             if prefilter.may_match(file) || target.as_ref().is_some_and(|target| prefilter.may_match(target)) {
                 candidates.push((file.to_owned(), target));
             }
         });
         for (file, target) in candidates {
             let paths = || [&file].into_iter().chain(&target);
-            let is_decided = self.has_denied || self.is_incomplete && !self.limits.may_deny();
+            let is_decided = self.has_denied_file || self.is_incomplete && !self.limits.may_deny();
             if is_decided && !self.exclusions.wants_more() {
                 break;
             }
-            if is_decided && self.exclusions.covers(&file) || !paths().any(|path| self.limit_on(path).is_some()) {
+            if is_decided && self.exclusions.covers(&file) || !paths().any(|path| self.restriction_on(path).is_some()) {
                 continue;
             }
             for path in paths() {
@@ -134,33 +137,33 @@ impl<'s, 'a> Search<'s, 'a> {
     /// The outermost folder between `root` and `file` in which a file of any name is limited.
     fn limited_folder<'p>(&self, file: &'p Path, root: &Path) -> Option<&'p Path> {
         let folders = file.ancestors().skip(1).take_while(|folder| *folder != root);
-        folders.filter(|folder| self.limit_on(&folder.join("*")).is_some()).last()
+        folders.filter(|folder| self.restriction_on(&folder.join("*")).is_some()).last()
     }
 
     /// Adds the files that a copy or a move creates at or under a destination.
-    fn add_copies(&mut self, opened: &Opened, destination: &Path) {
+    fn add_copies(&mut self, path_access: &PathAccess, destination: &Path) {
         let mut globs = Globs::default();
-        let is_folder = destination.is_dir() || opened.path.ends_with('/');
+        let is_folder = destination.is_dir() || path_access.path.ends_with('/');
         // An earlier part of the command may make the folder.
         let may_be_folder = is_folder || !destination.exists() && destination.extension().is_none();
-        for written in &opened.access.sources {
-            for source in globs.expand(&opened.from, written, true) {
-                let source = absolute(&opened.from, source);
+        for written in &path_access.access.sources {
+            for source in globs.expand(&path_access.from, written, true) {
+                let source = absolute(&path_access.from, source);
                 let gives_contents = written.ends_with(['/', '.']) && source.is_dir();
                 let copy_in_folder = source.file_name().filter(|_| may_be_folder).map(|name| destination.join(name));
                 let copy_as_destination = (!is_folder || gives_contents).then(|| destination.to_owned());
                 for copy in copy_in_folder.into_iter().chain(copy_as_destination) {
-                    self.add_copy(opened, &source, &copy);
+                    self.add_copy(path_access, &source, &copy);
                 }
             }
         }
         self.is_incomplete |= globs.is_exhausted();
     }
 
-    fn add_copy(&mut self, opened: &Opened, source: &Path, copy: &Path) {
+    fn add_copy(&mut self, path_access: &PathAccess, source: &Path, copy: &Path) {
         let mut copies = Vec::new();
-        if let Some(selection) = opened.access.selection.as_ref().filter(|_| source.is_dir()) {
-            let root = Root { path: source, written: &source.to_string_lossy(), from: &opened.from };
+        if let Some(selection) = path_access.access.selection.as_ref().filter(|_| source.is_dir()) {
+            let root = Root { path: source, written: &source.to_string_lossy(), from: &path_access.from };
             self.scanner.scan(&root, selection, &|_| true, &mut |file, _| copies.push(relative(source, file)));
         }
         if copies.is_empty() {
@@ -174,19 +177,19 @@ impl<'s, 'a> Search<'s, 'a> {
         }
     }
 
-    fn limit_on(&self, path: &Path) -> Option<(String, Action)> {
+    fn restriction_on(&self, path: &Path) -> Option<(String, Action)> {
         let pattern = self.mapping.pattern(path);
         let action = self.limits.action(&pattern);
         (action == Action::Deny || action == Action::Ask && !(self.is_approved)(&pattern)).then_some((pattern, action))
     }
 
     fn add_file(&mut self, path: &Path) {
-        if self.has_denied {
+        if self.has_denied_file {
             return;
         }
-        let Some((pattern, action)) = self.limit_on(path) else { return };
+        let Some((pattern, action)) = self.restriction_on(path) else { return };
         if action == Action::Deny {
-            self.has_denied = true;
+            self.has_denied_file = true;
             self.limited_paths.clear();
         }
         if self.limited_paths.len() < MAX_LISTED {
@@ -212,13 +215,13 @@ impl<'s, 'a> Search<'s, 'a> {
 
     /// Whether to ask about a file that the command may open and that the analysis could not name.
     /// A rule that someone wrote is always a reason to ask. The `.env` default is a reason only if such a file exists.
-    pub fn is_reason_to_ask(&mut self, doubt: &Doubt) -> bool {
-        match (doubt, self.limits.strongest_explicit()) {
-            (Doubt::GitChange | Doubt::GitDiscard, _) => false,
-            (Doubt::Folder, Some(_)) => !self.limits.are_on_names_only(),
+    pub fn is_reason_to_ask(&mut self, uncertainty: &Uncertainty) -> bool {
+        match (uncertainty, self.limits.strongest_explicit()) {
+            (Uncertainty::GitChange | Uncertainty::GitDiscard, _) => false,
+            (Uncertainty::UnknownFolder, Some(_)) => !self.limits.match_file_names_only(),
             (_, Some(_)) => true,
-            (Doubt::Name { ending }, None) => self.project_has_limited_file(ending),
-            (Doubt::Folder | Doubt::Program, None) => false,
+            (Uncertainty::UnknownName { ending }, None) => self.project_has_limited_file(ending),
+            (Uncertainty::UnknownFolder | Uncertainty::UnknownProgram, None) => false,
         }
     }
 
@@ -236,6 +239,6 @@ impl<'s, 'a> Search<'s, 'a> {
                 }
             },
         );
-        self.scanner.is_exhausted() || candidates.iter().any(|file| self.limit_on(file).is_some())
+        self.scanner.is_exhausted() || candidates.iter().any(|file| self.restriction_on(file).is_some())
     }
 }

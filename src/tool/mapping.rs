@@ -149,7 +149,7 @@ impl Mapping<'_> {
                 if need.permission == EXTERNAL { path.to_string_lossy().into_owned() } else { self.pattern(path) }
             };
             let target = real(&worktree.join(pattern));
-            if target != self.base_folders.entered(named.clone())
+            if target != self.base_folders.resolve_link_into_project(named.clone())
                 || Path::new(pattern).iter().skip(1).any(|part| part == "..")
             {
                 patterns.insert(to_pattern(&target));
@@ -210,7 +210,9 @@ impl Mapping<'_> {
             if path.iter().any(|part| part == "..") {
                 paths.insert(real(&directory.join(path)));
             }
-            paths.extend(path.strip_prefix("~").map(|rest| self.base_folders.entered(absolute(home, rest))));
+            paths.extend(
+                path.strip_prefix("~").map(|rest| self.base_folders.resolve_link_into_project(absolute(home, rest))),
+            );
         }
         paths.into_iter().collect()
     }
@@ -220,7 +222,7 @@ impl Mapping<'_> {
     }
 
     pub(super) fn locate(&self, base: &Path, raw_path: &str) -> PathBuf {
-        self.base_folders.entered(absolute(base, raw_path))
+        self.base_folders.resolve_link_into_project(absolute(base, raw_path))
     }
 
     fn outside(&self, paths: Vec<PathBuf>) -> Option<Need> {

@@ -40,10 +40,10 @@ pub fn own_name_need(tool: &str, needs: &[Need], rules: &Ruleset) -> Option<Need
 /// Whether a model is told of a tool. `declared` is the permissions that every call needs, if it lists them.
 pub fn is_visible(tool: &str, declared: Option<&[String]>, rules: &Ruleset) -> bool {
     let needs_banned_permission = match declared {
-        Some(permissions) => permissions.iter().any(|permission| rules.ban(permission).is_some()),
-        None => rules.ban(permission_of(tool)).is_some(),
+        Some(permissions) => permissions.iter().any(|permission| rules.blanket_denial(permission).is_some()),
+        None => rules.blanket_denial(permission_of(tool)).is_some(),
     };
-    !needs_banned_permission && rules.ban(tool).is_none_or(|rule| rule.permission.is_catch_all())
+    !needs_banned_permission && rules.blanket_denial(tool).is_none_or(|rule| rule.permission.is_catch_all())
 }
 
 /// Whether a prompt's switches leave a tool on. The last switch that names the tool, or its permission, decides.

@@ -11,7 +11,7 @@ use crate::permission::approvals::{Approvals, Question, Verdict};
 use crate::permission::limits::Limits;
 use crate::permission::rule::{Action, Rule};
 use crate::permission::{Need, Ruleset};
-use crate::shell::access::{Doubt, Operation};
+use crate::shell::access::{Operation, Uncertainty};
 
 const TOO_MANY_FILES: &str = "The command reaches too many files to check. Give it smaller folders.";
 const CHANGES_REPOSITORY: &str = "This git command changes the repository. Use one that only reads it.";
@@ -22,7 +22,7 @@ pub struct ShellFiles {
     pub command: String,
     pub targets: Vec<Target>,
     /// The reasons why the command may read or write files that are not among `targets`.
-    pub doubts: IndexSet<(Operation, Doubt)>,
+    pub uncertainties: IndexSet<(Operation, Uncertainty)>,
 }
 
 /// A reason to ask or to refuse.
@@ -67,23 +67,23 @@ impl ShellFiles {
     pub fn findings<'a>(&self, mapping: &Mapping, rules: &Ruleset<'a>, approvals: &Approvals) -> Vec<Finding<'a>> {
         let mut findings = Vec::new();
         for (operation, permission) in [(Operation::Read, "read"), (Operation::Write, "edit")] {
-            let targets = || self.targets.iter().filter(move |target| target.opened.access.does(operation));
-            let doubts = || {
-                self.doubts
+            let targets = || self.targets.iter().filter(move |target| target.path_access.access.does(operation));
+            let uncertainties = || {
+                self.uncertainties
                     .iter()
-                    .filter(move |(doubted_operation, _)| *doubted_operation == operation)
-                    .map(|(_, doubt)| doubt)
+                    .filter(move |(uncertain_operation, _)| *uncertain_operation == operation)
+                    .map(|(_, uncertainty)| uncertainty)
             };
-            if targets().next().is_none() && doubts().next().is_none() {
+            if targets().next().is_none() && uncertainties().next().is_none() {
                 continue;
             }
             let Some(limits) = Limits::new(rules, permission) else { continue };
             let is_approved = |pattern: &str| approvals.decide(rules, permission, pattern).action == Action::Allow;
             let mut search = Search::new(mapping, &limits, &is_approved);
             for (index, target) in self.targets.iter().enumerate() {
-                if target.opened.access.does(operation) {
+                if target.path_access.access.does(operation) {
                     search.add_target(target);
-                } else if target.opened.access.starts_tracking
+                } else if target.path_access.access.starts_tracking
                     && self.targets[index..].iter().any(|later| opens_tracked_files(later, operation))
                 {
                     search.start_tracking(target);
@@ -102,17 +102,18 @@ impl ShellFiles {
                 });
             }
 
-            let is_denied_to_git = |doubt: &Doubt| match doubt {
-                Doubt::GitDiscard => true,
+            let is_denied_to_git = |uncertainty: &Uncertainty| match uncertainty {
+                Uncertainty::GitDiscard => true,
                 // Other agents that may not edit are often there to commit.
-                Doubt::GitChange => limits.are_of_read_only_agent(),
+                Uncertainty::GitChange => limits.belong_to_read_only_agent(),
                 _ => false,
             };
-            if let Some(rule) = limits.general_denial().filter(|_| doubts().any(is_denied_to_git)) {
+            if let Some(rule) = limits.general_denial().filter(|_| uncertainties().any(is_denied_to_git)) {
                 let need = Need { patterns: vec!["*".into()], ..need };
                 findings.push(Finding { need, hint: Some(CHANGES_REPOSITORY.into()), kind: Kind::Denied(rule) });
-            } else if is_incomplete || doubts().any(|doubt| search.is_reason_to_ask(doubt)) {
-                let names_a_file = doubts().any(|doubt| matches!(doubt, Doubt::Name { .. }));
+            } else if is_incomplete || uncertainties().any(|uncertainty| search.is_reason_to_ask(uncertainty)) {
+                let names_a_file =
+                    uncertainties().any(|uncertainty| matches!(uncertainty, Uncertainty::UnknownName { .. }));
                 let denial = limits.general_denial().filter(|_| names_a_file);
                 let hint = if is_incomplete { TOO_MANY_FILES } else { UNKNOWN_FILES };
                 findings.push(Finding {
@@ -126,6 +127,6 @@ impl ShellFiles {
     }
 }
 
-fn opens_tracked_files(Target { opened, .. }: &Target, operation: Operation) -> bool {
-    opened.access.does(operation) && opened.access.selection.as_ref().is_some_and(|it| it.is_tracked_only)
+fn opens_tracked_files(Target { path_access, .. }: &Target, operation: Operation) -> bool {
+    path_access.access.does(operation) && path_access.access.selection.as_ref().is_some_and(|it| it.is_tracked_only)
 }

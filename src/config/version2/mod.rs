@@ -33,12 +33,12 @@ pub const CONFIG: Shape = Fields(&[
 ]);
 
 pub fn layer(config: &mut Node) {
-    merge_over(config, "agents", "agent", |node| {
+    convert_section(config, "agents", "agent", |node| {
         rename(node, "system", "prompt");
         agent(node);
     });
-    merge_over(config, "commands", "command", command);
-    merge_over(config, "providers", "provider", providers::convert);
+    convert_section(config, "commands", "command", command);
+    convert_section(config, "providers", "provider", providers::convert);
     model(config, false);
     // `buffer` stays too, because `reserved` counts only for a model that has an input limit.
     if let Some(compaction) = config.get_mut("compaction")
@@ -66,15 +66,15 @@ pub fn drop_invalid_buffer(config: &mut Node) -> Option<Diagnostic> {
 fn mcp(config: &mut Node) {
     let Some(mcp) = config.get_mut("mcp") else { return };
     // In version 1, a server may have any name.
-    let mut take_section = |key| mcp.get(key).is_some_and(is_no_server).then(|| mcp.take(key)).flatten();
+    let mut take_section = |key| mcp.get(key).is_some_and(is_section).then(|| mcp.take(key)).flatten();
     let timeouts = take_section("timeout");
     for (name, mut server) in take_section("servers").into_iter().flat_map(into_entries) {
         mcp_server(&mut server, timeouts.as_ref());
         mcp.set(&name, server);
     }
-    // This reaches the servers of other files too.
+    // The shared timeout also applies to the servers of other config files.
     if let Some(timeout) = timeouts.as_ref().and_then(|timeouts| timeouts.get("execution")) {
-        merge_under(config, "experimental", Node::map([("mcp_timeout", timeout.clone())], &timeout.origin));
+        merge_at_key(config, "experimental", Node::map([("mcp_timeout", timeout.clone())], &timeout.origin));
     }
 }
 
@@ -88,12 +88,13 @@ pub fn append_skills(earlier: &[Node], layer: &mut Node) {
 
 /// The names of the servers that `layer` defines in full under `mcp.servers`. Call this before converting the layer.
 pub fn whole_servers(layer: &Node) -> Vec<String> {
-    let servers = layer.get("mcp").and_then(|mcp| mcp.get("servers")).filter(|servers| is_no_server(servers));
+    let servers = layer.get("mcp").and_then(|mcp| mcp.get("servers")).filter(|servers| is_section(servers));
     let whole = servers.into_iter().flat_map(Node::entries).filter(|(_, server)| server.get("type").is_some());
     whole.map(|(name, _)| name.to_owned()).collect()
 }
 
-/// In version 2 such a server replaces an earlier one of its name, so it inherits no `enabled` and no secret headers.
+/// Removes the earlier definitions of the named servers. Version 2 replaces a server instead of merging it, so it
+/// inherits neither `enabled` nor secret headers.
 pub fn drop_replaced_servers(earlier: &mut Node, layer: &Node, names: &[String]) {
     // A project that is not trusted has lost its `mcp` by now, and replaces nothing.
     let (Some(servers), Some(_)) = (earlier.get_mut("mcp"), layer.get("mcp")) else { return };
@@ -102,7 +103,7 @@ pub fn drop_replaced_servers(earlier: &mut Node, layer: &Node, names: &[String])
     }
 }
 
-/// Frontmatter has no key that tells its version.
+/// Converts the version 2 keys of an agent. All frontmatter goes through this, since it does not state its version.
 pub fn agent(agent: &mut Node) {
     rename(agent, "disabled", "disable");
     model(agent, true);
@@ -125,18 +126,16 @@ pub fn command(command: &mut Node) {
 pub fn append_rules(earlier: &Node, layer: &mut Node) {
     append_rule_list(earlier, layer);
     for (name, agent) in layer.get_mut("agent").and_then(Node::as_map_mut).into_iter().flatten() {
-        earlier
-            .get("agent")
-            .and_then(|agents| agents.get(name))
-            .into_iter()
-            .for_each(|old| append_rule_list(old, agent));
+        if let Some(earlier_agent) = earlier.get("agent").and_then(|agents| agents.get(name)) {
+            append_rule_list(earlier_agent, agent);
+        }
     }
 }
 
-fn append_rule_list(earlier: &Node, owner: &mut Node) {
+fn append_rule_list(earlier: &Node, parent: &mut Node) {
     let Some(list) = earlier.get("permissions") else { return };
     let mut rules = list.items().to_vec();
-    for (name, patterns) in owner.get("permission").into_iter().flat_map(Node::entries) {
+    for (name, patterns) in parent.get("permission").into_iter().flat_map(Node::entries) {
         for (pattern, effect) in patterns.as_str().map(|_| ("*", patterns)).into_iter().chain(patterns.entries()) {
             let action = Node::text(name, &effect.origin);
             let resource = Node::text(pattern, &effect.origin);
@@ -146,20 +145,20 @@ fn append_rule_list(earlier: &Node, owner: &mut Node) {
             ));
         }
     }
-    rules.extend_from_slice(owner.get("permissions").map_or(&[], Node::items));
-    owner.set("permissions", Node::new(Value::List(rules), &list.origin));
+    rules.extend_from_slice(parent.get("permissions").map_or(&[], Node::items));
+    parent.set("permissions", Node::new(Value::List(rules), &list.origin));
 }
 
-fn merge_over(config: &mut Node, second: &str, first: &str, convert: impl Fn(&mut Node)) {
-    let Some(mut section) = config.get(second).filter(|node| node.as_map().is_some()).cloned() else { return };
+fn convert_section(config: &mut Node, version2_key: &str, version1_key: &str, convert: impl Fn(&mut Node)) {
+    let Some(mut section) = config.get(version2_key).filter(|node| node.as_map().is_some()).cloned() else { return };
     section.as_map_mut().into_iter().flatten().for_each(|(_, node)| convert(node));
-    config.take(second);
-    config.merge(Node::map([(first, section)], &config.origin));
+    config.take(version2_key);
+    config.merge(Node::map([(version1_key, section)], &config.origin));
 }
 
-fn merge_under(owner: &mut Node, key: &str, section: Node) {
+fn merge_at_key(parent: &mut Node, key: &str, section: Node) {
     let origin = section.origin.clone();
-    owner.merge(Node::map([(key, section)], &origin));
+    parent.merge(Node::map([(key, section)], &origin));
 }
 
 fn mcp_server(server: &mut Node, shared: Option<&Node>) {
@@ -176,15 +175,15 @@ fn mcp_server(server: &mut Node, shared: Option<&Node>) {
         server.set("timeout", execution.clone());
     }
     if let Some(oauth) = server.get_mut("oauth").filter(|oauth| oauth.as_map().is_some()) {
-        for (second, first) in OAUTH_KEYS {
-            rename(oauth, second, first);
+        for (version2_key, version1_key) in OAUTH_KEYS {
+            rename(oauth, version2_key, version1_key);
         }
     }
 }
 
-/// `provider/model#variant`, or an object of the three.
-fn model(owner: &mut Node, keeps_variant: bool) {
-    let Some(node) = owner.get("model").cloned() else { return };
+/// Converts a `model` that is written as `provider/model#variant`, or as an object with those three fields.
+fn model(parent: &mut Node, keeps_variant: bool) {
+    let Some(node) = parent.get("model").cloned() else { return };
     let field = |key| node.get(key).and_then(Node::as_str);
     let (name, variant) =
         match (node.as_str().and_then(|text| text.split_once('#')), field("providerID"), field("model")) {
@@ -192,15 +191,16 @@ fn model(owner: &mut Node, keeps_variant: bool) {
             (_, Some(provider), Some(model)) => (format!("{provider}/{model}"), field("variant")),
             _ => return,
         };
-    owner.set("model", Node::text(name, &node.origin));
-    variant
-        .filter(|_| keeps_variant)
-        .into_iter()
-        .for_each(|variant| owner.set("variant", Node::text(variant, &node.origin)));
+    parent.set("model", Node::text(name, &node.origin));
+    if keeps_variant && let Some(variant) = variant {
+        parent.set("variant", Node::text(variant, &node.origin));
+    }
 }
 
-fn rename(owner: &mut Node, second: &str, first: &str) {
-    owner.take(second).into_iter().for_each(|node| owner.set(first, node));
+fn rename(parent: &mut Node, version2_key: &str, version1_key: &str) {
+    if let Some(node) = parent.take(version2_key) {
+        parent.set(version1_key, node);
+    }
 }
 
 fn into_entries(node: Node) -> impl Iterator<Item = (String, Node)> {
@@ -211,7 +211,8 @@ fn is_number(node: &Node) -> bool {
     node.as_u64().is_some()
 }
 
-fn is_no_server(node: &Node) -> bool {
+/// Tells version 2's `mcp.servers` and `mcp.timeout` from a version 1 server that happens to have such a name.
+fn is_section(node: &Node) -> bool {
     node.as_map().is_some()
         && node.get("type").is_none_or(|kind| kind.as_str().is_none())
         && node.get("enabled").is_none()

@@ -1,6 +1,6 @@
 //! Converts an entry of OpenCode 2's `providers` into one of version 1's `provider`.
 
-use super::{into_entries, merge_under, rename};
+use super::{into_entries, merge_at_key, rename};
 use crate::document::tree::{Node, Value};
 
 pub fn convert(provider: &mut Node) {
@@ -10,7 +10,7 @@ pub fn convert(provider: &mut Node) {
     rename(provider, "settings", "options");
     if let Some(headers) = provider.take("headers") {
         let origin = headers.origin.clone();
-        merge_under(provider, "options", Node::map([("headers", headers)], &origin));
+        merge_at_key(provider, "options", Node::map([("headers", headers)], &origin));
     }
     let body = provider.take("body");
     let mut disabled = Vec::new();
@@ -30,10 +30,10 @@ fn model(model: &mut Node, provider_body: Option<&Node>) {
     rename(model, "releaseDate", "release_date");
     if let Some(package) = take_package(model) {
         let origin = package.origin.clone();
-        merge_under(model, "provider", Node::map([("npm", package)], &origin));
+        merge_at_key(model, "provider", Node::map([("npm", package)], &origin));
     }
     for options in provider_body.cloned().into_iter().chain(take_options(model)) {
-        merge_under(model, "options", options);
+        merge_at_key(model, "options", options);
     }
     for (key, node) in model.take("capabilities").into_iter().flat_map(into_entries) {
         let origin = node.origin.clone();
@@ -41,7 +41,7 @@ fn model(model: &mut Node, provider_body: Option<&Node>) {
             "tools" => model.set("tool_call", node),
             "temperature" => model.set("temperature", node),
             "reasoning" => model.set("reasoning", node.get("supported").unwrap_or(&node).clone()),
-            "input" | "output" => merge_under(model, "modalities", Node::map([(key.as_str(), node)], &origin)),
+            "input" | "output" => merge_at_key(model, "modalities", Node::map([(key.as_str(), node)], &origin)),
             _ => {}
         }
     }
@@ -61,21 +61,22 @@ fn model(model: &mut Node, provider_body: Option<&Node>) {
 }
 
 /// Version 2 marks a package of the AI SDK with a prefix. In version 1 every package is one.
-fn take_package(owner: &mut Node) -> Option<Node> {
-    let package = owner.take("package")?;
+fn take_package(parent: &mut Node) -> Option<Node> {
+    let package = parent.take("package")?;
     let name = package.as_str().and_then(|name| name.strip_prefix("aisdk:"));
     Some(name.map(|name| Node::text(name, &package.origin)).unwrap_or(package))
 }
 
 /// Version 1 has one set of options, from which the provider's package builds the request's body.
-fn take_options(owner: &mut Node) -> Option<Node> {
-    [owner.take("settings"), owner.take("body")].into_iter().flatten().reduce(|mut settings, body| {
+fn take_options(parent: &mut Node) -> Option<Node> {
+    [parent.take("settings"), parent.take("body")].into_iter().flatten().reduce(|mut settings, body| {
         settings.merge(body);
         settings
     })
 }
 
-/// Of a list, the entry without a `tier` holds the base prices. The host keeps the others under `tiers`.
+/// Converts a model's prices. In a list, the entry without a `tier` holds the base prices, and the others go under
+/// `tiers`.
 fn cost(written: Node) -> Option<Node> {
     let entries = if written.as_map().is_some() { std::slice::from_ref(&written) } else { written.items() };
     let (tiers, base): (Vec<_>, Vec<_>) = entries.iter().map(prices).partition(|entry| entry.get("tier").is_some());

@@ -56,8 +56,8 @@ impl Discovery for ClaudeCode {
             // As in Claude Code, a listed folder takes the place of an installed plugin of the same name.
             if found.plugins.iter().any(|earlier| earlier.spec == plugin.spec) {
                 found.diagnostics.push(package.duplicate_warning(&plugin.name));
-            } else if let Some(twin) = plan.plugins.iter().find(|other| is_same_package(other, &package.root)) {
-                plugin.set_aside(Status::Skipped, format!("it runs as OpenCode's plugin {}", twin.name));
+            } else if let Some(same_plugin) = plan.plugins.iter().find(|other| is_same_package(other, &package.root)) {
+                plugin.mark_not_loaded(Status::Skipped, format!("it runs as OpenCode's plugin {}", same_plugin.name));
                 found.plugins.push(plugin);
             } else {
                 reader.finish(plugin, &mut found);
@@ -93,13 +93,13 @@ fn config_dir(environment: &Environment) -> PathBuf {
 }
 
 /// A shared name is not enough, because skipping an unrelated plugin could drop a guard.
-fn is_same_package(opencodes: &Plugin, root: &Path) -> bool {
-    if opencodes.status != Status::Ready {
+fn is_same_package(opencode_plugin: &Plugin, root: &Path) -> bool {
+    if opencode_plugin.status != Status::Ready {
         return false;
     }
     let name_in = |folder: &Path| Some(files::read_json(&folder.join("package.json"))?["name"].as_str()?.to_owned());
-    match &opencodes.folder {
+    match &opencode_plugin.folder {
         Some(folder) => real(folder) == real(root) || name_in(root).is_some_and(|name| Some(name) == name_in(folder)),
-        None => root.join(".opencode/plugins").join(&opencodes.name).is_file(),
+        None => root.join(".opencode/plugins").join(&opencode_plugin.name).is_file(),
     }
 }

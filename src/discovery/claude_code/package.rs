@@ -91,14 +91,14 @@ impl Package {
         plugin
     }
 
-    /// The file, its content, and whether it is that of Agent Plugins. Claude Code needs no manifest.
+    /// Returns the manifest's path, its content, and whether it is in the Agent Plugins format. The file is optional.
     fn manifest(&self, reader: &mut Reader) -> (PathBuf, Node, bool) {
         let own = self.root.join(".claude-plugin/plugin.json");
-        if let Some(manifest) = reader.essential_json(&own) {
+        if let Some(manifest) = reader.read_guard_json(&own) {
             return (own, manifest, false);
         }
         let portable = self.root.join("plugin.json");
-        match reader.optional_json(&portable).filter(|manifest| manifest.get("$schema").is_some()) {
+        match reader.read_optional_json(&portable).filter(|manifest| manifest.get("$schema").is_some()) {
             Some(manifest) => (portable, manifest, true),
             None => (own, Node::map([], &self.origin), false),
         }
@@ -140,7 +140,7 @@ impl Package {
             }
         }
         for path in paths {
-            let Some(file) = reader.essential_json(&path) else { continue };
+            let Some(file) = reader.read_guard_json(&path) else { continue };
             hooks::misplaced_event(&file).into_iter().for_each(|fault| reader.fail(fault));
             handlers.extend(file.get("hooks").map(|node| hooks::read(node, reader)).unwrap_or_default());
             if let Some(modules) = file.get("modules") {
@@ -153,13 +153,13 @@ impl Package {
     }
 
     fn servers(&self, default_file: &str, listed: Option<&Node>, reader: &mut Reader) -> Map<String, Json> {
-        let mut tables = Vec::from_iter(reader.optional_json(&self.root.join(default_file)));
+        let mut tables = Vec::from_iter(reader.read_optional_json(&self.root.join(default_file)));
         for node in one_or_many(listed) {
             if node.as_map().is_some() {
                 tables.push(node.clone());
             } else {
                 let paths = self.paths(Some(node), reader);
-                tables.extend(paths.iter().filter_map(|path| reader.optional_json(path)));
+                tables.extend(paths.iter().filter_map(|path| reader.read_optional_json(path)));
             }
         }
         let mut servers = Map::new();
@@ -205,7 +205,7 @@ fn unsupported_in_server(server: &Node) -> Option<&'static str> {
     required.is_none().then_some("the transport")
 }
 
-/// The defaults of `userConfig`, under what the user has set.
+/// Returns the defaults of `userConfig`, overridden by what the user has set.
 fn options(manifest: &Node, configured: Option<&Node>) -> Map<String, Json> {
     let declared = manifest.get("userConfig").into_iter().flat_map(Node::entries);
     let defaults = declared.filter_map(|(key, option)| Some((key, option.get("default")?)));

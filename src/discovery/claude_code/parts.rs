@@ -1,4 +1,4 @@
-//! Reads a plugin's Markdown files: commands, skills and agents. A file that cannot be used costs only itself.
+//! Reads a plugin's Markdown files: commands, skills and agents. An unusable file is reported and skipped.
 
 use std::path::{Path, PathBuf};
 

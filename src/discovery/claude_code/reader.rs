@@ -27,8 +27,9 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// For a file that may hold hooks or rules. Returns `None` if it is absent or unusable.
-    pub fn essential_json(&mut self, path: &Path) -> Option<Node> {
+    /// Reads a file that may hold hooks or rules, so an error fails the plugin. Returns `None` if it is absent or
+    /// unusable.
+    pub fn read_guard_json(&mut self, path: &Path) -> Option<Node> {
         self.json(path).unwrap_or_else(|fault| {
             let text = files::read(path, &mut Vec::new()).ok().flatten();
             if text.is_none_or(|source| source.text.contains("UserPrompt")) {
@@ -39,7 +40,7 @@ impl Reader {
         })
     }
 
-    pub fn optional_json(&mut self, path: &Path) -> Option<Node> {
+    pub fn read_optional_json(&mut self, path: &Path) -> Option<Node> {
         self.json(path).map_err(|problem| self.warnings.push(problem)).ok()?
     }
 
@@ -77,7 +78,7 @@ impl Reader {
 
     pub fn finish(self, mut plugin: Plugin, found: &mut Discovered) {
         if let Some(fault) = &self.fault {
-            plugin.set_aside(Status::Failed, &fault.message);
+            plugin.mark_not_loaded(Status::Failed, &fault.message);
         }
         let problems = self.fault.into_iter().chain(self.warnings);
         found.diagnostics.extend(problems.map(|problem| problem.in_plugin(&plugin.spec, "resolve")));

@@ -30,7 +30,7 @@ impl Settings {
         let mut read = Vec::new();
         for (name, file, may_run) in sources {
             let mut reader = Reader::default();
-            let tree = reader.essential_json(&file);
+            let tree = reader.read_guard_json(&file);
             if let Some(tree) = tree.as_ref().filter(|_| may_run) {
                 merged.0.merge(tree.clone());
             }
@@ -91,7 +91,7 @@ impl Settings {
         }
         let file = config_dir(environment).join("plugins/installed_plugins.json");
         let mut reader = Reader::default();
-        let list = reader.essential_json(&file);
+        let list = reader.read_guard_json(&file);
         if reader.fault.is_some() {
             let plugin = reader.declare("installed-plugins".into(), &file, json!({}));
             reader.finish(plugin, found);
@@ -134,7 +134,7 @@ fn misplaced_keys(settings: &Node) -> impl Iterator<Item = Diagnostic> {
     })
 }
 
-/// Empty in the home folder, where `.claude` is the user's own.
+/// Returns the project's settings files. There are none in the home folder, where `.claude` is the user's own.
 pub fn project_files(environment: &Environment) -> Vec<PathBuf> {
     let folder = environment.directory.join(".claude");
     if real(&folder) == real(&config_dir(environment)) {
@@ -145,7 +145,7 @@ pub fn project_files(environment: &Environment) -> Vec<PathBuf> {
 
 /// The existing files that the hooks' commands and arguments mention.
 pub fn scripts_named_in(file: &Path, environment: &Environment) -> Vec<PathBuf> {
-    let Some(tree) = Reader::default().optional_json(file) else { return Vec::new() };
+    let Some(tree) = Reader::default().read_optional_json(file) else { return Vec::new() };
     let groups = tree.get("hooks").into_iter().flat_map(Node::entries).flat_map(|(_, groups)| groups.items());
     let handlers = groups.filter_map(|group| group.get("hooks")).flat_map(Node::items);
     let texts = handlers.flat_map(|handler| {

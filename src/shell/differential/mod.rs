@@ -10,8 +10,8 @@ use std::path::Path;
 use commands::Generator;
 use sandbox::{Sandbox, Trace};
 
-use super::access::{Doubt, Operation};
-use super::{Opened, Script, StartContext, read};
+use super::access::{Operation, Uncertainty};
+use super::{PathAccess, Script, StartContext, read};
 use crate::files::path::absolute;
 
 fn analyse(command: &str, sandbox: &Sandbox) -> Script {
@@ -36,18 +36,18 @@ fn missed(script: &Script, trace: &Trace) -> Vec<String> {
 /// A file is reported if a path matches it with that operation, or if a doubt about that operation covers it.
 fn is_reported(script: &Script, operation: Operation, file: &Path) -> bool {
     let mut paths = script.paths.iter().filter(|opened| opened.access.does(operation));
-    let has_name = |opened: &Opened| Path::new(&opened.path).file_name() == file.file_name();
-    let covers = |doubt: &Doubt| match doubt {
-        Doubt::Folder => paths.clone().any(has_name),
-        Doubt::Name { ending } => file.to_string_lossy().ends_with(ending),
-        Doubt::Program | Doubt::GitChange | Doubt::GitDiscard => true,
+    let has_name = |opened: &PathAccess| Path::new(&opened.path).file_name() == file.file_name();
+    let covers = |uncertainty: &Uncertainty| match uncertainty {
+        Uncertainty::UnknownFolder => paths.clone().any(has_name),
+        Uncertainty::UnknownName { ending } => file.to_string_lossy().ends_with(ending),
+        Uncertainty::UnknownProgram | Uncertainty::GitChange | Uncertainty::GitDiscard => true,
     };
-    script.doubts.iter().any(|(of, doubt)| *of == operation && covers(doubt))
+    script.uncertainties.iter().any(|(of, uncertainty)| *of == operation && covers(uncertainty))
         || paths.any(|opened| stands_for(opened, file))
 }
 
 /// The analysis puts 0 for any number, and leaves globs to its caller.
-fn stands_for(opened: &Opened, file: &Path) -> bool {
+fn stands_for(opened: &PathAccess, file: &Path) -> bool {
     let path = absolute(&opened.from, &opened.path);
     let letters = |path: &Path| path.to_string_lossy().replace(|c: char| c.is_ascii_digit() || c == '-', "");
     letters(&path) == letters(file) || opened.is_glob && path.parent() == file.parent()

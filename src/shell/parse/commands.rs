@@ -199,8 +199,9 @@ impl Parser<'_> {
         self.facts.needs_bash = true;
         let mut words = Vec::new();
         while !self.keyword("]]") {
-            // In a pattern's parentheses, `#` starts no comment and a line's end no document.
-            if matches!(self.peek(), None | Some('#' | ';')) || self.next_is("\n") && !self.pending_documents.is_empty()
+            // Inside a pattern's parentheses, `#` does not start a comment and a newline does not start a
+            // here-document. Those cases are not modelled, so parsing fails.
+            if matches!(self.peek(), None | Some('#' | ';')) || self.next_is("\n") && !self.pending_heredocs.is_empty()
             {
                 self.fail();
                 break;
@@ -211,9 +212,9 @@ impl Parser<'_> {
             }
         }
         if words.iter().any(|word| list_contains(EVALUATING_TESTS, &word.text())) {
-            self.facts.evaluates = true;
-            self.facts.is_ambiguous |= words.iter().any(Word::may_set_path);
-            self.facts.targets.extend(words.iter().flat_map(Word::arithmetic_targets));
+            self.facts.evaluates_text = true;
+            self.facts.is_ambiguous |= words.iter().any(Word::may_set_path_variable);
+            self.facts.assigned_variables.extend(words.iter().flat_map(Word::arithmetic_targets));
         }
         Node::Words(words)
     }
@@ -229,7 +230,7 @@ impl Parser<'_> {
         Node::Function { name: name.text(), body: self.command().into() }
     }
 
-    /// A name comes first only if a compound command follows it.
+    /// Parses what follows `coproc`. Its first word is a name only if a compound command follows.
     fn coprocess(&mut self) -> Node {
         let start = self.position;
         if !self.next_is_compound() {
@@ -237,7 +238,7 @@ impl Parser<'_> {
             let is_whole = self.peek().is_some_and(ends_word);
             self.skip_blanks();
             if is_whole && self.next_is_compound() {
-                self.facts.assigns(&name);
+                self.facts.record_assignment(&name);
             } else {
                 self.position = start;
             }

@@ -15,7 +15,7 @@ const NAMED: [(char, char); 9] = [
     ('v', '\x0b'),
 ];
 
-/// `None` for a control escape, or for bytes that are no text.
+/// Returns `None` for a control escape such as `\cA`, and for bytes that are not UTF-8.
 pub fn decode(written: &str) -> Option<String> {
     let mut chars = written.chars().peekable();
     let mut bytes = Vec::new();

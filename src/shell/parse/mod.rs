@@ -1,4 +1,5 @@
-//! Reads bash's syntax by recursive descent. At an error it skips to the end, so that the tree holds what came before.
+//! Parses bash's syntax by recursive descent. After a syntax error, the tree holds what came before the error, and the
+//! text is marked as ambiguous.
 
 mod commands;
 mod escapes;
@@ -15,12 +16,13 @@ use super::tree::Node;
 pub struct ParseFacts {
     /// A real shell might parse the text differently.
     pub is_ambiguous: bool,
-    /// Some text may become part of `a[$(b)]`, which runs `b` if it is ever taken for a number or a variable.
-    pub quotes_code: bool,
+    /// Quoted text holds a command substitution. Text such as `a[$(b)]` runs `b` if it is later evaluated as arithmetic
+    /// or as a variable's name.
+    pub has_quoted_code: bool,
     /// Some construct evaluates text as arithmetic or as a variable's name.
-    pub evaluates: bool,
+    pub evaluates_text: bool,
     /// The variables that such an evaluation may change.
-    pub targets: HashSet<String>,
+    pub assigned_variables: HashSet<String>,
     /// The text has syntax that a plain `sh` reads otherwise.
     pub needs_bash: bool,
     /// How often `((` turned out to be two parentheses, and was read again.
@@ -28,17 +30,17 @@ pub struct ParseFacts {
 }
 
 impl ParseFacts {
-    /// For syntax that sets a variable in passing, as `${a:=b}` and `{a}>b` do.
-    fn assigns(&mut self, name: &str) {
-        self.evaluates = true;
-        self.targets.insert(name.into());
+    /// Records a variable that is set as a side effect, as by `${a:=b}` or `{a}>b`.
+    fn record_assignment(&mut self, name: &str) {
+        self.evaluates_text = true;
+        self.assigned_variables.insert(name.into());
     }
 }
 
 pub fn parse(source: &str, depth: usize, facts: &mut ParseFacts) -> Node {
     let mut parser = Parser::new(source, depth, facts);
     let node = parser.list();
-    if parser.peek().is_some() || !parser.pending_documents.is_empty() {
+    if parser.peek().is_some() || !parser.pending_heredocs.is_empty() {
         parser.fail();
     }
     node
@@ -50,7 +52,7 @@ struct Parser<'a> {
     depth: usize,
     facts: &'a mut ParseFacts,
     /// The here-documents that start on the next line.
-    pending_documents: Vec<redirects::PendingDocument>,
+    pending_heredocs: Vec<redirects::PendingHeredoc>,
     is_substitution: bool,
 }
 
@@ -62,7 +64,7 @@ fn ends_word(c: char) -> bool {
 
 impl<'a> Parser<'a> {
     fn new(source: &'a str, depth: usize, facts: &'a mut ParseFacts) -> Self {
-        Self { source, position: 0, depth, facts, pending_documents: Vec::new(), is_substitution: false }
+        Self { source, position: 0, depth, facts, pending_heredocs: Vec::new(), is_substitution: false }
     }
 
     fn fail(&mut self) {
@@ -85,7 +87,7 @@ impl<'a> Parser<'a> {
         &self.source[self.position..]
     }
 
-    /// The text from here on. A line may be continued anywhere, even within an operator.
+    /// Iterates over the remaining text without line continuations, which may appear even inside an operator.
     fn lookahead(&self) -> impl Iterator<Item = char> + use<'a> {
         let mut rest = self.rest();
         std::iter::from_fn(move || {
@@ -164,7 +166,7 @@ impl<'a> Parser<'a> {
     fn skip_blank_lines(&mut self) {
         self.skip_blanks();
         while self.eat("\n") {
-            self.documents();
+            self.read_heredocs();
             self.skip_blanks();
         }
     }

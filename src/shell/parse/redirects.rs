@@ -10,7 +10,7 @@ use crate::shell::tree::{Document, Redirect, Target};
 /// The longest operators come first, so that `<<` is not read as `<`.
 const OPERATORS: [&str; 12] = ["<<<", "<<-", "&>>", "<<", ">>", "<>", ">|", "<&", ">&", "&>", "<", ">"];
 
-pub struct PendingDocument {
+pub struct PendingHeredoc {
     marker: String,
     is_quoted: bool,
     strips_tabs: bool,
@@ -32,7 +32,7 @@ impl Parser<'_> {
         };
         self.facts.needs_bash |= operator.starts_with('&') || descriptor.len() > 1;
         if descriptor.starts_with('{') {
-            self.facts.assigns(descriptor.trim_matches(['{', '}']));
+            self.facts.record_assignment(descriptor.trim_matches(['{', '}']));
         }
         self.skip_blanks();
         let target = self.target(operator);
@@ -76,7 +76,7 @@ impl Parser<'_> {
                 let marker = word.text();
                 let strips_tabs = operator == "<<-";
                 let document = Rc::default();
-                self.pending_documents.push(PendingDocument {
+                self.pending_heredocs.push(PendingHeredoc {
                     marker,
                     is_quoted,
                     strips_tabs,
@@ -96,21 +96,21 @@ impl Parser<'_> {
         }
     }
 
-    pub(super) fn documents(&mut self) {
-        for pending in std::mem::take(&mut self.pending_documents) {
+    pub(super) fn read_heredocs(&mut self) {
+        for pending in std::mem::take(&mut self.pending_heredocs) {
             let start = self.position;
             let lines = self.lines_until(&pending);
             let body = match pending.is_quoted {
                 true => Word::literal(&lines),
-                false => Parser::new(&lines, self.depth, self.facts).document_body(),
+                false => Parser::new(&lines, self.depth, self.facts).heredoc_body(),
             };
-            self.facts.quotes_code |= body.quotes_code("[");
+            self.facts.has_quoted_code |= body.has_quoted_code("[");
             let text = self.source[start..self.position].trim_end_matches('\n').into();
             pending.document.get_or_init(|| Document { text, body });
         }
     }
 
-    fn lines_until(&mut self, PendingDocument { marker, is_quoted, strips_tabs, .. }: &PendingDocument) -> String {
+    fn lines_until(&mut self, PendingHeredoc { marker, is_quoted, strips_tabs, .. }: &PendingHeredoc) -> String {
         let mut lines = String::new();
         while !self.rest().is_empty() {
             let full_line = self.line(!is_quoted);

@@ -67,15 +67,15 @@ impl Parser<'_> {
     fn array(&mut self) -> Atom {
         let start = self.position;
         let mut words = Vec::new();
-        self.facts.evaluates = true;
-        self.facts.is_ambiguous |= !self.pending_documents.is_empty();
+        self.facts.evaluates_text = true;
+        self.facts.is_ambiguous |= !self.pending_heredocs.is_empty();
         self.skip(1);
         self.skip_blank_lines();
         while let Some(word) = self.word() {
             // A subscript goes on past blanks, and may be expanded twice.
             let is_open = word.0[0].is_bare('[') && !word.0.iter().any(|atom| atom.is_bare(']'));
             self.facts.is_ambiguous |= is_open;
-            self.facts.targets.extend(word.arithmetic_targets());
+            self.facts.assigned_variables.extend(word.arithmetic_targets());
             words.push(word);
             self.skip_blank_lines();
         }
@@ -89,7 +89,7 @@ impl Parser<'_> {
             self.unquoted(&mut atoms);
         }
         let word = Word(atoms);
-        self.facts.quotes_code |= word.quotes_code("");
+        self.facts.has_quoted_code |= word.has_quoted_code("");
         (!word.0.is_empty()).then_some(word)
     }
 
@@ -97,7 +97,7 @@ impl Parser<'_> {
         self.next_is("<(") || self.next_is(">(")
     }
 
-    /// One character, quotation or expansion.
+    /// Parses one character, quoted string or expansion.
     fn unquoted(&mut self, atoms: &mut Vec<Atom>) {
         let start = self.position;
         if self.eat("'") {
@@ -139,7 +139,7 @@ impl Parser<'_> {
         text
     }
 
-    pub(super) fn document_body(&mut self) -> Word {
+    pub(super) fn heredoc_body(&mut self) -> Word {
         let mut atoms = Vec::new();
         self.quoted(Quoting::Document, &mut atoms);
         Word(atoms)
@@ -223,11 +223,11 @@ impl Parser<'_> {
         }
         // Unlike a default or a pattern, a subscript, an offset and an indirection are evaluated.
         let operator: String = self.lookahead().take(2).collect();
-        self.facts.evaluates |= name.is_empty()
+        self.facts.evaluates_text |= name.is_empty()
             || operator.starts_with(':') && !operator.ends_with(['-', '=', '+', '?'])
             || operator.starts_with('[');
         if operator.starts_with('=') || operator == ":=" {
-            self.facts.assigns(&name);
+            self.facts.record_assignment(&name);
         }
         let commands = self.enclosed(None, '}');
         // `@P` expands a value as a prompt, commands included.
@@ -245,7 +245,8 @@ impl Parser<'_> {
         if self.eat(")") {
             return Some(commands);
         }
-        // Bash has odd ways with a subshell that looked like arithmetic at first.
+        // This is a nested subshell and not arithmetic. Bash parses that case inconsistently, so it counts as
+        // ambiguous.
         self.fail();
         self.facts.retries += 1;
         if self.facts.retries <= MAX_RETRIES {
@@ -256,7 +257,7 @@ impl Parser<'_> {
 
     /// The commands in arithmetic, a subscript or `${ }`, up to the bracket that closes it.
     fn enclosed(&mut self, open: Option<char>, close: char) -> Vec<Node> {
-        self.facts.evaluates |= open.is_some();
+        self.facts.evaluates_text |= open.is_some();
         let mut atoms = Vec::new();
         let mut level = 1;
         while level > 0 {
@@ -269,7 +270,7 @@ impl Parser<'_> {
                 _ if next == open => level += 1,
                 _ => {}
             }
-            // Here `<(` compares.
+            // In arithmetic, `<(` is a comparison and not a process substitution.
             if open.is_some() && self.next_is_process_substitution() {
                 self.skip(1);
                 continue;
@@ -281,8 +282,8 @@ impl Parser<'_> {
             self.facts.is_ambiguous |= is_single_quoted && text.any(|c| c == close || "$`\"".contains(c));
         }
         let word = Word(atoms);
-        self.facts.is_ambiguous |= word.quotes_code("") || word.may_set_path();
-        self.facts.targets.extend(word.arithmetic_targets());
+        self.facts.is_ambiguous |= word.has_quoted_code("") || word.may_set_path_variable();
+        self.facts.assigned_variables.extend(word.arithmetic_targets());
         vec![Node::Words(vec![word])]
     }
 
@@ -293,12 +294,12 @@ impl Parser<'_> {
 
     /// The inside of `$( )` or `<( )`, which has here-documents of its own.
     fn substitution(&mut self) -> Vec<Node> {
-        let outer_documents = take(&mut self.pending_documents);
+        let outer_heredocs = take(&mut self.pending_heredocs);
         let was_substitution = replace(&mut self.is_substitution, true);
         let list = self.list();
         self.close_parenthesis();
-        self.facts.is_ambiguous |= !self.pending_documents.is_empty();
-        self.pending_documents = outer_documents;
+        self.facts.is_ambiguous |= !self.pending_heredocs.is_empty();
+        self.pending_heredocs = outer_heredocs;
         self.is_substitution = was_substitution;
         vec![list]
     }

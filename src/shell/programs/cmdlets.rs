@@ -40,7 +40,7 @@ pub fn effects(program: &str, arguments: &[Word]) -> Vec<Effect> {
         .iter()
         .map(|word| word.text().to_ascii_lowercase())
         .any(|text| text.len() > 1 && "-recurse".starts_with(&text) || list_contains("/s /e /mir", &text));
-    let with_recursion = |access: Access| if is_recursive { access.within(Selection::default()) } else { access };
+    let with_recursion = |access: Access| if is_recursive { access.recursive(Selection::default()) } else { access };
     let mut effects = Vec::new();
     let access = match program {
         _ if list_contains(READERS, program) => Access::read(),
@@ -56,7 +56,7 @@ pub fn effects(program: &str, arguments: &[Word]) -> Vec<Effect> {
             with_recursion(Access::read())
         }
         // Named parameters come in any order, so each path may be the source.
-        _ if list_contains(MOVERS, program) => Access::read_write().within(Selection::default()),
+        _ if list_contains(MOVERS, program) => Access::read_write().recursive(Selection::default()),
         _ => with_recursion(Access::write()),
     };
     effects.extend(paths.into_iter().map(|path| Effect::Opens(path, access.clone())));
@@ -70,7 +70,7 @@ fn paths(program: &str, mut arguments: &[Word]) -> Vec<Word> {
     }
     let mut paths = Vec::new();
     while let Some(word) = arguments.split_off_first() {
-        let start = word.start().to_ascii_lowercase();
+        let start = word.literal_prefix().to_ascii_lowercase();
         match start.split_once(':') {
             _ if list_contains(TEXT_PARAMETERS, &start) => _ = arguments.split_off_first(),
             Some((name, _)) if name.starts_with('-') => {

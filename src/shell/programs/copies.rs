@@ -38,9 +38,9 @@ fn copy(program: &str, mut parsed: Parsed) -> Vec<Effect> {
     let selection = Selection { follows_links, ..selection };
     let source = match program {
         // A link gives the file a second name, by which the same command could read or change it.
-        "mv" | "ln" | "link" => Access::read_write().within(selection),
-        "rsync" if parsed.has("--remove-source-files") => Access::read_write().within(selection),
-        _ if parsed.has("-r -R -a --recursive --archive") => Access::read().within(selection),
+        "mv" | "ln" | "link" => Access::read_write().recursive(selection),
+        "rsync" if parsed.has("--remove-source-files") => Access::read_write().recursive(selection),
+        _ if parsed.has("-r -R -a --recursive --archive") => Access::read().recursive(selection),
         _ => Access::read(),
     };
     let target = parsed.values("-t= --target-directory=").last().cloned();
@@ -51,7 +51,7 @@ fn copy(program: &str, mut parsed: Parsed) -> Vec<Effect> {
         None => parsed.operands.pop().unwrap_or_default(),
     };
     if program == "rsync" && parsed.options.iter().any(|(name, _)| name.starts_with("--del")) {
-        effects.push(Effect::Opens(destination.clone(), Access::write().within(Selection::default())));
+        effects.push(Effect::Opens(destination.clone(), Access::write().recursive(Selection::default())));
     }
     effects.extend(parsed.operands.iter().map(|path| Effect::Opens(path.clone(), source.clone())));
     let access = Access { selection: source.selection, ..Access::write() };
@@ -107,7 +107,7 @@ fn tar(arguments: &[Word]) -> Vec<Effect> {
         let selection = Selection::excluding(exclusions.clone(), "--exclude=NAME");
         let selection =
             Selection { follows_links: parsed.has("-h --dereference"), needs_exclusions_first: true, ..selection };
-        effects.push(Effect::Opens(path_under(folder.as_ref(), operand), Access::read().within(selection)));
+        effects.push(Effect::Opens(path_under(folder.as_ref(), operand), Access::read().recursive(selection)));
         if effects.len() > MAX_MEMBERS {
             effects.push(Effect::Unreadable);
             break;
@@ -157,7 +157,7 @@ fn zip(arguments: &[Word]) -> Vec<Effect> {
     let exclusion = Test::And(vec![Test::IsFolder.negated(), Test::Or(paths.collect())]);
     let selection = Selection { follows_links: !parsed.has("-y"), ..Selection::excluding(vec![exclusion], "-x *NAME") };
     let member = if parsed.has("-m --move") { Access::read_write() } else { Access::read() };
-    let member = if parsed.has("-r -R --recurse-paths") { member.within(selection) } else { member };
+    let member = if parsed.has("-r -R --recurse-paths") { member.recursive(selection) } else { member };
     let mut effects = parsed.option_paths();
     if parsed.has("-@") {
         effects.push(Effect::OpensUnknown(Access::read()));

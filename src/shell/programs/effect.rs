@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::shell::access::{Access, Doubt};
+use crate::shell::access::{Access, Uncertainty};
 use crate::shell::selection::Selection;
 use crate::shell::tree::word::Word;
 
@@ -11,6 +11,7 @@ pub enum Effect {
     Wraps(Vec<Word>),
     /// A separate command, as in `find -exec`. It must pass the rules by itself.
     Runs(Vec<Word>),
+    /// The word is run as shell code, as by `eval` or `sh -c`.
     Evaluates(Word, Shell),
     /// Takes commands from its standard input.
     ReadsInput(Shell),
@@ -19,7 +20,7 @@ pub enum Effect {
     /// The program opens files that its arguments do not name, as `tar -x` does.
     OpensUnknown(Access),
     /// The program may write files, for this reason.
-    MayWrite(Doubt),
+    MayWrite(Uncertainty),
     CopiesTo {
         destination: Word,
         sources: Vec<Word>,
@@ -27,9 +28,9 @@ pub enum Effect {
     },
     /// The inner effect happens only if nothing is piped or redirected into the program.
     WithoutInput(Box<Effect>),
-    /// In what follows, `{}` stands for one of these files.
+    /// In the later effects, `{}` stands for one of these files.
     Finds(Listing),
-    /// What follows happens in this folder.
+    /// The later effects happen in this folder.
     Enters(Word),
     /// The program may run something that cannot be told from the text.
     Unreadable,
@@ -46,7 +47,7 @@ pub enum Shell {
     Other,
 }
 
-/// The files that `find`, `git ls-files` or their like may name.
+/// The files that a command such as `find` or `git ls-files` may print.
 #[derive(Clone)]
 pub struct Listing {
     pub roots: Vec<Word>,

@@ -18,15 +18,15 @@ enum Operands {
     /// The first operand is read, and the second is written.
     ReadThenWritten,
     /// The operands are compressed or expanded in place, unless the result goes to standard output.
-    Replaced,
+    Compressed,
     /// The first operand is a mode or an owner, and the rest are changed.
-    Changed,
+    ModeThenFiles,
     /// The first operand is a script, unless an option gives that, and the rest are read.
-    Scripted,
+    ScriptThenFiles,
     /// No operand is a path.
-    Text,
+    NotPaths,
 }
-use Operands::{Changed, LookedUp, Read, ReadThenWritten, Replaced, Scripted, Text, Written};
+use Operands::{Compressed, LookedUp, ModeThenFiles, NotPaths, Read, ReadThenWritten, ScriptThenFiles, Written};
 
 /// Each row is `(programs, (what they do with their operands, option table))`.
 const PROGRAMS: &[(&str, (Operands, &str))] = &[
@@ -59,24 +59,27 @@ const PROGRAMS: &[(&str, (Operands, &str))] = &[
     ("truncate", (Written, "-r/ --reference/ -s= --size=")),
     ("shred", (Written, "-n= -s= --random-source<")),
     ("patch", (Written, "-i< --input< -o> --output> -d/ --directory/ -p= --dry-run")),
-    ("chmod chown chgrp", (Changed, "--reference/ --recursive")),
-    ("gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd", (Replaced, "-o> -S= --stdout --recursive")),
-    ("sed", (Scripted, "-e= --expression= -f< --file< -i? -I? --in-place? -l=")),
-    ("awk gawk mawk", (Scripted, "-e= --source= -f< --file< -F= --field-separator= -v= --assign= -i= --include=")),
-    ("jq", (Scripted, "-f< --from-file< --arg= --argjson= --slurp --slurpfile= --rawfile= --indent= --args")),
+    ("chmod chown chgrp", (ModeThenFiles, "--reference/ --recursive")),
+    ("gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd", (Compressed, "-o> -S= --stdout --recursive")),
+    ("sed", (ScriptThenFiles, "-e= --expression= -f< --file< -i? -I? --in-place? -l=")),
+    (
+        "awk gawk mawk",
+        (ScriptThenFiles, "-e= --source= -f< --file< -F= --field-separator= -v= --assign= -i= --include="),
+    ),
+    ("jq", (ScriptThenFiles, "-f< --from-file< --arg= --argjson= --slurp --slurpfile= --rawfile= --indent= --args")),
     (
         "curl",
         (
-            Text,
+            NotPaths,
             "-o> --output> --output-dir/ -T< --upload-file< -D> --dump-header> -K< --config< -X= -H= -u= -A= -w= -d= \
              --data= --data-binary= --data-urlencode= --json= -F= --form=",
         ),
     ),
     (
         "wget",
-        (Text, "-O> --output-document> -o> --output-file> -P/ --directory-prefix/ -i< --input-file< --post-file<"),
+        (NotPaths, "-O> --output-document> -o> --output-file> -P/ --directory-prefix/ -i< --input-file< --post-file<"),
     ),
-    ("make", (Text, "-C/ --directory/ -f/ --file/")),
+    ("make", (NotPaths, "-C/ --directory/ -f/ --file/")),
 ];
 const SCRIPT_OPTIONS: &str = "-e= --expression= --source= -f< --file< --from-file<";
 const DEVICES: &str = "null zero full random urandom stdin stdout stderr tty";
@@ -96,19 +99,21 @@ pub fn effects(program: &str, arguments: &[Word]) -> Vec<Effect> {
     let mut parsed = Parsed::new(syntax, arguments);
     let mut effects = parsed.option_paths();
     let mut access = match role {
-        LookedUp | Text => Access::default(),
+        LookedUp | NotPaths => Access::default(),
         Read | ReadThenWritten => Access::read(),
-        Written | Changed => Access::write(),
-        Replaced if parsed.has("-c --stdout -t -l") => Access::read(),
-        Replaced => Access::read_write(),
-        Scripted if edits_in_place(program, &parsed) => Access::read_write(),
-        Scripted => Access::read(),
+        Written | ModeThenFiles => Access::write(),
+        Compressed if parsed.has("-c --stdout -t -l") => Access::read(),
+        Compressed => Access::read_write(),
+        ScriptThenFiles if edits_in_place(program, &parsed) => Access::read_write(),
+        ScriptThenFiles => Access::read(),
     };
     match role {
-        Text => parsed.operands.clear(),
-        Scripted => effects.extend(drop_script(program, &mut parsed)),
+        NotPaths => parsed.operands.clear(),
+        ScriptThenFiles => effects.extend(drop_script(program, &mut parsed)),
         // A mode such as `-w` looks like an option, so a lone operand is a file.
-        Changed if parsed.operands.len() > 1 && !parsed.has("--reference/ -w -x -r") => _ = parsed.operands.remove(0),
+        ModeThenFiles if parsed.operands.len() > 1 && !parsed.has("--reference/ -w -x -r") => {
+            _ = parsed.operands.remove(0)
+        }
         ReadThenWritten if parsed.operands.len() > 1 => {
             effects.extend(parsed.operands.pop().map(|output| Effect::Opens(output, Access::write())));
         }
@@ -122,10 +127,10 @@ pub fn effects(program: &str, arguments: &[Word]) -> Vec<Effect> {
             let exclusions = parsed.values("-x= --exclude=").map(Test::name).collect();
             let max_depth = if parsed.has("-r --recursive") { None } else { Some(1) };
             let selection = Selection::excluding(exclusions, "--exclude=NAME");
-            access = access.within(Selection { max_depth, follows_links: true, ..selection });
+            access = access.recursive(Selection { max_depth, follows_links: true, ..selection });
         }
         _ if syntax.contains("--recursive") && parsed.has("-r -R --recursive") => {
-            access = access.within(Selection::default());
+            access = access.recursive(Selection::default());
         }
         _ => {}
     }
@@ -144,7 +149,7 @@ fn edits_in_place(program: &str, parsed: &Parsed) -> bool {
     }
 }
 
-/// Leaves only files among the operands, and gives the files that `jq` binds to variables.
+/// Removes the script from the operands, and returns reads of the files that `jq` binds to variables.
 fn drop_script(program: &str, parsed: &mut Parsed) -> Vec<Effect> {
     // BSD's sed takes an empty suffix as a word of its own.
     if program == "sed" && parsed.operands.len() > 1 && parsed.operands[0].text().is_empty() && parsed.has("-i?") {
@@ -171,20 +176,20 @@ fn dd_operand(word: &Word) -> Option<Effect> {
 
 /// `curl` sends the file that follows an `@`, as in `-d @body.json` and `-F file=@a.png`.
 fn uploaded_file(value: &Word) -> Option<Effect> {
-    let start = value.start();
+    let start = value.literal_prefix();
     let (name, _) = start.split_once('@').filter(|(name, _)| name.is_empty() || name.ends_with('='))?;
     let path = value.after(name.chars().count() + 1);
     let path = path.0.split(|atom| atom.char() == Some(';')).next()?;
-    Some(Effect::Opens(Word(path.into()), Access::read().anywhere()))
+    Some(Effect::Opens(Word(path.into()), Access::read().allowing_external()))
 }
 
 /// The expression of `yq` is optional, so any operand may be a file.
 fn yq(arguments: &[Word]) -> Vec<Effect> {
     let parsed = Parsed::new("-o= -p= -I=", arguments);
     let edited_file = parsed.operands.last().filter(|_| parsed.has("-i --inplace --in-place"));
-    let edits_file = edited_file.map(|path| Effect::Opens(path.clone(), Access::write().anywhere()));
+    let edits_file = edited_file.map(|path| Effect::Opens(path.clone(), Access::write().allowing_external()));
     let operands = parsed.operands.iter().filter(|word| word.expansions().next().is_none());
-    operands.map(|path| Effect::Opens(path.clone(), Access::read().anywhere())).chain(edits_file).collect()
+    operands.map(|path| Effect::Opens(path.clone(), Access::read().allowing_external())).chain(edits_file).collect()
 }
 
 /// With `-n` or `-p`, Perl goes through its files as `sed` does.
@@ -197,7 +202,7 @@ fn perl(arguments: &[Word]) -> Vec<Effect> {
     // The first operand is the script, unless an option gives the script.
     let first_file = if parsed.has("-e= -E=") { 0 } else { 1 };
     let files = parsed.operands.iter().skip(first_file);
-    files.map(|path| Effect::Opens(path.clone(), access.clone().anywhere())).collect()
+    files.map(|path| Effect::Opens(path.clone(), access.clone().allowing_external())).collect()
 }
 
 /// Whether a path is a stream of the process, or a device that holds nothing.

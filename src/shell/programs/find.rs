@@ -35,7 +35,7 @@ pub fn effects(words: &[Word]) -> Vec<Effect> {
             effects.push(Effect::Runs(command.iter().map(|word| word.replacing("{}", &found_file)).collect()));
             rest = after.get(1..).unwrap_or_default();
         } else {
-            // The end of an action whose start was not seen.
+            // A stray `;` or `{}` suggests an action that an expansion has hidden.
             is_ambiguous |= list_contains("; {}", &word);
         }
     }
@@ -91,10 +91,11 @@ pub fn fd_effects(words: &[Word]) -> Vec<Effect> {
     search_effects(searches::fd_listing(&search_arguments)).into_iter().chain(commands).collect()
 }
 
-/// An action needs a start, a program and an end: one expansion that splits, or two that do not, can hold those.
+/// Whether expansions could hide an action such as `-exec rm {} ;`. That takes one expansion that splits into words, or
+/// two that do not: one for `-exec` and one for the `;`.
 fn may_hide_action(words: &[Word]) -> bool {
-    let is_opaque = |word: &Word| word.expansions().next().is_some() && "-execdir".starts_with(&word.start());
-    let may_start = |pair: &[Word]| is_opaque(&pair[0]) && !pair[1].start().starts_with(['-', '(', ')', '!']);
+    let is_opaque = |word: &Word| word.expansions().next().is_some() && "-execdir".starts_with(&word.literal_prefix());
+    let may_start = |pair: &[Word]| is_opaque(&pair[0]) && !pair[1].literal_prefix().starts_with(['-', '(', ')', '!']);
     words.iter().any(Word::splits)
         || words.windows(2).position(may_start).is_some_and(|at| words[at + 2..].iter().any(is_opaque))
 }

@@ -5,7 +5,7 @@
 use super::effect::Effect;
 use super::list_contains;
 use super::options::{Argument, Arguments, Parsed};
-use crate::shell::access::{Access, Doubt};
+use crate::shell::access::{Access, Uncertainty};
 use crate::shell::pathspecs::{Pathspecs, is_exclusion};
 use crate::shell::selection::{Filter, Ripgrep, Selection, Test};
 use crate::shell::tree::word::{Atom, Word};
@@ -43,19 +43,19 @@ pub fn effects(arguments: &[Word]) -> Vec<Effect> {
 }
 
 /// Returns the reason why a subcommand may change files that its arguments do not name, if there is one.
-fn unnamed_changes(subcommand: &str, arguments: &[Word]) -> Option<Doubt> {
+fn unnamed_changes(subcommand: &str, arguments: &[Word]) -> Option<Uncertainty> {
     let parsed = Parsed::new("-m= --message= -e= --exclude= --hard --force --dry-run", arguments);
     let action = parsed.operands.first().map(Word::text).unwrap_or_default();
     match subcommand {
         _ if parsed.has("--help -h --dry-run") => None,
         "clean" if parsed.has("-n") => None,
         "stash" if list_contains("list show", &action) => None,
-        "reset" if parsed.has("--hard") => Some(Doubt::GitDiscard),
-        "checkout" | "switch" if parsed.has("-f --force --discard-changes") => Some(Doubt::GitDiscard),
-        "clean" | "stash" => Some(Doubt::GitDiscard),
-        "branch" if parsed.has("-d -D --delete -M -f --force") => Some(Doubt::GitChange),
+        "reset" if parsed.has("--hard") => Some(Uncertainty::GitDiscard),
+        "checkout" | "switch" if parsed.has("-f --force --discard-changes") => Some(Uncertainty::GitDiscard),
+        "clean" | "stash" => Some(Uncertainty::GitDiscard),
+        "branch" if parsed.has("-d -D --delete -M -f --force") => Some(Uncertainty::GitChange),
         "checkout" | "switch" | "reset" | "commit" | "merge" | "rebase" | "pull" | "cherry-pick" | "revert" | "am" => {
-            Some(Doubt::GitChange)
+            Some(Uncertainty::GitChange)
         }
         _ => None,
     }
@@ -66,7 +66,7 @@ fn printed_changes(subcommand: &str, arguments: &[Word]) -> Vec<Effect> {
     const PRINT_BY_DEFAULT: &str = "diff show";
     const PRINT_ON_REQUEST: &str = "log whatchanged reflog diff-tree diff-index diff-files";
     const PRINT_WITH_PATCH_OPTION: &str = "add checkout restore reset commit stash";
-    let read = |path, selection| Effect::Opens(path, Access::read().within(selection).anywhere());
+    let read = |path, selection| Effect::Opens(path, Access::read().recursive(selection).allowing_external());
     let parsed = Parsed::new(if subcommand == "commit" { "-m= -F= -C= -c=" } else { DIFF_OPTIONS }, arguments);
     let prints_patch = match subcommand {
         _ if parsed.has("--help -h") => false,
@@ -119,12 +119,12 @@ fn path_in_revision(operand: &Word) -> Option<Word> {
 }
 
 fn is_pathspec(operand: &Word) -> bool {
-    [":/", ":!", ":^", ":("].iter().any(|magic| operand.start().starts_with(magic))
+    [":/", ":!", ":^", ":("].iter().any(|magic| operand.literal_prefix().starts_with(magic))
 }
 
 /// A pathspec whose text is not known may name any file.
 fn pathspec_text(word: &Word) -> String {
-    if word.expansions().next().is_some() || word.start().starts_with('~') { ":/".into() } else { word.text() }
+    if word.expansions().next().is_some() || word.literal_prefix().starts_with('~') { ":/".into() } else { word.text() }
 }
 
 fn after_dashes(arguments: &[Word]) -> &[Word] {
@@ -139,7 +139,7 @@ fn added_files(arguments: &[Word]) -> Vec<Effect> {
     }
     let options = Ripgrep { shows_hidden: true, shows_ignored: parsed.has("-f --force"), ..Ripgrep::default() };
     let selection = Selection { filter: Filter::Ripgrep(options), ..Selection::default() };
-    let access = Access { starts_tracking: true, ..Access::default() }.within(selection).anywhere();
+    let access = Access { starts_tracking: true, ..Access::default() }.recursive(selection).allowing_external();
     let paths = if parsed.operands.is_empty() { vec![Word::literal(".")] } else { parsed.operands };
     let known_paths = paths.into_iter().filter(|path| path.expansions().next().is_none());
     known_paths.map(|path| Effect::Opens(path, access.clone())).collect()
@@ -154,28 +154,30 @@ fn subcommand_effects(subcommand: &str, arguments: &[Word]) -> Vec<Effect> {
         | "apply" => Parsed::new(SUBCOMMAND_OPTIONS, arguments),
         _ => return Vec::new(),
     };
-    let mut effects: Vec<_> =
-        parsed.values("--output> -o>").map(|path| Effect::Opens(path.clone(), Access::write().anywhere())).collect();
+    let mut effects: Vec<_> = parsed
+        .values("--output> -o>")
+        .map(|path| Effect::Opens(path.clone(), Access::write().allowing_external()))
+        .collect();
     let after_dashes = after_dashes(arguments);
     // Each arm gives the paths that the subcommand opens, and what it does with them.
     let (paths, access) = match subcommand {
-        "grep" => (vec![Word::literal(".")], Access::read().within(grep_selection(&parsed))),
+        "grep" => (vec![Word::literal(".")], Access::read().recursive(grep_selection(&parsed))),
         "apply" if parsed.has("--check --stat --cached") => return effects,
         "apply" => return vec![Effect::OpensUnknown(Access::write())],
         "rm" if parsed.has("--cached") => return effects,
         "restore" if parsed.has("--staged") && !parsed.has("--worktree -W") => return effects,
-        "rm" | "restore" => (parsed.operands, Access::write().within(all_tracked_files())),
+        "rm" | "restore" => (parsed.operands, Access::write().recursive(all_tracked_files())),
         "archive" => {
             // The first operand is the revision to archive.
             let pathspecs = parsed.operands.get(1..).unwrap_or_default();
-            (vec![Word::literal(".")], Access::read().within(selection(pathspecs)))
+            (vec![Word::literal(".")], Access::read().recursive(selection(pathspecs)))
         }
         "checkout" if parsed.has("-b -B --orphan") => return effects,
         "checkout" if after_dashes.is_empty() => {
             let paths = parsed.operands.into_iter().filter(|word| word.expansions().next().is_none()).collect();
-            (paths, Access { may_be_revision: true, ..Access::write().within(all_tracked_files()) })
+            (paths, Access { may_be_revision: true, ..Access::write().recursive(all_tracked_files()) })
         }
-        "checkout" => (after_dashes.into(), Access::write().within(all_tracked_files())),
+        "checkout" => (after_dashes.into(), Access::write().recursive(all_tracked_files())),
         "mv" => (parsed.operands, Access::read_write()),
         "log" if parsed.has("-L=") => (parsed.values("-L=").filter_map(shown_file).collect(), Access::read()),
         "log" if !parsed.has("-p -u --patch") => return effects,
@@ -183,7 +185,7 @@ fn subcommand_effects(subcommand: &str, arguments: &[Word]) -> Vec<Effect> {
         // `show`, `diff`, `log -p`, `blame`, `annotate` and `cat-file` print the contents of files.
         _ => (parsed.operands.iter().filter_map(shown_file).collect(), Access::read()),
     };
-    effects.extend(paths.into_iter().map(|path| Effect::Opens(path, access.clone().anywhere())));
+    effects.extend(paths.into_iter().map(|path| Effect::Opens(path, access.clone().allowing_external())));
     effects
 }
 
@@ -191,14 +193,14 @@ fn subcommand_effects(subcommand: &str, arguments: &[Word]) -> Vec<Effect> {
 fn shown_file(operand: &Word) -> Option<Word> {
     let colon = operand.0.iter().rposition(|atom| atom.char() == Some(':'));
     let path = Word(operand.0[colon.map_or(0, |at| at + 1)..].into());
-    if is_exclusion(&operand.start()) || path.expansions().next().is_some() {
+    if is_exclusion(&operand.literal_prefix()) || path.expansions().next().is_some() {
         return None;
     }
     Some(path)
 }
 
 fn excluded_path(pathspec: &Word) -> Option<Word> {
-    let start = pathspec.start();
+    let start = pathspec.literal_prefix();
     [":!", ":^", ":(exclude)"].iter().find(|mark| start.starts_with(**mark)).map(|mark| pathspec.after(mark.len()))
 }
 

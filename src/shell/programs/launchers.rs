@@ -8,31 +8,31 @@ use crate::shell::tree::word::{Value, Word};
 
 const BOURNE_SHELLS: &str = "sh dash ash zsh ksh mksh hush";
 
-/// Whether what a program runs can move the shell that it was started from.
+/// Whether a program runs its command in the current shell, where the command can change the working directory.
 pub fn stays_in_shell(program: &str) -> bool {
     list_contains("builtin command eval source . noglob nocorrect", program)
 }
 
-/// `input` is what each line of the program's standard input is.
+/// `input` says what the lines of the program's standard input hold, such as the names of found files.
 pub fn effects(program: &str, arguments: &[Word], input: Value) -> Vec<Effect> {
     let operands =
         arguments.split_first().filter(|(first, _)| first.text() == "--").map_or(arguments, |(_, rest)| rest);
     let has_flag = |flag| Arguments::new("", arguments).any(|it| matches!(it, Argument::Flag(name) if name == flag));
     match program {
-        "bash" | "rbash" => shells::bourne(arguments, Shell::Bash),
-        _ if list_contains(BOURNE_SHELLS, program) => shells::bourne(arguments, Shell::Other),
+        "bash" | "rbash" => shells::bourne_effects(arguments, Shell::Bash),
+        _ if list_contains(BOURNE_SHELLS, program) => shells::bourne_effects(arguments, Shell::Other),
         "fish" | "csh" | "tcsh" => {
-            shells::bourne(arguments, Shell::Other).into_iter().chain([Effect::Unreadable]).collect()
+            shells::bourne_effects(arguments, Shell::Other).into_iter().chain([Effect::Unreadable]).collect()
         }
         "su" | "runuser" | "script" | "sg" => shells::with_command_option(arguments),
         "pwsh" | "powershell" | "cmd" => shells::windows_shell_effects(arguments),
-        "parallel" | "invoke-expression" => shells::foreign(arguments),
+        "parallel" | "invoke-expression" => shells::foreign_command(arguments),
         "find" => find::effects(arguments),
         "fd" | "fdfind" => find::fd_effects(arguments),
         "eval" => vec![Effect::Evaluates(Word::joined(operands), Shell::This)],
         "source" | "." => {
             let Some(file) = operands.first() else { return Vec::new() };
-            let reads_script = Effect::Opens(file.clone(), Access::read().anywhere());
+            let reads_script = Effect::Opens(file.clone(), Access::read().allowing_external());
             shells::script_file(file, Shell::This).into_iter().chain([reads_script]).collect()
         }
         "trap" if operands.len() > 1 || operands.iter().any(Word::splits) => {

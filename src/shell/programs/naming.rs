@@ -31,14 +31,14 @@ const WITH_TWO_SUBCOMMANDS: &[(&str, &str)] = &[
 const GNU_PROGRAMS: &str = "env nice nohup stdbuf timeout time xargs find sed tar grep cat cp mv rm ln ls head tail";
 
 /// Normalizes a program's name for lookup: lower case, and without an extension such as `.exe`.
-pub fn plain(file_name: &str) -> String {
+pub fn normalize_program(file_name: &str) -> String {
     let name = file_name.to_ascii_lowercase();
     let name = [".exe", ".cmd", ".bat", ".com"].iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(&name);
     name.strip_prefix('g').filter(|rest| list_contains(GNU_PROGRAMS, rest)).unwrap_or(name).into()
 }
 
 /// How many leading words name the command.
-pub fn naming_words(words: &[Word]) -> usize {
+pub fn command_name_length(words: &[Word]) -> usize {
     let [program, subcommand, ..] = words else { return 1 };
     let program = program.text();
     let subcommand = subcommand.text();

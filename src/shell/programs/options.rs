@@ -31,7 +31,7 @@ pub struct Arguments<'a> {
     syntax: &'static str,
     /// The words that have not been looked at.
     pub rest: &'a [Word],
-    /// What is left of the current word, last first.
+    /// The remaining options of a cluster such as `-abc`, in reverse order.
     cluster: Vec<Argument>,
     are_operands: bool,
 }
@@ -87,7 +87,7 @@ impl Iterator for Arguments<'_> {
     fn next(&mut self) -> Option<Argument> {
         while self.cluster.is_empty() {
             let word = self.rest.split_off_first()?;
-            match word.start().strip_prefix('-').filter(|letters| !letters.is_empty() && !self.are_operands) {
+            match word.literal_prefix().strip_prefix('-').filter(|letters| !letters.is_empty() && !self.are_operands) {
                 None => return Some(Argument::Operand(word.clone())),
                 Some("-") if word.is_literal() => self.are_operands = true,
                 Some(letters) if letters.starts_with('-') => return Some(self.long(word)),

@@ -24,19 +24,19 @@ pub fn listing(node: &Node) -> Option<Listing> {
     let output = match node {
         Node::Sequence(nodes) if nodes.len() == 1 => return listing(&nodes[0]),
         Node::Chain(first, rest) if rest.is_empty() => return listing(first),
-        Node::Pipeline(stages) => stages.iter().fold(None, |input, stage| of(stage, input.as_ref())),
-        _ => of(node, None),
+        Node::Pipeline(stages) => stages.iter().fold(None, |input, stage| predict(stage, input.as_ref())),
+        _ => predict(node, None),
     };
     if let Output::Names(listing) = output? { Some(listing) } else { None }
 }
 
-pub fn of(stage: &Node, input: Option<&Output>) -> Option<Output> {
+pub fn predict(stage: &Node, input: Option<&Output>) -> Option<Output> {
     let Node::Simple(Simple { words, redirects, .. }) = stage else { return None };
     let (program, arguments) = words.split_first()?;
     let stdin = redirects.iter().rfind(|redirect| redirect.is_stdin);
     match &*program.text() {
         "echo" | "printf" => {
-            let options = arguments.iter().take_while(|word| word.start().starts_with(['-', '%'])).count();
+            let options = arguments.iter().take_while(|word| word.literal_prefix().starts_with(['-', '%'])).count();
             Some(Output::Text(Word::literal(&Word::joined(&arguments[options..]).text().replace("\\n", "\n"))))
         }
         "cat" => stdin.filter(|it| !matches!(it.target, Target::File(_)))?.word().cloned().map(Output::Text),
@@ -87,8 +87,8 @@ fn grep_test(arguments: &[String]) -> Option<Test> {
 
 fn with_test(listing: &Listing, test: Test) -> Listing {
     let mut selection = (*listing.selection).clone();
-    if selection.later_tests.len() < MAX_FILTERS {
-        selection.later_tests.push(test);
+    if selection.pipeline_tests.len() < MAX_FILTERS {
+        selection.pipeline_tests.push(test);
     }
     Listing { selection: selection.into(), ..listing.clone() }
 }

@@ -28,7 +28,7 @@ pub fn effects(program: &str, arguments: &[Word]) -> Option<Vec<Effect>> {
         effects.extend(parsed.operands.into_iter().map(|path| Effect::Opens(path, access.clone())));
         return Some(effects);
     };
-    let access = access.within(selection);
+    let access = access.recursive(selection);
     if parsed.operands.is_empty() {
         let opens_current_folder = Effect::Opens(Word::literal("."), access.clone());
         effects.push(if matches!(program, "rg" | "ack" | "ag") {

@@ -5,8 +5,9 @@ use super::list_contains;
 use super::options::{Argument, Arguments};
 use crate::shell::tree::word::{Value, Word};
 
-/// Shells have options of their own kind: `-c` is a flag, and `-o` takes the next word wherever it stands.
-pub fn bourne(words: &[Word], shell: Shell) -> Vec<Effect> {
+/// Handles `sh` and its relatives, which do not follow `getopt`: `-c` is a flag, and `-o` takes the next word even from
+/// inside a cluster.
+pub fn bourne_effects(words: &[Word], shell: Shell) -> Vec<Effect> {
     let mut rest = words;
     let mut flags = String::new();
     while let Some(option) = rest.first().map(Word::text).filter(|text| text.starts_with(['-', '+'])) {
@@ -28,7 +29,9 @@ pub fn bourne(words: &[Word], shell: Shell) -> Vec<Effect> {
     let effect = match rest {
         [text, ..] if flags.contains('c') => Some(Effect::Evaluates(text.clone(), shell)),
         // A word that starts with an expansion might be `-c`.
-        [file, more @ ..] if file.start().is_empty() && (file.splits() || !more.is_empty()) => Some(Effect::Unreadable),
+        [file, more @ ..] if file.literal_prefix().is_empty() && (file.splits() || !more.is_empty()) => {
+            Some(Effect::Unreadable)
+        }
         [file, ..] if !flags.contains('s') => script_file(file, shell),
         _ => Some(Effect::ReadsInput(shell)),
     };
@@ -59,17 +62,18 @@ pub fn with_command_option(words: &[Word]) -> Vec<Effect> {
     if effects.is_empty() { vec![Effect::Unreadable] } else { effects }
 }
 
-/// PowerShell or `cmd`. Their syntax is near enough to bash's for a `deny` to match, and not for more.
+/// Handles PowerShell and `cmd`. Parsing their code as bash is good enough to match a `deny`, but not to trust an
+/// `allow`.
 pub fn windows_shell_effects(words: &[Word]) -> Vec<Effect> {
     let options: Vec<_> = words.iter().map(|word| word.text().to_ascii_lowercase()).collect();
     match options.iter().position(|option| list_contains("-c -command /c //c /k -f -file", option)) {
         Some(at) if options[at].starts_with("-f") => Vec::new(),
-        Some(at) => foreign(&words[at + 1..]),
-        None => foreign(words),
+        Some(at) => foreign_command(&words[at + 1..]),
+        None => foreign_command(words),
     }
 }
 
-/// Words that are joined into a command for something that reads it otherwise than bash.
-pub fn foreign(words: &[Word]) -> Vec<Effect> {
+/// Handles words that another interpreter joins and runs. They are parsed as bash, and marked as unreadable.
+pub fn foreign_command(words: &[Word]) -> Vec<Effect> {
     vec![Effect::Evaluates(Word::joined(words), Shell::Other), Effect::Unreadable]
 }

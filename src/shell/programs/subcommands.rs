@@ -30,36 +30,36 @@ const ALSO_WITH_SUBCOMMAND: &str = "apk apt apt-get bundle conda dnf docker-comp
 const WITH_OPTIONS_AS_COMMANDS: &str = "mongosh mysql psql python python3";
 /// The first operand of these programs is often a file or a target, so an expansion there is not a hidden subcommand.
 const WITH_FREE_OPERAND: &str = "bun deno make rake";
-const MAX_READINGS: usize = 32;
+const MAX_INTERPRETATIONS: usize = 32;
 
 #[derive(Default)]
-pub struct Readings {
-    /// The arguments, from a word that may be the subcommand on.
+pub struct Interpretations {
+    /// For each word that may be the subcommand, the arguments that start at that word.
     pub arguments: Vec<Vec<Word>>,
-    /// The subcommand has an expansion or a glob, or there are too many readings.
+    /// The subcommand has an expansion or a glob, or there are too many interpretations.
     pub is_unknown: bool,
 }
 
-pub fn readings(program: &str, arguments: &[Word]) -> Readings {
-    let mut readings = Readings::default();
+pub fn interpretations(program: &str, arguments: &[Word]) -> Interpretations {
+    let mut interpretations = Interpretations::default();
     let is_listed = list_contains(ALSO_WITH_SUBCOMMAND, program);
     if !(is_listed || has_subcommand(program)) || list_contains(WITH_OPTIONS_AS_COMMANDS, program) {
-        return readings;
+        return interpretations;
     }
     let options = lookup(LEADING_OPTIONS, program).unwrap_or_default();
     // Each entry holds the subcommands that have been read, and the words after them.
     let mut pending = vec![(Vec::<Word>::new(), arguments)];
     while let Some((subcommands, rest)) = pending.pop() {
         for (at, may_be_value) in operand_positions(options, rest) {
-            if readings.arguments.len() >= MAX_READINGS {
-                readings.is_unknown = true;
-                return readings;
+            if interpretations.arguments.len() >= MAX_INTERPRETATIONS {
+                interpretations.is_unknown = true;
+                return interpretations;
             }
             let is_first =
                 subcommands.is_empty() && !may_be_value && !is_listed && !list_contains(WITH_FREE_OPERAND, program);
-            readings.is_unknown |= is_first && !rest[at].is_literal();
+            interpretations.is_unknown |= is_first && !rest[at].is_literal();
             if at > 0 {
-                readings.arguments.push([&subcommands, &rest[at..]].concat());
+                interpretations.arguments.push([&subcommands, &rest[at..]].concat());
             }
             let subcommands = [&subcommands, &rest[at..=at]].concat();
             let has_more = match &*subcommands {
@@ -72,7 +72,7 @@ pub fn readings(program: &str, arguments: &[Word]) -> Readings {
             }
         }
     }
-    readings
+    interpretations
 }
 
 /// Where the first operand may be, and whether the word there may be the value of an unknown option instead.
@@ -80,7 +80,7 @@ fn operand_positions(options: &str, words: &[Word]) -> Vec<(usize, bool)> {
     let mut positions = Vec::new();
     let mut at = 0;
     let mut may_be_value = false;
-    while let Some(text) = words.get(at).map(Word::start) {
+    while let Some(text) = words.get(at).map(Word::literal_prefix) {
         if text.starts_with(['-', '+']) {
             let takes_value = list_contains(options, &format!("{text}=")) && words[at].is_literal();
             let is_whole = text.contains('=') || text.starts_with('+') || text == "--" || list_contains(options, &text);

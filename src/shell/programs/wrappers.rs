@@ -73,7 +73,7 @@ const FLAGS: &[(&str, &str)] = &[
     ("watch", "-b -c -e -g -t -x --exec"),
     ("xargs", "-0 -r -t -p -x -o --null --no-run-if-empty --verbose"),
 ];
-/// Each unknown option multiplies the readings of a command.
+/// Each unknown option multiplies the possible interpretations of a command.
 const MAX_UNKNOWN_OPTIONS: usize = 3;
 
 pub fn is_wrapper(program: &str) -> bool {
@@ -118,7 +118,7 @@ pub fn effects(program: &str, words: &[Word], mut input: Value) -> Vec<Effect> {
                     effects.push(Effect::Unreadable);
                 }
                 effects.push(Effect::Wraps([&[Word::literal("env")], &*split, arguments.rest].concat()));
-                effects.extend(other_readings(program, words, &unknown_options));
+                effects.extend(other_interpretations(program, words, &unknown_options));
                 start -= arguments.rest.len();
                 if words[..start].iter().any(Word::splits) {
                     effects.push(Effect::Unreadable);
@@ -148,7 +148,7 @@ pub fn effects(program: &str, words: &[Word], mut input: Value) -> Vec<Effect> {
             effects.push(Effect::Opens(operand.clone(), Access::default()));
         }
         // An operand that starts with an expansion might be an option.
-        if operand.start().is_empty() && program != "flock" {
+        if operand.literal_prefix().is_empty() && program != "flock" {
             effects.push(Effect::Unreadable);
         }
         start += 1;
@@ -170,12 +170,12 @@ pub fn effects(program: &str, words: &[Word], mut input: Value) -> Vec<Effect> {
         _ if program == "xargs" => Some(Effect::Runs(with_input(command, placeholder, input))),
         _ => Some(Effect::Wraps(command.into())),
     });
-    effects.extend(other_readings(program, words, &unknown_options));
+    effects.extend(other_interpretations(program, words, &unknown_options));
     effects
 }
 
-/// The command as it is if an unknown option takes a value: the next word, or the rest of its own.
-fn other_readings(program: &str, words: &[Word], unknown_options: &[usize]) -> Vec<Effect> {
+/// Returns the commands that would run if an unknown option took a value, either attached or as the next word.
+fn other_interpretations(program: &str, words: &[Word], unknown_options: &[usize]) -> Vec<Effect> {
     if unknown_options.len() > MAX_UNKNOWN_OPTIONS {
         let last = &unknown_options[unknown_options.len() - 1..];
         let rest = words.get(last[0] + 2..).unwrap_or_default();
@@ -196,7 +196,7 @@ fn other_readings(program: &str, words: &[Word], unknown_options: &[usize]) -> V
     effects
 }
 
-/// What `xargs` makes of its command.
+/// Builds the command that `xargs` runs, with its input substituted or appended.
 fn with_input(command: &[Word], placeholder: Option<String>, input: Value) -> Vec<Word> {
     match placeholder {
         Some(text) => {
@@ -211,7 +211,7 @@ fn may_be_several_words(word: &Word) -> bool {
     word.splits() || word.is_glob()
 }
 
-/// The words of `env -S`.
+/// Splits the value of `env -S` into words.
 fn split_string(text: &Word) -> Vec<Word> {
     let mut words = vec![Word::default()];
     let mut quote = None;

@@ -80,7 +80,7 @@ impl Word {
     }
 
     /// The text before the first expansion.
-    pub fn start(&self) -> String {
+    pub fn literal_prefix(&self) -> String {
         self.0.iter().take_while(|atom| !matches!(atom, Atom::Expansion(_))).filter_map(Atom::char).collect()
     }
 
@@ -92,7 +92,7 @@ impl Word {
 
     /// The name and the value in `name=value`.
     pub fn assignment(&self) -> Option<(String, Self)> {
-        let name = self.start().split_once('=')?.0.to_owned();
+        let name = self.literal_prefix().split_once('=')?.0.to_owned();
         let value = self.after(name.chars().count() + 1);
         Some((name, value))
     }
@@ -147,7 +147,7 @@ impl Word {
     }
 
     /// Whether, evaluated as arithmetic, the word could set `PATH` and so change which programs later commands run.
-    pub fn may_set_path(&self) -> bool {
+    pub fn may_set_path_variable(&self) -> bool {
         let text: String = self.0.iter().filter_map(Atom::char).collect();
         text.split(|c| !is_name_char(c)).any(|name| name == "PATH")
     }
@@ -162,7 +162,7 @@ impl Word {
     }
 
     /// Whether quoted text from the first `marker` on would run a command if it were expanded again.
-    pub fn quotes_code(&self, marker: &str) -> bool {
+    pub fn has_quoted_code(&self, marker: &str) -> bool {
         let text: String = self.0.iter().filter_map(Atom::char).collect();
         text.split_once(marker).is_some_and(|(_, rest)| rest.contains("$(") || rest.contains('`'))
     }

@@ -3,7 +3,7 @@
 use super::Walker;
 use super::builtins::{Certainty, names_dotglob};
 use super::part::simple_to_part;
-use crate::shell::access::{Access, Doubt};
+use crate::shell::access::{Access, Uncertainty};
 use crate::shell::folders::Folders;
 use crate::shell::programs::effect::{Effect, Shell};
 use crate::shell::programs::output::Output;
@@ -29,7 +29,7 @@ struct Call<'a> {
 impl Walker<'_> {
     pub(super) fn simple(&mut self, simple: &Simple) -> Folders {
         let piped = self.piped.take();
-        let words = self.braces(&simple.words);
+        let words = self.expand_braces(&simple.words);
         let loop_input = self.loop_input.take();
         let has_pipe = std::mem::take(&mut self.has_pipe);
         let mut opens_a_file = false;
@@ -38,24 +38,26 @@ impl Walker<'_> {
                 opens_a_file = true;
             }
         }
-        let Some(part) = self.add(simple_to_part(simple, opens_a_file)) else { return self.here.clone() };
+        let Some(part) = self.add_part(simple_to_part(simple, opens_a_file)) else { return self.working_dirs.clone() };
         let targets = simple.redirects.iter().filter_map(Redirect::word);
-        simple.assignments.iter().chain(&simple.words).chain(targets).for_each(|word| self.substitute(word));
-        // `IFS= read` is too common to count as a change.
+        simple.assignments.iter().chain(&simple.words).chain(targets).for_each(|word| self.walk_substitutions(word));
+        // `IFS= read` is a common idiom that only affects `read`, so it does not count as changing `IFS`.
         let is_reading = words.first().is_some_and(|word| word.text() == "read");
-        for assignment in simple.assignments.iter().filter(|word| !(is_reading && word.start().starts_with("IFS="))) {
+        for assignment in
+            simple.assignments.iter().filter(|word| !(is_reading && word.literal_prefix().starts_with("IFS=")))
+        {
             // An assignment in front of a program does not last beyond that program.
             self.assign(assignment, if words.is_empty() { Certainty::Certain } else { Certainty::Uncertain });
         }
-        let before = self.here.clone();
+        let before = self.working_dirs.clone();
         let stdin = simple.redirects.iter().rfind(|redirect| redirect.is_stdin);
         let call = Call { part, stdin, piped: piped.as_ref(), has_input: has_pipe || stdin.is_some() };
         self.alias_redirections(call, &words, &simple.redirects);
         let mut failed = self.run(&words, call);
         if let Some(variable) = words.last().filter(|_| is_reading && stdin.is_none()) {
-            self.set_listed(&variable.text(), loop_input);
+            self.bind_listing(&variable.text(), loop_input);
         }
-        if !simple.redirects.is_empty() && (opens_a_file || self.here.known.is_empty()) {
+        if !simple.redirects.is_empty() && (opens_a_file || self.working_dirs.known.is_empty()) {
             failed.add(&before);
         }
         failed
@@ -63,9 +65,9 @@ impl Walker<'_> {
 
     /// Returns the possible directories if the command fails.
     fn run(&mut self, words: &[Word], call: Call) -> Folders {
-        let before = self.here.clone();
+        let before = self.working_dirs.clone();
         let program = words.first().map(Word::text).unwrap_or_default();
-        let mut failed = self.follow(words, call);
+        let mut failed = self.walk_program(words, call);
         // A shell that lacks the builtin stays where it is.
         if !(list_contains(POSIX_BUILTINS, &program) || !self.is_other_shell && list_contains(BASH_BUILTINS, &program))
         {
@@ -74,13 +76,13 @@ impl Walker<'_> {
         failed
     }
 
-    fn follow(&mut self, words: &[Word], call: Call) -> Folders {
-        let Some((path, arguments)) = words.split_first() else { return self.here.clone() };
-        // A wrapper can have several readings, so the same words may come here many times.
+    fn walk_program(&mut self, words: &[Word], call: Call) -> Folders {
+        let Some((path, arguments)) = words.split_first() else { return self.working_dirs.clone() };
+        // A wrapper's options can be interpreted in several ways, so the same words may be walked many times.
         if self.budget.spend(words.iter().map(|word| word.0.len()).sum::<usize>() / 2).is_none() {
-            return self.here.clone();
+            return self.working_dirs.clone();
         }
-        let program = self.name_program(call, path, arguments);
+        let program = self.identify_program(call, path, arguments);
         self.may_have_removed_folder |= list_contains("rm rmdir mv chmod find git", &program);
         let builtin = if self.context.is_windows { cmdlets::bash_equivalent(&program).into() } else { path.text() };
         if let Some(failed) = self.builtin(&builtin, arguments) {
@@ -101,31 +103,31 @@ impl Walker<'_> {
                 return walker.apply(effects, call);
             }
             walker.in_subprocess(|walker| _ = walker.apply(effects, call));
-            walker.here.clone()
+            walker.working_dirs.clone()
         });
         self.found_files = outer_found;
         failed
     }
 
-    /// Adds the command's other spellings, and gives the name by which the tables know its program.
-    fn name_program(&mut self, call: Call, path: &Word, arguments: &[Word]) -> String {
+    /// Adds the command's aliases, and returns its program's name as the tables in `programs` spell it.
+    fn identify_program(&mut self, call: Call, path: &Word, arguments: &[Word]) -> String {
         // To bash, `r\m` is `rm`. A path on Windows has a drive or a dot.
         let is_windows_path = self.context.is_windows && path.text().contains([':', '.']);
-        let name = if is_windows_path { windows::reading(path).file_name() } else { path.file_name() };
-        let program = naming::plain(&name.text());
+        let name = if is_windows_path { windows::with_slashes(path).file_name() } else { path.file_name() };
+        let program = naming::normalize_program(&name.text());
         self.script.unreadable |= !name.is_literal() || path.splits() || path.is_glob();
-        self.alias(call, &path.text(), arguments);
-        self.alias(call, &name.text(), arguments);
-        self.alias(call, &program, arguments);
-        let readings = subcommands::readings(&program, arguments);
-        self.script.unreadable |= readings.is_unknown;
-        for arguments in &readings.arguments {
-            self.alias(call, &program, arguments);
+        self.add_command_aliases(call, &path.text(), arguments);
+        self.add_command_aliases(call, &name.text(), arguments);
+        self.add_command_aliases(call, &program, arguments);
+        let interpretations = subcommands::interpretations(&program, arguments);
+        self.script.unreadable |= interpretations.is_unknown;
+        for arguments in &interpretations.arguments {
+            self.add_command_aliases(call, &program, arguments);
         }
         if !name.is_literal() {
             // The unknown program may read its arguments, as `cat` does.
             for argument in arguments.iter().filter(|word| word.expansions().next().is_none()) {
-                self.open(argument, &Access::read().anywhere());
+                self.record_word(argument, &Access::read().allowing_external());
             }
         }
         if program == "bash" {
@@ -135,7 +137,7 @@ impl Walker<'_> {
         program
     }
 
-    fn alias(&mut self, call: Call, program: &str, arguments: &[Word]) {
+    fn add_command_aliases(&mut self, call: Call, program: &str, arguments: &[Word]) {
         self.add_alias(call, spelling(program, arguments));
         for arguments in self.known_values.spellings(arguments, &mut self.budget) {
             self.add_alias(call, format!("{program} {arguments}"));
@@ -173,24 +175,25 @@ impl Walker<'_> {
                 Effect::Runs(words) => self.in_subprocess(|walker| walker.run_as_part(&words)),
                 Effect::Evaluates(text, shell) => failed = Some(self.evaluate_word(&text, shell)),
                 Effect::ReadsInput(shell) => failed = self.read_input(call, shell),
-                other => self.note_effect(other, call),
+                other => self.record_effect(other, call),
             }
         }
-        failed.unwrap_or_else(|| self.here.clone())
+        failed.unwrap_or_else(|| self.working_dirs.clone())
     }
 
-    /// These effects run no command. They are kept apart from those that do, whose stack frames nest.
-    fn note_effect(&mut self, effect: Effect, call: Call) {
+    /// Records an effect that runs no command. This is separate from `apply` to keep that recursive function's stack
+    /// frame small.
+    fn record_effect(&mut self, effect: Effect, call: Call) {
         match effect {
             Effect::Assigns(word) => self.assign(&word, Certainty::Uncertain),
             // To a program, a dash is a standard stream.
             Effect::Opens(path, _) if path.text() == "-" => {}
-            Effect::Opens(path, access) => _ = self.open(&path, &access),
-            Effect::MayWrite(doubt) => self.add_doubt(&Access::write(), &doubt),
-            Effect::OpensUnknown(access) => self.add_doubt(&access, &Doubt::any_name()),
-            Effect::CopiesTo { destination, sources, access } => self.copy_to(&destination, &sources, access),
+            Effect::Opens(path, access) => _ = self.record_word(&path, &access),
+            Effect::MayWrite(uncertainty) => self.add_uncertainty(&Access::write(), &uncertainty),
+            Effect::OpensUnknown(access) => self.add_uncertainty(&access, &Uncertainty::any_name()),
+            Effect::CopiesTo { destination, sources, access } => self.record_copy(&destination, &sources, access),
             Effect::WithoutInput(_) if call.has_input => {}
-            Effect::WithoutInput(effect) => self.note_effect(*effect, call),
+            Effect::WithoutInput(effect) => self.record_effect(*effect, call),
             Effect::Finds(listing) => self.found_files = Some(listing),
             Effect::Enters(folder) => {
                 // The program moves, and the shell stays where it is.
@@ -206,13 +209,14 @@ impl Walker<'_> {
 
     fn run_as_part(&mut self, words: &[Word]) {
         let Some((program, arguments)) = words.split_first() else { return };
-        let name = Word::joined(&words[..naming::naming_words(words)]).text();
-        if let Some(part) = self.add(Part::named(&spelling(&program.text(), arguments), name.trim_end())) {
+        let name = Word::joined(&words[..naming::command_name_length(words)]).text();
+        if let Some(part) = self.add_part(Part::named(&spelling(&program.text(), arguments), name.trim_end())) {
             self.run(words, Call { part, stdin: None, piped: None, has_input: false });
         }
     }
 
-    /// Text with an expansion in it is still read as written, since a `deny` may match that.
+    /// Walks a word as shell code. A word with an expansion is still parsed as written, since a `deny` may match that
+    /// text.
     fn evaluate_word(&mut self, word: &Word, shell: Shell) -> Folders {
         self.script.unreadable |= !word.is_literal();
         self.evaluate(&word.text(), shell)

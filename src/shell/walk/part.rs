@@ -34,7 +34,7 @@ pub fn simple_to_part(simple: &Simple, opens_a_file: bool) -> Part {
         start if has_only_harmless_variables && !text[..start].contains(['<', '>']) => (first_word, start),
         _ => (0, 0),
     };
-    let name = &text[start..spans[first_word + naming::naming_words(&words[first_word..]) - 1].end];
+    let name = &text[start..spans[first_word + naming::command_name_length(&words[first_word..]) - 1].end];
     Part {
         aliases: if start > 0 { vec![full_text.clone()] } else { Vec::new() },
         is_exempt: has_only_harmless_variables
