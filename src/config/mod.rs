@@ -9,6 +9,7 @@ mod markdown;
 mod misspelt;
 mod normalize;
 pub mod permission_names;
+mod prices;
 mod readings;
 mod rule_order;
 mod schema;
@@ -224,6 +225,7 @@ impl Config {
         self.block_malformed_agents(&mut layer, "agents", &version2::AGENT);
         version2::CONFIG.check(&layer, "")?;
         self.diagnostics.extend(version2::drop_invalid_buffer(&mut layer));
+        prices::check(&mut layer, &mut self.diagnostics);
         let whole_servers = version2::whole_servers(&layer);
         version2::layer(&mut layer);
         if let (Some(_), Some(keys)) = (&self.confined_to, layer.as_map_mut()) {

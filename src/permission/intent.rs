@@ -15,9 +15,9 @@ const RECURSIVE_AND_FORCED: [&str; 8] =
 /// A pattern's `{a,b}` groups are expanded until there are this many patterns.
 const MAX_ALTERNATIVES: usize = 256;
 
-/// The built-in name that `written` is another spelling of: version 2's name, another case, or a typo.
+/// The built-in name that `written` is another spelling of: version 2's name, another case or width, or a typo.
 pub fn meant_name(written: &str) -> Option<&'static str> {
-    if is_built_in(written) && written != "patch" || written.contains(['*', '?']) {
+    if is_built_in(written) && written != "patch" || written.contains(['*', '?', '＊', '？']) {
         return None;
     }
     let written = normalize_name(written);
@@ -27,7 +27,26 @@ pub fn meant_name(written: &str) -> Option<&'static str> {
 }
 
 fn normalize_name(name: &str) -> String {
-    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    name.chars().map(to_half_width).filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+/// Rewrites the full-width characters that East Asian input methods type as ASCII. Returns `None` if there are none.
+pub fn half_width(text: &str) -> Option<String> {
+    text.chars().any(|c| to_half_width(c) != c).then(|| text.chars().map(to_half_width).collect())
+}
+
+fn to_half_width(character: char) -> char {
+    match character {
+        '\u{3000}' => ' ',
+        // This block has the same order as printable ASCII.
+        '！'..='～' => char::from(b'!' + (u32::from(character) - u32::from('！')) as u8),
+        _ => character,
+    }
+}
+
+/// Returns the text and, if it differs, its half-width form. A file or a command may really have full-width characters.
+fn in_both_widths(text: &str) -> impl Iterator<Item = String> {
+    [text.to_owned()].into_iter().chain(half_width(text))
 }
 
 /// One changed letter turns a short name into another word, as `list` into `lint`, so that is no typo.
@@ -48,7 +67,7 @@ pub fn is_program_name(name: &str) -> bool {
 /// extensions. A pattern for files is also interpreted as a line of `.gitignore`.
 pub fn path_variants(pattern: &Wildcard, is_for_files: bool) -> Vec<Wildcard> {
     let mut variants = Vec::new();
-    for text in expand_braces(&classes_as_choices(pattern.as_str().trim())) {
+    for text in in_both_widths(pattern.as_str().trim()).flat_map(|text| expand_braces(&classes_as_choices(&text))) {
         let from_project = without_leading_slash(&text).filter(|_| is_for_files);
         for path in [text.as_str()].into_iter().chain(from_project) {
             let name = path.rsplit(['/', '\\']).next().unwrap_or_default();
@@ -97,7 +116,7 @@ pub fn text_variants(pattern: &Wildcard, permission: &str) -> Vec<Wildcard> {
         text = text.replace('—', "--").replace('–', "-");
     }
     let mut variants = Vec::new();
-    for text in expand_braces(&text) {
+    for text in in_both_widths(&text).flat_map(|text| expand_braces(&text)) {
         match permission {
             "bash" => variants.extend(listed_commands(&text).into_iter().flat_map(command_variants)),
             "webfetch" => variants.extend(site_variants(&text)),

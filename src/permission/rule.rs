@@ -46,6 +46,8 @@ pub struct Rule {
     pub is_version2: bool,
     /// The built-in permission that `permission` is another spelling of.
     intended_name: Option<&'static str>,
+    /// `permission` in ASCII, if it was typed with full-width characters. It may name any tool, or hold wildcards.
+    half_width_permission: Option<Wildcard>,
     /// Guesses at what the author meant, for a pattern that is not a path. See [`intent`].
     variants: Vec<Wildcard>,
     /// The pattern's relative and absolute forms. They are built on the first match, because that reads the disk.
@@ -104,6 +106,7 @@ impl Rule {
     ) -> Self {
         let is_written = !matches!(author, Author::Default | Author::Approval);
         let intended_name = if is_written { intent::meant_name(permission.as_str()) } else { None };
+        let half_width_name = if is_written { intent::half_width(permission.as_str()) } else { None };
         let variants = if is_written && action != Action::Allow {
             intent::text_variants(&pattern, intended_name.unwrap_or(permission.as_str()))
         } else {
@@ -117,6 +120,7 @@ impl Rule {
             origin,
             is_version2: false,
             intended_name,
+            half_width_permission: half_width_name.as_deref().map(Wildcard::new),
             variants,
             forms: OnceLock::new(),
             guessed_forms: OnceLock::new(),
@@ -125,7 +129,10 @@ impl Rule {
 
     /// Whether the rule is about `permission` only by a guess at its name.
     pub fn is_guessed_for(&self, permission: &str) -> bool {
-        self.intended_name == Some(permission) && !self.permission.matches(&Subject::new(permission))
+        let is_named = |name: &Wildcard| name.matches(&Subject::new(permission));
+        let is_meant =
+            self.intended_name == Some(permission) || self.half_width_permission.as_ref().is_some_and(is_named);
+        is_meant && !is_named(&self.permission)
     }
 
     pub fn matches_text(&self, text: &Subject) -> Option<Match> {
@@ -230,6 +237,7 @@ fn flatten(permission: Option<&Node>, home: &Path, warnings: &mut Vec<Diagnostic
     let mut rules = Vec::new();
     for (name, patterns) in permission.map(entries).unwrap_or_default() {
         warnings.extend(misspelt_name_warning(name, patterns));
+        let program = intent::half_width(name).unwrap_or_else(|| name.into());
         for (pattern, action) in entries(patterns) {
             // A value without source text was set by a plugin's hook.
             let author = if action.origin.source.text.is_empty() { Author::Plugin } else { Author::Config };
@@ -247,8 +255,8 @@ fn flatten(permission: Option<&Node>, home: &Path, warnings: &mut Vec<Diagnostic
                     Action::Ask
                 }
             };
-            if pattern == "*" && action == Action::Deny && intent::is_program_name(name) {
-                let command = Wildcard::new(&format!("{name} *"));
+            if pattern == "*" && action == Action::Deny && intent::is_program_name(&program) {
+                let command = Wildcard::new(&format!("{program} *"));
                 rules.push(Rule::new(Wildcard::new("bash"), command, action, author, origin.clone()));
             }
             let mut rule = Rule::new(Wildcard::new(name), expand_home(pattern, home), action, author, origin);
@@ -292,5 +300,66 @@ pub fn expand_home(pattern: &str, home: &Path) -> Wildcard {
     match after_tilde.or_else(|| pattern.strip_prefix("$HOME")).or_else(|| pattern.strip_prefix("${HOME}")) {
         Some(rest) => Wildcard::with_literal_prefix(&home.to_string_lossy(), rest),
         None => Wildcard::new(pattern),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::permission::Ruleset;
+
+    /// Decides a call under a section of config, which follows one built-in rule with the action `default`.
+    fn decide(default: Action, section: serde_json::Value, permission: &str, subject: &str) -> Action {
+        let defaults = [Rule::built_in("*", Wildcard::new("*"), default)];
+        let section = Node::from_json(section, &Origin::named("a test"));
+        let written = from_section(&section, Path::new("/home"), &mut Vec::new());
+        let base_folders =
+            BaseFolders { directory: "/project".into(), worktree: "/project".into(), home: "/home".into() };
+        let skill_ids = Default::default();
+        let rules = Ruleset {
+            layers: vec![&defaults, &written],
+            base_folders: &base_folders,
+            skill_ids: &skill_ids,
+            enforced: false,
+        };
+        rules.decide(permission, subject).action
+    }
+
+    #[test]
+    fn a_full_width_rule_denies_in_both_versions_and_allows_nothing() {
+        // Each row is the rule's name and pattern, the call's permission and subject, and whether the rule covers it.
+        for (name, pattern, permission, subject, is_covered) in [
+            ("ｂａｓｈ", "rm *", "bash", "rm a", true),
+            ("ｂａｓｈ", "rm *", "bash", "ls", false),
+            ("ｂａｓｈ", "*", "read", "a", false),
+            ("ｓｈｅｌｌ", "git push", "bash", "git push origin", true),
+            ("Ｅｄｉｔ", "*", "edit", "a", true),
+            ("ｇｉｔｈｕｂ＿＊", "*", "github_merge", "*", true),
+            ("ｇｉｔｈｕｂ＿＊", "*", "gitlab_merge", "*", false),
+            ("＊", "*", "webfetch", "a", true),
+            ("bash", "ｒｍ\u{3000}＊", "bash", "rm a", true),
+            ("bash", "cat １", "bash", "cat １ b", true),
+            ("read", "＊．ｐｅｍ", "read", "a.pem", true),
+        ] {
+            let sections = |effect: &str| {
+                let version1 = json!({ "permission": { name: { pattern: effect } } });
+                let version2 = json!({ "permissions": [{ "action": name, "resource": pattern, "effect": effect }] });
+                [version1, version2]
+            };
+            for section in sections("deny") {
+                let expected = if is_covered { Action::Deny } else { Action::Allow };
+                assert_eq!(decide(Action::Allow, section.clone(), permission, subject), expected, "{section}");
+            }
+            for section in sections("allow") {
+                assert_eq!(decide(Action::Ask, section.clone(), permission, subject), Action::Ask, "{section}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_full_width_program_name_denies_that_command() {
+        assert_eq!(decide(Action::Allow, json!({ "permission": { "ｒｍ": "deny" } }), "bash", "rm a"), Action::Deny);
     }
 }
