@@ -26,5 +26,8 @@ impl Resolver {
 /// Whether the host's own stand-in for OpenCode 2's SDK has all that a file imports of it.
 #[napi(catch_unwind)]
 pub fn uses_only_supplied_exports(file: String) -> bool {
-    files::read_code(file.as_ref()).ok().flatten().is_none_or(|source| supplied::is_plain(&source.text))
+    files::read_code(file.as_ref())
+        .ok()
+        .flatten()
+        .is_none_or(|source| supplied::imports_only_types_and_plugin(&source.text))
 }

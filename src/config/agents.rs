@@ -11,7 +11,8 @@ use crate::document::tree::Node;
 const RULE_KEYS: [&str; 3] = ["permission", "permissions", "tools"];
 
 impl Config {
-    /// Takes the malformed entries out of one section of a config file.
+    /// Removes the malformed agents from one section of a config file, and records them so that their calls are
+    /// refused.
     pub(super) fn block_malformed_agents(&mut self, layer: &mut Node, section: &str, shape: &Shape) {
         let Some(agents) = layer.get_mut(section).and_then(Node::as_map_mut) else { return };
         agents.retain(|key, agent| {
@@ -34,7 +35,7 @@ pub fn check_file(source: &std::sync::Arc<Source>, document: &Document) -> Resul
         return Err(fault.help("Write the agent's settings and prompt, or delete the file."));
     }
     let text = source.text.replace("\r\n", "\n").replace('\r', "\n");
-    // Further down in a prompt, such lines are examples.
+    // Only the prompt's first paragraph is searched, since rules further down are probably examples.
     let body_start = text.rfind(&document.body).unwrap_or(text.len());
     let first_paragraph_end = text[body_start..].find("\n\n").map_or(text.len(), |end| body_start + end);
     let searched = if has_fields { &text[..first_paragraph_end] } else { &text };
@@ -54,7 +55,7 @@ pub fn check_file(source: &std::sync::Arc<Source>, document: &Document) -> Resul
 /// Returns the number of a line that looks like the start of rules, but was not parsed into `fields`.
 fn stray_rules(text: &str, fields: &Node) -> Option<usize> {
     let lines: Vec<_> = text.lines().map(str::trim).collect();
-    let is_limit = |line: &&str| {
+    let is_restriction = |line: &&str| {
         let value = line.split_once(':').map_or("", |(_, value)| value);
         value.split(|c: char| !c.is_alphabetic()).any(|word| ["deny", "ask", "false"].contains(&word))
     };
@@ -66,7 +67,7 @@ fn stray_rules(text: &str, fields: &Node) -> Option<usize> {
         }
         let key = line.split_once(':').map_or("", |(key, _)| key.trim_end());
         let is_stray = !is_in_example && RULE_KEYS.contains(&key) && fields.get(key).is_none();
-        if is_stray && lines[index..].iter().take_while(|line| !line.starts_with("---")).any(is_limit) {
+        if is_stray && lines[index..].iter().take_while(|line| !line.starts_with("---")).any(is_restriction) {
             return Some(index + 1);
         }
     }

@@ -29,7 +29,7 @@ const SYNTAX: ParseOptions = ParseOptions {
     allow_extended_string_escapes: false,
 };
 
-/// Text with no value in it is an empty map.
+/// Parses a config file. Text that holds no value becomes an empty map.
 pub fn parse(source: &Arc<Source>, expanded: &Expanded, warnings: &mut Vec<Diagnostic>) -> Result<Node> {
     let parsed = parse_to_ast(&expanded.text, &CollectOptions::default(), &SYNTAX).map_err(|error| {
         let (offset, substituted) = expanded.written_offset(error.range().start);

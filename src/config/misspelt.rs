@@ -20,11 +20,13 @@ impl Config {
             let Some(meant) = meant else { continue };
             let warning = Diagnostic::warning(Code::ConfigKey, no_effect(key)).at(&node.origin).help(rename(meant));
             match meant {
-                "permission" | "policies" | "tools" if has_limit(node) => self.unreadable_rules = Some(warning.clone()),
+                "permission" | "policies" | "tools" if has_restriction(node) => {
+                    self.unreadable_rules = Some(warning.clone())
+                }
                 // Any plugin in the list may be a guard.
                 "plugin" if !node.items().is_empty() => self.unreadable_rules = Some(warning.clone()),
                 "agent" => {
-                    let limited = node.entries().filter(|(_, agent)| has_limit(agent));
+                    let limited = node.entries().filter(|(_, agent)| has_restriction(agent));
                     self.unreadable_agents.extend(limited.map(|(name, _)| (name.to_owned(), warning.clone())));
                 }
                 _ => {}
@@ -79,7 +81,7 @@ pub fn check_rule_names(owner: &Node) -> Result<()> {
             || name.trim_start_matches(['*', '/']).starts_with('.')
     };
     let mut rules = owner.get("permission").into_iter().flat_map(Node::entries);
-    match rules.find(|(name, node)| is_pattern(name) && has_limit(node)) {
+    match rules.find(|(name, node)| is_pattern(name) && has_restriction(node)) {
         Some((name, node)) => {
             Err(Diagnostic::error(Code::PermissionName, format!("\"{name}\" is not the name of a tool"))
                 .at(&node.origin)
@@ -105,13 +107,13 @@ fn has_rule_action(node: &Node) -> bool {
     is_action(node) || node.entries().any(|(_, action)| is_action(action))
 }
 
-/// Whether anything within a value asks, denies or switches off.
-fn has_limit(node: &Node) -> bool {
+/// Whether a value holds an `ask`, a `deny` or a `false` at any depth.
+fn has_restriction(node: &Node) -> bool {
     match &node.value {
         Value::Text(text) => text == "ask" || text == "deny",
         Value::Bool(is_on) => !is_on,
-        Value::List(items) => items.iter().any(has_limit),
-        Value::Map(entries) => entries.values().any(has_limit),
+        Value::List(items) => items.iter().any(has_restriction),
+        Value::Map(entries) => entries.values().any(has_restriction),
         _ => false,
     }
 }

@@ -288,7 +288,7 @@ fn dropped_skill_paths(earlier: &Node, later: &Node) -> Option<Diagnostic> {
 
 fn merge_layer(tree: &mut Node, mut layer: Node) {
     version2::append_rules(tree, &mut layer);
-    rule_order::keep_limits_in_force(tree, &layer);
+    rule_order::keep_restrictions_effective(tree, &layer);
     tree.merge(layer);
 }
 

@@ -7,7 +7,7 @@ use crate::config::wildcard::Wildcard;
 use crate::document::tree::Node;
 
 /// Before `layer` is merged into `earlier`, moves each key that it tightens behind the allows that would hide it.
-pub fn keep_limits_in_force(earlier: &mut Node, layer: &Node) {
+pub fn keep_restrictions_effective(earlier: &mut Node, layer: &Node) {
     reorder_section(earlier, layer);
     for (name, agent) in layer.get("agent").into_iter().flat_map(Node::entries) {
         if let Some(earlier_agent) = earlier.get_mut("agent").and_then(|agents| agents.get_mut(name)) {

@@ -34,13 +34,13 @@ pub fn warning(stray: &Path, graph: &ImportGraph) -> Option<Diagnostic> {
 
 /// Whether a file in a plugin folder is probably a helper, because other code imports it or it exports only types.
 pub fn is_helper(file: &Path, graph: &ImportGraph) -> bool {
-    let only_types = |code: &str| {
+    let exports_only_types = |code: &str| {
         let is_type = |rest: &str| ["type ", "interface ", "declare "].iter().any(|word| rest.starts_with(word));
         code.contains("export ") && code.split("export ").skip(1).all(is_type)
     };
     graph.is_imported(file)
         || files::file_name(file).ends_with(".d.ts")
-        || files::read_code(file).ok().flatten().is_some_and(|source| only_types(&source.text))
+        || files::read_code(file).ok().flatten().is_some_and(|source| exports_only_types(&source.text))
 }
 
 /// Whether a file has a default export, or has exports and names the SDK or a hook. TUI plugins do not count.

@@ -15,7 +15,7 @@ pub fn on_demand(specifier: &str, code: &str) -> Option<&'static str> {
     if specifier.starts_with("effect") {
         return Some(EFFECT);
     }
-    (specifier.starts_with("@opencode/") && !is_plain(code)).then_some(VERSION_2_SDK)
+    (specifier.starts_with("@opencode/") && !imports_only_types_and_plugin(code)).then_some(VERSION_2_SDK)
 }
 
 /// Returns the `effect` package if a plugin is written as an Effect and cannot resolve a copy.
@@ -32,7 +32,7 @@ pub fn has_compatible_copy(package: &str, folder: &Path) -> bool {
 }
 
 /// Whether the code imports only types and `Plugin` from OpenCode 2's packages. The host has its own `Plugin`.
-pub fn is_plain(code: &str) -> bool {
+pub fn imports_only_types_and_plugin(code: &str) -> bool {
     code.match_indices("@opencode/").filter(|(at, _)| code[..*at].ends_with(['"', '\''])).all(|(at, _)| {
         let statement = code[..at].rsplit("import").next().unwrap_or_default().trim_start();
         let names = statement.strip_prefix('{').and_then(|rest| rest.split_once('}')).map(|(names, _)| names);

@@ -42,7 +42,9 @@ pub fn for_each(folder: &Path, mut visit: impl FnMut(&OsStr, Kind)) -> io::Resul
             FileType::Directory => Kind::Folder,
             FileType::Symlink => Kind::Link,
             // Some file systems leave the kind out of a listing.
-            FileType::Unknown => folder.join(name).symlink_metadata().map_or(Kind::Other, |it| it.file_type().into()),
+            FileType::Unknown => {
+                folder.join(name).symlink_metadata().map_or(Kind::Other, |metadata| metadata.file_type().into())
+            }
             _ => Kind::Other,
         };
         visit(name, kind);

@@ -185,10 +185,10 @@ impl Agents {
             agents.entry(name.into()).and_modify(|agent| agent.restrictions = rules_of(node));
         }
         for (name, node) in config.get("agent").into_iter().flat_map(Node::entries) {
-            add_implied_limits(&mut agents, name, node, warnings);
+            add_implied_restrictions(&mut agents, name, node, warnings);
         }
         let mut enforced = rule::from_section(enforce, &environment.home, warnings);
-        // A closing `"*": "allow"` is meant for the remaining calls, and must not cancel the limits before it.
+        // A closing `"*": "allow"` is meant for the remaining calls, and must not cancel the restrictions before it.
         for rules in enforced.chunk_by_mut(|a, b| a.permission == b.permission) {
             rules.sort_by_key(|rule| !(rule.action == Allow && rule.pattern.is_catch_all()));
         }
@@ -332,8 +332,13 @@ impl Agents {
     }
 }
 
-/// Applies the limits that an agent's entry asks for in a way that OpenCode does not read.
-fn add_implied_limits(agents: &mut IndexMap<String, Agent>, name: &str, node: &Node, warnings: &mut Vec<Diagnostic>) {
+/// Applies the restrictions that an agent's entry implies, and that OpenCode would ignore.
+fn add_implied_restrictions(
+    agents: &mut IndexMap<String, Agent>,
+    name: &str,
+    node: &Node,
+    warnings: &mut Vec<Diagnostic>,
+) {
     let Some(agent) = agents.get_mut(name) else { return };
     if let Some(flag) = agent.settings.options.get("readonly").filter(|flag| flag.is_true()) {
         let origin = Some(flag.origin.clone());

@@ -136,8 +136,8 @@ impl Approvals {
     /// Any `deny` refuses; otherwise any `ask` makes one question. `granted` is what this same call was allowed once.
     pub fn judge<'a>(&self, rules: &Ruleset<'a>, need: &Need, granted: &[Question]) -> Verdict<'a> {
         let permission = &*need.permission;
-        // A path that cannot be told, as in `cat "$file"`, is most often in the project. Only a written rule stops it.
-        if need.unreadable && permission == EXTERNAL && !rules.has_written_limit(permission) {
+        // An unknown path, as in `cat "$file"`, is usually in the project, so only a rule that someone wrote stops it.
+        if need.unreadable && permission == EXTERNAL && !rules.has_written_restriction(permission) {
             return Verdict::Allowed;
         }
         let pattern_decisions = need.patterns.iter().map(|pattern| (&**pattern, rules.decide(permission, pattern)));

@@ -130,7 +130,7 @@ impl<'a> Ruleset<'a> {
     }
 
     /// Whether someone has written a rule that asks or denies, and names this permission.
-    fn has_written_limit(&self, permission: &str) -> bool {
+    fn has_written_restriction(&self, permission: &str) -> bool {
         let is_written = |rule: &Rule| rule.author != Author::Default && !rule.permission.is_catch_all();
         self.rules_for(permission).any(|rule| rule.action != Action::Allow && is_written(rule))
     }

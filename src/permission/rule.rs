@@ -168,14 +168,14 @@ impl Rule {
     }
 
     fn match_options(&self) -> MatchOptions {
-        let is_limit = self.action != Action::Allow;
+        let is_restriction = self.action != Action::Allow;
         MatchOptions {
-            ignores_case: is_limit,
+            ignores_case: is_restriction,
             // Whoever can write in the project can make links there, so an `allow` does not reach through those.
             // A skill's folder is the exception: it is often a link, and is allowed by a built-in rule.
-            trusts_links: is_limit || self.author == Author::Default && self.permission.as_str() == EXTERNAL,
+            trusts_links: is_restriction || self.author == Author::Default && self.permission.as_str() == EXTERNAL,
             // OpenCode 2's relative paths start at the opened directory, and the author of a limit may mean either.
-            starts_at_directory: is_limit || self.is_version2,
+            starts_at_directory: is_restriction || self.is_version2,
         }
     }
 

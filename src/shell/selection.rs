@@ -49,6 +49,7 @@ pub struct Ripgrep {
     pub excluded_types: Vec<String>,
 }
 
+/// A test on a directory entry, modelled on the expressions of `find`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Test {
     Name {

@@ -33,14 +33,14 @@ impl Variables {
 
     /// `is_deferred` is true inside a function or a trap, which may run at any later time.
     pub fn set(&mut self, name: &str, values: Option<Vec<String>>, is_deferred: bool) {
-        let is_of_the_shell = list_contains(SHELL_VARIABLES, name);
-        if is_deferred || is_of_the_shell || self.values(name).is_some() {
+        let is_shell_variable = list_contains(SHELL_VARIABLES, name);
+        if is_deferred || is_shell_variable || self.values(name).is_some() {
             self.changed_names.insert(name.into());
         }
         let is_usable = |value: &String| value.len() <= MAX_VALUE_BYTES && !value.is_empty() && !value.starts_with('-');
         let values =
             values.filter(|values| (1..=MAX_SPELLINGS).contains(&values.len()) && values.iter().all(is_usable));
-        if let Some(values) = values.filter(|_| !is_of_the_shell && self.bound.len() < MAX_BOUND) {
+        if let Some(values) = values.filter(|_| !is_shell_variable && self.bound.len() < MAX_BOUND) {
             self.bound.push((name.into(), values));
         }
     }
@@ -77,7 +77,7 @@ impl Variables {
 
     /// Returns a word's possible values, and whether they are complete or only prefixes. `None` if over budget.
     pub fn spell(&mut self, word: &Word, home: &Path, budget: &mut Budget) -> Option<(Vec<String>, bool)> {
-        let (start, atoms, is_sure) = self.tilde(&word.0, home);
+        let (start, atoms, is_certain) = self.tilde(&word.0, home);
         let mut texts = vec![start];
         for atom in atoms {
             budget.spend(texts.len())?;
@@ -94,13 +94,14 @@ impl Variables {
             budget.spend(size(&texts) * values.len() + size(&values) * texts.len())?;
             texts = texts.iter().flat_map(|text| values.iter().map(move |value| format!("{text}{value}"))).collect();
         }
-        Some((texts, is_sure))
+        Some((texts, is_certain))
     }
 
     /// The folder that a leading `~` stands for, the atoms after it, and whether that folder is certain.
     fn tilde<'a>(&mut self, atoms: &'a [Atom], home: &Path) -> (String, &'a [Atom], bool) {
         let (prefix, rest) = atoms.split_at(atoms.iter().position(|atom| atom.is_bare('/')).unwrap_or(atoms.len()));
-        if !prefix.first().is_some_and(|atom| atom.is_bare('~')) || !prefix.iter().all(|it| matches!(it, Atom::Bare(_)))
+        if !prefix.first().is_some_and(|atom| atom.is_bare('~'))
+            || !prefix.iter().all(|prefix_atom| matches!(prefix_atom, Atom::Bare(_)))
         {
             return (String::new(), atoms, true);
         }

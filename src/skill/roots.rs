@@ -34,6 +34,7 @@ pub fn roots(
     roots
 }
 
+/// Returns the standard folders: those of other agents, such as `.claude/skills`, and then OpenCode's own.
 pub fn conventional(environment: &Environment, project: &Project, config: &Config, owners: &[Owner]) -> Vec<Root> {
     let agent_folders: &[&str] = if environment.flag("OPENCODE_DISABLE_EXTERNAL_SKILLS") {
         &[]
@@ -44,20 +45,23 @@ pub fn conventional(environment: &Environment, project: &Project, config: &Confi
     } else {
         &[".claude", ".agents"]
     };
-    let above = project.folders_above(&environment.directory).into_iter().filter(|folder| *folder != environment.home);
-    let owned =
-        [(Owner::User, environment.home.as_path())].into_iter().chain(above.map(|folder| (Owner::Project, folder)));
-    let folders = owned.filter(|(owner, _)| owners.contains(owner)).map(|(_, folder)| folder);
+    let project_folders =
+        project.folders_above(&environment.directory).into_iter().filter(|folder| *folder != environment.home);
+    let folders_by_owner = [(Owner::User, environment.home.as_path())]
+        .into_iter()
+        .chain(project_folders.map(|folder| (Owner::Project, folder)));
+    let folders = folders_by_owner.filter(|(owner, _)| owners.contains(owner)).map(|(_, folder)| folder);
     let external =
         folders.flat_map(|folder| agent_folders.iter().map(|agent_folder| folder.join(agent_folder).join("skills")));
     let directories = config.data_directories.iter().map(PathBuf::as_path).chain(config.directories());
-    let own = directories.flat_map(|directory| ["skill", "skills"].map(|name| directory.join(name)));
+    let opencode_roots = directories.flat_map(|directory| ["skill", "skills"].map(|name| directory.join(name)));
 
     let mut roots: Vec<_> = external.map(|path| Root { path, include_hidden: true }).collect();
-    roots.extend(own.map(|path| Root { path, include_hidden: false }));
+    roots.extend(opencode_roots.map(|path| Root { path, include_hidden: false }));
     roots
 }
 
+/// Returns the folders that the config lists under `skills`.
 pub fn configured(
     environment: &Environment,
     tree: &Node,
@@ -120,8 +124,8 @@ pub fn find(roots: &[Root], warnings: &mut Vec<Diagnostic>) -> Listing {
         found.extend(skills);
         folders.extend(listing.folders);
     }
-    let last_of_each: IndexSet<_> = found.into_iter().rev().collect();
-    Listing { files: last_of_each.into_iter().rev().collect(), folders }
+    let last_occurrences: IndexSet<_> = found.into_iter().rev().collect();
+    Listing { files: last_occurrences.into_iter().rev().collect(), folders }
 }
 
 /// Whether this is a skill in one file, such as `release.md`, with no folder of its own.

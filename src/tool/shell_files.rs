@@ -128,5 +128,6 @@ impl ShellFiles {
 }
 
 fn opens_tracked_files(Target { path_access, .. }: &Target, operation: Operation) -> bool {
-    path_access.access.does(operation) && path_access.access.selection.as_ref().is_some_and(|it| it.is_tracked_only)
+    path_access.access.does(operation)
+        && path_access.access.selection.as_ref().is_some_and(|selected| selected.is_tracked_only)
 }

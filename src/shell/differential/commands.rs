@@ -116,7 +116,7 @@ impl Generator {
         text
     }
 
-    /// Each program and output has a name of its own, so that one which is named cannot hide one which is not.
+    /// Each program and output has a unique name, so that a reported one cannot hide a missed one.
     fn hole(&mut self, kind: &str, depth: usize) -> String {
         let escaped = |text: String, special: &str| {
             text.chars().flat_map(|c| special.contains(c).then_some('\\').into_iter().chain([c])).collect::<String>()

@@ -33,7 +33,7 @@ fn missed(script: &Script, trace: &Trace) -> Vec<String> {
     trace.programs.iter().filter(|program| !is_named(program)).cloned().chain(files).collect()
 }
 
-/// A file is reported if a path matches it with that operation, or if a doubt about that operation covers it.
+/// A file is reported if a path matches it with that operation, or if an uncertainty about that operation covers it.
 fn is_reported(script: &Script, operation: Operation, file: &Path) -> bool {
     let mut paths = script.paths.iter().filter(|opened| opened.access.does(operation));
     let has_name = |opened: &PathAccess| Path::new(&opened.path).file_name() == file.file_name();
@@ -84,7 +84,7 @@ fn everything_that_bash_does_is_reported() {
     let tally =
         format!("{readable} of {count} readable, {with_paths} with all paths; {programs} programs, {files} files");
     assert!(faults.is_empty(), "{tally}; {} faults:\n{}", faults.len(), faults[..faults.len().min(40)].join("\n"));
-    // Calling everything unreadable, or running nothing, would pass too.
+    // Without these minimums, the test would also pass if every command were unreadable or ran nothing.
     assert!(with_paths > count / 2 && programs > count && files > count / 10, "{tally}");
     std::io::Write::write_all(&mut std::io::stderr(), format!("{tally}\n").as_bytes()).unwrap();
 }

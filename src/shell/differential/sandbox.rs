@@ -89,7 +89,7 @@ impl Sandbox {
                 false => _ = fs::remove_file(file),
             }
         }
-        // Putting the inputs back opened them.
+        // Restoring the inputs raised events of its own, which are discarded.
         self.opened();
         Trace { programs: fs::read_to_string(log).unwrap().lines().map(Into::into).collect(), files }
     }

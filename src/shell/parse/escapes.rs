@@ -43,7 +43,7 @@ pub fn decode(written: &str) -> Option<String> {
     String::from_utf8(bytes.into_iter().take_while(|byte| *byte != 0).collect()).ok()
 }
 
-fn number(chars: &mut Peekable<Chars>, radix: u32, most: usize) -> Option<u32> {
+fn number(chars: &mut Peekable<Chars>, radix: u32, max_digits: usize) -> Option<u32> {
     let digits = std::iter::from_fn(|| chars.next_if(|c| c.is_digit(radix))?.to_digit(radix));
-    digits.take(most).reduce(|number, digit| number * radix + digit)
+    digits.take(max_digits).reduce(|number, digit| number * radix + digit)
 }

@@ -84,6 +84,7 @@ const PROGRAMS: &[(&str, (Operands, &str))] = &[
 const SCRIPT_OPTIONS: &str = "-e= --expression= --source= -f< --file< --from-file<";
 const DEVICES: &str = "null zero full random urandom stdin stdout stderr tty";
 
+/// Returns the file accesses of a program. An unknown program has none.
 pub fn effects(program: &str, arguments: &[Word]) -> Vec<Effect> {
     match program {
         "dd" => return arguments.iter().filter_map(dd_operand).collect(),
@@ -95,8 +96,8 @@ pub fn effects(program: &str, arguments: &[Word]) -> Vec<Effect> {
     if let Some(effects) = searches::effects(program, arguments).or_else(|| copies::effects(program, arguments)) {
         return effects;
     }
-    let Some((role, syntax)) = lookup(PROGRAMS, program) else { return Vec::new() };
-    let mut parsed = Parsed::new(syntax, arguments);
+    let Some((role, option_table)) = lookup(PROGRAMS, program) else { return Vec::new() };
+    let mut parsed = Parsed::new(option_table, arguments);
     let mut effects = parsed.option_paths();
     let mut access = match role {
         LookedUp | NotPaths => Access::default(),
@@ -129,7 +130,7 @@ pub fn effects(program: &str, arguments: &[Word]) -> Vec<Effect> {
             let selection = Selection::excluding(exclusions, "--exclude=NAME");
             access = access.recursive(Selection { max_depth, follows_links: true, ..selection });
         }
-        _ if syntax.contains("--recursive") && parsed.has("-r -R --recursive") => {
+        _ if option_table.contains("--recursive") && parsed.has("-r -R --recursive") => {
             access = access.recursive(Selection::default());
         }
         _ => {}

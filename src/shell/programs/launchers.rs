@@ -17,7 +17,10 @@ pub fn stays_in_shell(program: &str) -> bool {
 pub fn effects(program: &str, arguments: &[Word], input: Value) -> Vec<Effect> {
     let operands =
         arguments.split_first().filter(|(first, _)| first.text() == "--").map_or(arguments, |(_, rest)| rest);
-    let has_flag = |flag| Arguments::new("", arguments).any(|it| matches!(it, Argument::Flag(name) if name == flag));
+    let has_flag = |flag| {
+        Arguments::new("", arguments)
+            .any(|parsed_argument| matches!(parsed_argument, Argument::Flag(name) if name == flag))
+    };
     match program {
         "bash" | "rbash" => shells::bourne_effects(arguments, Shell::Bash),
         _ if list_contains(BOURNE_SHELLS, program) => shells::bourne_effects(arguments, Shell::Other),

@@ -23,7 +23,7 @@ pub fn list_contains(names: &str, word: &str) -> bool {
     names.split(' ').any(|name| name == word)
 }
 
-/// The row of a table that names a program.
+/// Returns the value of the first row that lists `program`.
 fn lookup<T: Copy>(table: &[(&str, T)], program: &str) -> Option<T> {
     table.iter().find(|(names, _)| list_contains(names, program)).map(|(_, row)| *row)
 }

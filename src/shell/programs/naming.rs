@@ -9,7 +9,7 @@ const WITH_SUBCOMMAND: &str = "bazel brew bun cargo cdk cf cmake composer consul
     podman poetry psql pulumi pyenv python python3 rake rbenv redis-cli rustup serverless skaffold sls sst swift systemctl terraform \
     tmux turbo ufw uv vault vercel volta wp yarn";
 
-/// Programs, and the subcommands of theirs that have subcommands in turn. An empty list means all.
+/// Each row is `(programs, their subcommands that take a second subcommand)`. An empty list means all subcommands.
 const WITH_TWO_SUBCOMMANDS: &[(&str, &str)] = &[
     ("aws az doctl gcloud gh sfdx", ""),
     ("bun npm pnpm uv yarn", "dlx exec init run view x"),

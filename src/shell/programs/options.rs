@@ -28,7 +28,7 @@ pub enum Argument {
 }
 
 pub struct Arguments<'a> {
-    syntax: &'static str,
+    option_table: &'static str,
     /// The words that have not been looked at.
     pub rest: &'a [Word],
     /// The remaining options of a cluster such as `-abc`, in reverse order.
@@ -37,8 +37,8 @@ pub struct Arguments<'a> {
 }
 
 impl<'a> Arguments<'a> {
-    pub fn new(syntax: &'static str, words: &'a [Word]) -> Self {
-        Self { syntax, rest: words, cluster: Vec::new(), are_operands: false }
+    pub fn new(option_table: &'static str, words: &'a [Word]) -> Self {
+        Self { option_table, rest: words, cluster: Vec::new(), are_operands: false }
     }
 
     /// Whether the next argument starts a word, and is not a later letter of a cluster such as `-abc`.
@@ -48,7 +48,7 @@ impl<'a> Arguments<'a> {
 
     /// Finds an option in the table. A long option may be abbreviated.
     fn find_option(&self, name: &str) -> Option<&'static str> {
-        let candidates = self.syntax.split(' ').filter(|option| option.starts_with(name));
+        let candidates = self.option_table.split(' ').filter(|option| option.starts_with(name));
         candidates.min_by_key(|option| option.trim_end_matches(MARKS).len())
     }
 
@@ -119,9 +119,9 @@ pub struct Parsed {
 }
 
 impl Parsed {
-    pub fn new(syntax: &'static str, words: &[Word]) -> Self {
+    pub fn new(option_table: &'static str, words: &[Word]) -> Self {
         let mut parsed = Self::default();
-        let mut arguments = Arguments::new(syntax, words);
+        let mut arguments = Arguments::new(option_table, words);
         while let Some(argument) = arguments.next() {
             match argument {
                 Argument::Flag(name) => parsed.options.push((name, Word::default())),

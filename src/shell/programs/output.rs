@@ -39,7 +39,11 @@ pub fn predict(stage: &Node, input: Option<&Output>) -> Option<Output> {
             let options = arguments.iter().take_while(|word| word.literal_prefix().starts_with(['-', '%'])).count();
             Some(Output::Text(Word::literal(&Word::joined(&arguments[options..]).text().replace("\\n", "\n"))))
         }
-        "cat" => stdin.filter(|it| !matches!(it.target, Target::File(_)))?.word().cloned().map(Output::Text),
+        "cat" => stdin
+            .filter(|stdin_redirect| !matches!(stdin_redirect.target, Target::File(_)))?
+            .word()
+            .cloned()
+            .map(Output::Text),
         program => {
             let texts: Vec<_> = arguments.iter().map(Word::text).collect();
             let listing = match input {

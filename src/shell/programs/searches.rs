@@ -49,13 +49,13 @@ pub fn listing(program: &str, arguments: &[Word]) -> Option<Listing> {
 
 /// The arguments without the pattern, and the selection if the search is recursive.
 fn search(program: &str, arguments: &[Word]) -> Option<(Parsed, Option<Selection>)> {
-    let syntax = match program {
+    let option_table = match program {
         "grep" | "egrep" | "fgrep" | "zgrep" | "rgrep" => GREP,
         "rg" => RIPGREP,
         "ack" | "ag" => ACK_AND_AG,
         _ => return None,
     };
-    let mut parsed = Parsed::new(syntax, arguments);
+    let mut parsed = Parsed::new(option_table, arguments);
     if !parsed.has(PATTERN_OPTIONS) && !parsed.operands.is_empty() {
         parsed.operands.remove(0);
     }

@@ -82,9 +82,9 @@ pub fn is_wrapper(program: &str) -> bool {
 
 /// `input` is what `xargs` would read.
 pub fn effects(program: &str, words: &[Word], mut input: Value) -> Vec<Effect> {
-    let (syntax, operand_count) = lookup(WRAPPERS, program).unwrap_or_default();
+    let (option_table, operand_count) = lookup(WRAPPERS, program).unwrap_or_default();
     let mut effects = Vec::new();
-    let mut arguments = Arguments::new(syntax, words);
+    let mut arguments = Arguments::new(option_table, words);
     let mut placeholder = None;
     let mut starts_shell = program == "chroot";
     let mut joins_command_for_shell = program == "watch";

@@ -155,9 +155,10 @@ impl Word {
     /// The variables that the word could change if it were evaluated as arithmetic.
     pub fn arithmetic_targets(&self) -> Vec<String> {
         let text: String = self.0.iter().filter_map(Atom::char).collect();
-        let without_comparisons = ["==", "!=", "<=", ">="].iter().fold(text.clone(), |rest, it| rest.replace(it, " "));
-        let assigns =
-            without_comparisons.contains('=') || ["++", "--", "<<=", ">>="].iter().any(|it| text.contains(it));
+        let without_comparisons =
+            ["==", "!=", "<=", ">="].iter().fold(text.clone(), |rest, operator| rest.replace(operator, " "));
+        let assigns = without_comparisons.contains('=')
+            || ["++", "--", "<<=", ">>="].iter().any(|operator| text.contains(operator));
         text.split(|c| !is_name_char(c)).filter(|name| assigns && is_name(name)).map(Into::into).collect()
     }
 

@@ -132,7 +132,7 @@ impl Walker<'_> {
         }
         if program == "bash" {
             self.script.globs_match_hidden |=
-                arguments.windows(2).any(|it| it[0].text() == "-O" && names_dotglob(&it[1]));
+                arguments.windows(2).any(|pair| pair[0].text() == "-O" && names_dotglob(&pair[1]));
         }
         program
     }

@@ -102,9 +102,9 @@ impl Walker<'_> {
     /// Returns a word's complete values, or `None` if they are unknown or depend on the current directory.
     pub(super) fn complete_values(&mut self, word: &Word) -> Option<Vec<String>> {
         let (texts, are_complete) = self.spellings(word);
-        let is_pwd = |it: &Value| *it == Value::Variable("PWD".into());
+        let is_pwd = |value: &Value| *value == Value::Variable("PWD".into());
         let depends_on_folder =
-            word.expansions().any(|it| is_pwd(&it.value)) || word.literal_prefix().starts_with("~+");
+            word.expansions().any(|expansion| is_pwd(&expansion.value)) || word.literal_prefix().starts_with("~+");
         (are_complete && !depends_on_folder).then_some(texts)
     }
 
@@ -133,10 +133,14 @@ impl Walker<'_> {
         if !is_plain {
             self.working_dirs.add(&before);
         }
-        let is_sure = is_plain
+        let cannot_fail = is_plain
             && !self.may_have_removed_folder
-            && self.working_dirs.known.iter().all(|it| (self.context.is_folder)(it));
-        if is_sure && !operands.is_empty() && !self.working_dirs.may_be_elsewhere { Folders::default() } else { before }
+            && self.working_dirs.known.iter().all(|folder| (self.context.is_folder)(folder));
+        if cannot_fail && !operands.is_empty() && !self.working_dirs.may_be_elsewhere {
+            Folders::default()
+        } else {
+            before
+        }
     }
 
     /// Changes the possible working directories to `folder`.
