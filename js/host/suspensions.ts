@@ -5,7 +5,7 @@ import type { Instance, Owner } from "../hooks/instance.ts"
 import { suspendedError, suspendedInstance } from "../hooks/suspension.ts"
 import { addon } from "../native/addon.ts"
 import type { Plan } from "../native/plan.ts"
-import { type Configured, filesThatSetRules } from "../plugins/configure.ts"
+import { type Configured, filesThatSetRules, spoiledRules } from "../plugins/configure.ts"
 import { ALL_CALLS, brokenHooks, callsGuardedBy, EDITS_TOOLS, GUARD_HOOKS, SETS_RULES } from "../hooks/guard-hooks.ts"
 import type { Module } from "../plugins/runtime.ts"
 import type { Choice } from "../plugins/versions.ts"
@@ -129,7 +129,7 @@ function hookGaps(plan: Plan, module: Module, instance: Instance, { failures }: 
   return broken.map(({ hook, fault }) => {
     if (hook !== "config") return { calls: callsGuardedBy([hook]), cause: fault }
     const hooks = knownHooks(plan, module)
-    const maySetRules = hooks.includes(SETS_RULES) || !hooks.includes("config")
+    const maySetRules = spoiledRules(fault) || hooks.includes(SETS_RULES) || !hooks.includes("config")
     return { calls: maySetRules ? ["tool calls"] : [], cause: fault }
   })
 }

@@ -1,4 +1,5 @@
 // Copies a config that hooks may have changed, and lists the paths at which it differs from the previous copy.
+import { isRulePath, UNREADABLE_RULE } from "./config-rules.ts"
 
 const MAX_NESTING = 64
 
@@ -20,7 +21,8 @@ export function snapshot(config: object, before: unknown): Snapshot {
   /** `isNew` says that an ancestor is already listed as changed, so nothing below it needs listing. */
   function copyAndCompare(live: unknown, old: unknown, isNew: boolean): unknown {
     result.size++
-    const value = isContainer(live) && typeof live.toJSON === "function" ? live.toJSON() : live
+    const given = isContainer(live) && typeof live.toJSON === "function" ? live.toJSON() : live
+    const value = isRulePath(path) && !fitsJson(given, ancestors) ? UNREADABLE_RULE : given
     const differs =
       !isNew &&
       (isContainer(value)
@@ -57,6 +59,18 @@ export function snapshot(config: object, before: unknown): Snapshot {
 
 export function isContainer(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null
+}
+
+function fitsJson(value: unknown, ancestors: object[]): boolean {
+  if (typeof value === "number") return Number.isFinite(value)
+  if (!isContainer(value)) return value === undefined || toJsonLeaf(value) !== undefined
+  if (ancestors.includes(value)) return false
+  // A promise, a `Map` or a regular expression would be copied as an empty object.
+  return Array.isArray(value) || Object.keys(value).length > 0 || toTag(value) === "[object Object]"
+}
+
+function toTag(value: object): string {
+  return Object.prototype.toString.call(value)
 }
 
 function toJsonLeaf(value: unknown): unknown {

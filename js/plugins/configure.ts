@@ -5,6 +5,7 @@ import type { Subscriber } from "../hooks/chains.ts"
 import { type Contributions, noContributions } from "../hooks/contributions.ts"
 import type { Instance } from "../hooks/instance.ts"
 import type { Authorship, Edits } from "../native/generated/data.ts"
+import { findMalformed, type Malformed } from "./config-rules.ts"
 import { isContainer, type Snapshot, snapshot } from "./config-snapshot.ts"
 
 export interface Configured {
@@ -41,12 +42,21 @@ export async function runConfigHooks(
     await call(config, (problem) => failures.set(instance, problem), contributions)
     valueBudget += VALUES_PER_HOOK
     if (valueBudget < lastSnapshot.size && index < hooks.length - 1) continue
-    lastSnapshot = snapshot(config, lastSnapshot.copy)
+    const before = lastSnapshot.copy
+    lastSnapshot = snapshot(config, before)
     contributed = snapshot(contributions, contributed.copy)
     valueBudget -= lastSnapshot.size + contributed.size
     if (lastSnapshot.unreadable.length > 0) {
       failures.set(instance, instance.diagnose("config", lastSnapshot.unreadable[0]))
       config = JSON.parse(JSON.stringify(lastSnapshot.copy))
+    }
+    for (const malformed of findMalformed(lastSnapshot.copy)) {
+      const { path } = malformed
+      const earlier = JSON.stringify(valueAt(before, path))
+      if (earlier === JSON.stringify(valueAt(lastSnapshot.copy, path))) continue
+      failures.set(instance, malformedRules(instance, malformed))
+      // The earlier rules hold even with `required: false`, and later hooks get a config that they can use.
+      for (const tree of [config, lastSnapshot.copy]) setAt(tree, path, earlier && JSON.parse(earlier))
     }
     const [firstFile, currentFile] = [hooks[firstUnattributed]!.instance, instance].map(
       ({ owner }) => owner.file ?? owner.plugin,
@@ -64,6 +74,34 @@ export async function runConfigHooks(
   return { config, contributions, failures, edits: isChanged ? edits : undefined }
 }
 
+/** Whether a `config` hook failed by leaving rules that cannot be read. */
+export function spoiledRules(failure: Diagnostic): boolean {
+  return failure.code === "config-hook"
+}
+
+function malformedRules({ owner }: Instance, { path, expected }: Malformed): Diagnostic {
+  return {
+    severity: "error",
+    code: "config-hook",
+    message: `${owner.name} sets \`${path.join(".")}\` in its "config" hook to a value whose rules cannot be read`,
+    plugin: owner.plugin,
+    stage: "config",
+    ...(owner.file && { file: owner.file }),
+    help: `Set it to ${expected}.`,
+  }
+}
+
+function valueAt(tree: unknown, path: string[]): unknown {
+  return path.reduce((value, key) => (isContainer(value) ? value[key] : undefined), tree)
+}
+
+function setAt(tree: unknown, path: string[], value: unknown): void {
+  const parent = valueAt(tree, path.slice(0, -1))
+  if (!isContainer(parent)) return
+  if (value === undefined) Reflect.deleteProperty(parent, path.at(-1)!)
+  else Reflect.set(parent, path.at(-1)!, value)
+}
+
 const RULE_KEYS = ["permission", "permissions", "tools"]
 
 /** The plugins whose `config` hooks changed a rule, each by its file or, if it has none, by its name. */
@@ -73,8 +111,7 @@ export function filesThatSetRules({ edits }: Configured): Set<string> {
   const holdsRules = (value: unknown): boolean =>
     isContainer(value) && Object.entries(value).some(([key, child]) => RULE_KEYS.includes(key) || holdsRules(child))
   const changesRules = (path: string[]): boolean =>
-    path.some((key) => RULE_KEYS.includes(key)) ||
-    holdsRules(path.reduce((value, key) => (isContainer(value) ? value[key] : undefined), config))
+    path.some((key) => RULE_KEYS.includes(key)) || holdsRules(valueAt(config, path))
   // Every contributed agent comes with rules.
   const setsRules = ({ paths, contributed }: Authorship): boolean =>
     paths.some(changesRules) || contributed.some(([section]) => section === "agents")
