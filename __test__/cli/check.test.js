@@ -93,6 +93,21 @@ test("version 2's hooks are listed by their own names, with its traps", async ()
   ])
 })
 
+test("a transform that uses version 1's tool names or awaits fails with --strict", async () => {
+  const place = project({
+    "a.js": `export default { id: "a", async setup(ctx) {
+      await ctx.tool.transform((tools) => { tools.remove("bash"); tools.remove("task"); tools.remove("subagent") })
+      await ctx.tool.transform(async (tools) => tools.remove(await "read"))
+    } }`,
+  })
+  const { code, verdicts } = await check(place, "a.js", "--strict")
+  expect(code).toBe(1)
+  expect(verdicts[1].diagnostics.map(({ help }) => help).toSorted()).toEqual([
+    expect.stringContaining("Make the transform synchronous"),
+    "Use `shell`.",
+  ])
+})
+
 test.each([
   [1, `export const A = async () => ({ "tool.execute.befor"() {} })`],
   [2, `export default { id: "a", async setup(ctx) { await ctx.tool.hook("execute.befor", () => {}) } }`],

@@ -330,3 +330,10 @@ test("watch prints events, logs, reloads and problems until it is stopped", asyn
   expect(stdout).toMatch(/^<time> info a: first\n<time> Watching <root>\/project with 1 plugin\./)
   expect(code).toBe(0)
 })
+
+test("doctor lists a version 2 plugin's hooks by the names that it registers", async () => {
+  const place = project({
+    ".opencode/plugins/a.js": `export default { id: "a", setup: (ctx) => ctx.session.hook("experimental.idle", () => {}) }`,
+  })
+  expect((await command(place, "doctor")).stdout).toContain("hooks  session.experimental.idle\n")
+})

@@ -14,13 +14,20 @@ export function isDifference({ code }: Diagnostic): boolean {
   return code === "opencode-refuses" || code === "opencode-differs"
 }
 
+/** Part of the plugin never runs, which a test that passes would not show. */
+function isIgnoredCode({ code }: Diagnostic): boolean {
+  return code === "hook-unknown" || code === "unsupported"
+}
+
 export function isHandlerFailure({ severity, stage }: Diagnostic): boolean {
   return severity === "error" && stage === "event"
 }
 
-export function warnOfDifference({ service, extra }: LogEntry, isReported: typeof isDifference): void {
-  if (service !== SERVICE || !extra || !isReported(extra as Diagnostic)) return
-  const text = formatDiagnostic(extra as Diagnostic)
+export function printWarning({ service, extra }: LogEntry, isReported: typeof isDifference): void {
+  if (service !== SERVICE || !extra) return
+  const diagnostic = extra as Diagnostic
+  if (!isReported(diagnostic) && !isIgnoredCode(diagnostic)) return
+  const text = formatDiagnostic(diagnostic)
   if (!warned.has(text)) console.warn(text)
   warned.add(text)
 }

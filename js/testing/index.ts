@@ -11,7 +11,7 @@ import { currentGeneration, openHost } from "../host/open.ts"
 import { withMembers } from "../lib/spy.ts"
 import { Builders, mergeOverrides } from "./builders.ts"
 import { ClientRecord } from "./client.ts"
-import { isDifference, isHandlerFailure, createFailureCheck, requireLoaded, warnOfDifference } from "./failures.ts"
+import { isDifference, isHandlerFailure, createFailureCheck, requireLoaded, printWarning } from "./failures.ts"
 import { withFreshModules } from "./fresh.ts"
 import { runWithHome, enterHome, makeNewestHome } from "./home.ts"
 import { TemporaryProject } from "./project.ts"
@@ -62,7 +62,7 @@ export async function createTestHost(plugin: Subject, options: Kit.TestOptions =
     timeouts: options.timeouts,
     // `fire` needs the audit too.
     audit: departures !== "ignore" || isLaterVersion,
-    onLog: departures === "warn" ? (entry) => warnOfDifference(entry, isReported) : () => {},
+    onLog: departures === "warn" ? (entry) => printWarning(entry, isReported) : () => {},
     backend: { sessions: build.sessions(() => host), ...options.backend },
     onPermission: (request) => reply(options.permissions, request, permissionRequests.push(request) - 1),
   }

@@ -4,15 +4,18 @@ import type { PlayedTurn, ScriptedCall, ScriptedStep } from "../../types/testing
 import { describeThrown } from "../diagnostics/error.ts"
 import { createId } from "../formats/id.ts"
 import { getTurnRunner } from "../host/open.ts"
+import { isRecord } from "../lib/plain.ts"
 import type { TurnInput } from "../turn/index.ts"
 import type { Driver, Model } from "../turn/types.ts"
 import { modelName } from "./samples.ts"
 
 type Call = ScriptedCall & { id: string }
 
+const CALL_KEYS = ["tool", "args", "result"]
 const LAST_WORD = "Done."
 
 export async function playTurn(host: Host, input: TurnInput, steps: ScriptedStep[]): Promise<PlayedTurn> {
+  checkScript(steps)
   const script = steps.map((step) =>
     typeof step === "string" ? step : [step].flat().map((call): Call => ({ ...call, id: createId("call") })),
   )
@@ -39,6 +42,18 @@ export async function playTurn(host: Host, input: TurnInput, steps: ScriptedStep
     return { text, requests, calls: [...calls.values()] }
   } finally {
     remove?.()
+  }
+}
+
+/** A call whose arguments are under another key would run with none, and a test of a guard would prove nothing. */
+function checkScript(steps: unknown): void {
+  if (!Array.isArray(steps)) throw new TypeError('The steps of a turn must be a list, such as ["Done."].')
+  for (const call of steps.filter((step) => typeof step !== "string").flat()) {
+    if (!isRecord(call) || typeof call.tool !== "string")
+      throw new TypeError("A step must be text, a call such as { tool, args, result }, or a list of calls.")
+    const unknown = Object.keys(call).find((key) => !CALL_KEYS.includes(key))
+    if (unknown)
+      throw new TypeError(`The call of "${call.tool}" has \`${unknown}\`. A call takes ${CALL_KEYS.join(", ")}.`)
   }
 }
 

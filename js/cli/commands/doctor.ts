@@ -1,6 +1,7 @@
 // `doctor`: what became of each plugin, and every problem with its remedy.
 import { readFileSync } from "node:fs"
-import type { Diagnostic, DiscoveredPlugin, PluginInfo } from "../../../index.js"
+import type { Diagnostic, DiscoveredPlugin, Host, PluginInfo } from "../../../index.js"
+import { inspectionOf } from "../../dialects/inspection.ts"
 import { findBridgeLimits, listsBridge } from "../../integrations/opencode2/limits.ts"
 import { readSettings } from "../../integrations/opencode2/options.ts"
 import { discover } from "../../host/index.ts"
@@ -33,7 +34,8 @@ async function load(context: Context): Promise<Report> {
   context.onDiagnostic = () => {}
   const host = await context.open({ timings: "exact", audit: true })
   const configuring = host.timings().filter(({ hook }) => hook === "config")
-  const plugins = host.plugins.map((plugin) => {
+  const described = context.flags.json ? host.plugins : await context.unlessStopped(withOwnHookNames(host))
+  const plugins = described.map((plugin) => {
     const hook = configuring.find((timing) => timing.plugin === plugin.spec)
     return hook ? { ...plugin, loadTime: plugin.loadTime! + hook.milliseconds } : plugin
   })
@@ -51,6 +53,17 @@ async function load(context: Context): Promise<Report> {
     )
   }
   return { plugins, diagnostics }
+}
+
+/** The host has its own names for a dialect's hooks, which a reader would not find in the plugin's code. */
+function withOwnHookNames(host: Host): Promise<PluginInfo[]> {
+  const { instances } = currentGeneration(host)
+  return Promise.all(
+    host.plugins.map(async (plugin) => {
+      const own = await inspectionOf(instances.filter(({ owner }) => owner.plugin === plugin.spec))?.describe()
+      return own ? { ...plugin, hooks: own.hooks } : plugin
+    }),
+  )
 }
 
 async function inspect(context: Context): Promise<Report> {

@@ -3,6 +3,7 @@ import { resolve } from "node:path"
 import { noContributions } from "../../hooks/contributions.ts"
 import { MISNAMED_HOOKS, type MisnamedHook, OPTIONAL_HOOKS } from "../../hooks/instance.ts"
 import type { InputOf, OutputOf } from "../../hooks/points.ts"
+import { isRecord } from "../../lib/plain.ts"
 import { addon } from "../../native/addon.ts"
 import { CALL_HOST, type Context } from "../context.ts"
 import type { Factory } from "../dialect.ts"
@@ -168,6 +169,7 @@ export async function start(
     await dispose().catch(() => {})
     throw error
   }
+  reportReturnedHooks(plugin, cleanup)
   isRunning = true
   neighbours.join()
   return hooks()
@@ -177,6 +179,18 @@ export async function start(
 function isElsewhere({ directory }: PluginHandle, call: string, input: Placed | undefined): boolean {
   const wanted = call === "session.move" ? input?.directory : input?.location?.directory
   return typeof wanted === "string" && resolve(directory, wanted) !== directory
+}
+
+/** A version 1 plugin returns its hooks. If `setup` does so, they count as misnamed, so a guard among them blocks. */
+function reportReturnedHooks({ registry, warn }: PluginHandle, returned: unknown): void {
+  if (!isRecord(returned)) return
+  for (const name of addon().hookNames()) {
+    // A registration, which `setup` may happen to return, has `dispose` too.
+    if (name === "dispose" || typeof returned[name] !== "function") continue
+    registry.unknownHooks.add(name)
+    const help = 'Register hooks through the context, as in `ctx.tool.hook("execute.before", callback)`.'
+    warn({ code: "hook-unknown", message: `returns the hook "${name}" from \`setup\`, so it is never called`, help })
+  }
 }
 
 function toMisnamedHook(written: string): MisnamedHook {

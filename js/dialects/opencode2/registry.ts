@@ -1,5 +1,6 @@
 // What one plugin has registered, in order, under names such as "tool.transform" and "session.context".
-import type { Diagnostic } from "../../diagnostics/error.ts"
+import { types } from "node:util"
+import { describeThrown, type Diagnostic } from "../../diagnostics/error.ts"
 
 // oxlint-disable-next-line typescript/no-explicit-any -- each name has its own
 export type Callback = (given: any) => unknown
@@ -69,6 +70,22 @@ export async function fire<Event>({ registry, form }: PluginHandle, name: string
   return event
 }
 
-export function replay({ registry }: PluginHandle, domain: string, editor: object): void {
-  for (const callback of registry.callbacks(`${domain}.transform`)) callback(editor)
+export function replay(plugin: PluginHandle, domain: string, editor: object): void {
+  const name = `${domain}.transform`
+  for (const callback of plugin.registry.callbacks(name)) {
+    const returned = callback(editor)
+    if (types.isPromise(returned)) void reportAsyncTransform(plugin, name, returned)
+  }
+}
+
+/** Nothing waits for a transform. An `async` one works only if it has ended by the time that it returns. */
+async function reportAsyncTransform(plugin: PluginHandle, name: string, running: Promise<unknown>): Promise<void> {
+  const help = "Make the transform synchronous, and await what it needs in `setup`."
+  const unfinished = Symbol("unfinished")
+  try {
+    if ((await Promise.race([running, Promise.resolve(unfinished)])) !== unfinished) return
+    plugin.warn({ code: "unsupported", message: `awaits in ${name}, so the edits after that are lost`, help })
+  } catch (error) {
+    plugin.warn({ code: "unsupported", message: `has an async ${name} that failed: ${describeThrown(error)}`, help })
+  }
 }

@@ -2,6 +2,7 @@
 import { createId } from "../../../formats/id.ts"
 
 const BASE_URL = "https://provider.invalid/v1"
+const SDK_PACKAGE = "test-provider"
 
 /** A hook that is not listed gets only the session's id. */
 export function sampleHookEvent(hook: string, sessionID: string, directory: string): Record<string, unknown> {
@@ -12,6 +13,7 @@ export function sampleHookEvent(hook: string, sessionID: string, directory: stri
   const scope = { sessionID, agent, model: { providerID: "test", id: "test" } }
   const context = { ...scope, system: [], messages: [], tools: {}, options: {} }
   const http = () => ({ ...scope, kind: "primary", request: sampleRequest() })
+  const client = { model: { ...scope.model, package: `aisdk:${SDK_PACKAGE}` }, options: { name: "test" } }
   const samples: Record<string, () => Record<string, unknown>> = {
     "tool.execute.before": () => call,
     "tool.execute.after": () => ({ ...call, status: "completed", result: { content: [] } }),
@@ -35,6 +37,8 @@ export function sampleHookEvent(hook: string, sessionID: string, directory: stri
     "session.model.request": () => ({ ...scope, kind: "primary", baseURL: BASE_URL, headers: {} }),
     "session.http.request": http,
     "session.http.response": () => ({ ...http(), response: sampleResponse() }),
+    "aisdk.sdk": () => ({ ...client, package: SDK_PACKAGE }),
+    "aisdk.language": () => ({ ...client, sdk: { languageModel: sampleLanguageModel } }),
     "session.retry": () => ({
       ...scope,
       attempt: 2,
@@ -43,6 +47,21 @@ export function sampleHookEvent(hook: string, sessionID: string, directory: stri
     }),
   }
   return samples[hook]?.() ?? { sessionID }
+}
+
+/** A hook can wrap this model. A test that calls the wrapper gives `sdk` itself. */
+function sampleLanguageModel(modelId: string): object {
+  const refuse = async () => {
+    throw new Error("The sample model sends nothing. Give `fire` an `sdk` whose `languageModel` returns your own.")
+  }
+  return {
+    specificationVersion: "v3",
+    provider: "test",
+    modelId,
+    supportedUrls: {},
+    doGenerate: refuse,
+    doStream: refuse,
+  }
 }
 
 function userMessage(): object {

@@ -2,6 +2,7 @@
 import { readdirSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import type { Diagnostic } from "../../../diagnostics/error.ts"
+import { toVersion2 } from "../../../formats/opencode2/names.ts"
 import type { TrapSubject } from "../../dialect.ts"
 import type { Callback } from "../registry.ts"
 
@@ -11,6 +12,8 @@ const RENAMED = [
   { before: "bash", now: "shell", old: /["'`]bash["'`]/, current: /["'`]shell["'`]/ },
   { before: "subagent_type", now: "agent", old: /\bsubagent_type\b/, current: /["'`]subagent["'`]/ },
 ]
+
+const EDITS_TOOL = /\.(?:remove|update)\(\s*["'`](\w+)["'`]/g
 
 const USES_TOOL_DOMAIN = /\.tool\.(hook|transform)\(/
 /** Such as `ctx.tool?.hook`, `!ctx.tool`, `if (ctx.tool)` or `"tool" in ctx`. */
@@ -22,14 +25,24 @@ function trap(message: string, help: string, file?: string): Diagnostic {
 }
 
 export function hookTraps(hook: string, callback: Callback): Diagnostic[] {
-  if (!hook.startsWith("tool.execute.")) return []
   const source = Function.prototype.toString.call(callback)
+  if (hook === "tool.transform") return transformTraps(source)
+  if (!hook.startsWith("tool.execute.")) return []
   return RENAMED.filter(({ old, current }) => old.test(source) && !current.test(source)).map(({ before, now }) =>
     trap(
       `the hook ${hook} looks for \`${before}\`, which OpenCode 2's own tools do not have`,
       `Use \`${now}\`. A guard that looks for the old name guards nothing.`,
     ),
   )
+}
+
+function transformTraps(source: string): Diagnostic[] {
+  const edited = Array.from(source.matchAll(EDITS_TOOL), ([, name]) => name!)
+  return [...new Set(edited)].flatMap((before) => {
+    const now = toVersion2.name(before)
+    if (now === before || edited.includes(now)) return []
+    return trap(`tool.transform edits \`${before}\`, which is not one of OpenCode 2's own tools`, `Use \`${now}\`.`)
+  })
 }
 
 export function packageTraps({ folder, entry, isSharedEntry }: TrapSubject): Diagnostic[] {
