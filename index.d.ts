@@ -62,9 +62,9 @@ export interface Place {
 
 /** Options of {@link createHost}. */
 export interface HostOptions extends Place {
-  /** The agent's own plugins. They run first. */
+  /** Your program's own plugins. They run first. */
   plugins?: OwnPlugin[]
-  /** The agent's built-in tools. */
+  /** Your program's built-in tools. */
   tools?: Record<string, ToolDefinition>
   /** Names of packages or files not to import. They are listed as "skipped". */
   disable?: string[]
@@ -89,7 +89,7 @@ export interface HostOptions extends Place {
    * `plugins`. Default: false.
    */
   claudeCode?: boolean | { plugins?: string[] }
-  /** Run discovered plugins and tool files in a child process, so that they cannot crash or hang the agent. */
+  /** Run discovered plugins and tool files in a child process, so that they cannot crash or hang your program. */
   isolate?: boolean | Isolation
   /** Warn when a plugin relies on behaviour that OpenCode lacks, or loosens one of the user's rules. Slows startup. */
   audit?: boolean
@@ -106,7 +106,7 @@ export interface HostOptions extends Place {
    * imports plugins one at a time.
    */
   timings?: "sampled" | "exact"
-  /** Answers the plugins' client requests for data that only the agent has. */
+  /** Answers the plugins' client requests for data that only your program has. */
   backend?: Backend
   /** Keeps sessions, approvals and plugins' values: a SQLite file's path, or another database. Default: memory. */
   database?: string | Database
@@ -150,7 +150,7 @@ export interface Enforcement {
   permission?: Action | Record<string, Action | Record<string, Action>> | Config["permission"]
   /** Plugins that run after all others. The host does not start unless they load. */
   plugins?: OwnPlugin[]
-  /** Prevents plugins and tool files from replacing the agent's own tools. */
+  /** Prevents plugins and tool files from replacing your program's own tools. */
   tools?: boolean
 }
 
@@ -210,7 +210,7 @@ export interface Host extends AsyncDisposable {
     input: HookInput<Name>,
     output: Output,
   ): Promise<Output & HookOutput<Name>>
-  /** Runs a custom hook that the agent defines. */
+  /** Runs a custom hook that your program defines. */
   trigger<Name extends string, Output>(
     hook: Exclude<Name, keyof Hooks>,
     input: unknown,
@@ -230,14 +230,14 @@ export interface Host extends AsyncDisposable {
    * as a model request would.
    */
   tools(options?: { agent?: string; forModel?: boolean }): Promise<ToolInfo[]>
-  /** Adds to the agent's own tools. Returns a function that removes them again. */
+  /** Adds to your program's own tools. Returns a function that removes them again. */
   addTools(tools: Record<string, ToolDefinition>): () => void
   /**
    * Prepares one model request: updates the session, builds the system prompt and runs the hooks. Does not modify
    * `request`.
    */
   prepareRequest(request: ModelRequest): Promise<PreparedRequest>
-  /** Runs the compaction and history hooks on messages that the agent summarises itself. Stores no reply. */
+  /** Runs the compaction and history hooks on messages that your program summarises itself. Stores no reply. */
   prepareCompaction(request: CompactionRequest): Promise<PreparedCompaction>
   /**
    * Asks the hooks, such as Claude Code's `Stop`, whether the session's last reply may end the turn. If it returns texts,
@@ -247,7 +247,8 @@ export interface Host extends AsyncDisposable {
   /** Runs a whole turn around `send`: steps, tools, commands, subagents, retries, compaction and approvals. */
   runTurn(options: RunTurnOptions): Promise<TurnResult>
   /**
-   * Declares hooks that the agent never fires. Each plugin that uses one gets a single warning. `by` names the agent.
+   * Declares hooks that your program never fires. Each plugin that uses one gets a single warning. `by` names your
+   * program.
    * With `complete`, these are all of them, and the host stops guessing at others.
    */
   reportUnfired(hooks: string[], by: string, options?: { complete?: boolean }): void
@@ -261,7 +262,7 @@ export interface Host extends AsyncDisposable {
    * prompts nobody.
    */
   check(tool: string, args: unknown, options?: { agent?: string }): Decision
-  /** The first half of `callTool`, for an agent that runs the tool itself. Rejects if the call is refused. */
+  /** The first half of `callTool`, for a program that runs the tool itself. Rejects if the call is refused. */
   authorize(tool: string, args: unknown, context?: CallContext): Promise<AuthorizedCall>
   /** Lists the skills, sorted by name. `agent` keeps only those that it may see. */
   skills(options?: { agent?: string }): Skill[]
@@ -401,7 +402,7 @@ export interface Timing {
 /** An error or a warning, with its location and a suggested fix where they are known. */
 export interface Diagnostic {
   severity: "error" | "warning"
-  /** One of the host's codes, unless the agent or a plugin created the error with a code of its own. */
+  /** One of the host's codes, unless your program or a plugin created the error with a code of its own. */
   code: DiagnosticCode | (string & {})
   message: string
   file?: string
@@ -417,7 +418,7 @@ export interface Diagnostic {
   help?: string
 }
 
-/** A line for the agent's log. */
+/** A line for your program's log. */
 export interface LogEntry {
   service: string
   level: string
@@ -565,7 +566,7 @@ export interface PermissionRequest {
   always: string[]
   metadata: object
   tool?: { messageID: string; callID: string }
-  /** The tool that would run. Like `args` and `diff`, it is given to the agent and is not in events. */
+  /** The tool that would run. Like `args` and `diff`, it is given to your program and is not in events. */
   toolName?: string
   /** Its arguments, as the hooks have left them. */
   args?: Record<string, unknown>

@@ -34,7 +34,7 @@ export interface AgentOptions extends Omit<HostOptions, "tools"> {
   resolveModel?(name: ModelName, settings: ProviderSettings): Model | undefined | PromiseLike<Model | undefined>
   /** The size of `model`, in tokens. Default: what the config's `provider` says. Without one, nothing compacts itself. */
   limit?: { context: number; output: number }
-  /** The agent's own tools, as the AI SDK or OpenCode writes them. */
+  /** Your program's own tools, as the AI SDK or OpenCode writes them. */
   tools?: Record<string, ToolSet[string] | ToolDefinition>
   /** Opens the system prompt of a turn. A list always does, and a string unless the configured agent has a `prompt`. */
   system?: string[] | string
@@ -59,7 +59,7 @@ export interface Agent extends AsyncDisposable {
   stream(prompt: string | Prompt | Resumption): TurnStream
   /** Replaces what the model sees of a session with a summary, once its running turn has ended. Gives the summary. */
   compact(sessionID: string): Promise<string>
-  /** For a loop of your own: the agent's tools and the project's, each behind the hooks and permissions. */
+  /** For a loop of your own: your program's tools and the project's, each behind the hooks and permissions. */
   tools(scope?: Scope): Promise<ToolSet>
   /** For a loop of your own, through `wrapLanguageModel`: all that `host.prepareRequest` does, for each request. */
   middleware(scope?: Scope): LanguageModelMiddleware

@@ -17,7 +17,7 @@ export type {
 export type Awaitable<Value> = Value | PromiseLike<Value>
 
 /**
- * What only the agent knows, for plugins that ask through their client. Every member is optional.
+ * What only your program knows, for plugins that ask through their client. Every member is optional.
  *
  * ```ts
  * createHost({ backend: { prompt: ({ text }) => `You said: ${text}` } })
@@ -46,9 +46,9 @@ export interface Backend {
   providers?(): Awaitable<Sdk.Provider[]>
   /** Keeps credentials. Default: the host's memory. The host never writes them to disk. */
   credentials?: CredentialStore
-  /** The agent's own sessions. */
+  /** Your program's own sessions. */
   sessions?: SessionStore
-  /** The questions that the agent itself has put to a person. `reply` says whether that one was waiting. */
+  /** The questions that your program itself has put to a person. `reply` returns whether the question was waiting. */
   permissions?: {
     list(): Awaitable<PermissionRequest[]>
     reply(requestID: string, reply: Reply, message?: string): Awaitable<boolean>
@@ -109,15 +109,15 @@ export type PromptInput = NonNullable<Sdk.SessionPromptData["body"]>
 /** The body of `client.session.command`. */
 export type CommandInput = NonNullable<Sdk.SessionCommandData["body"]>
 
-/** The body of `client.session.create`. An agent may choose the id. */
+/** The body of `client.session.create`. Your program may choose the id. */
 export type SessionInput = NonNullable<Sdk.SessionCreateData["body"]> & { id?: string; directory?: string }
 
 /** What can change in a session. */
 export type SessionChanges = Partial<Omit<Sdk.Session, "id" | "time">> & { time?: Partial<Sdk.Session["time"]> }
 
 /**
- * Sessions that the agent keeps itself. The client asks each member that is present first, and the host's store when
- * one is absent or gives `undefined`. The agent emits the events of what it keeps.
+ * Sessions that your program keeps itself. The client asks each member that is present first, and the host's store when
+ * one is absent or gives `undefined`. Your program emits the events of what it keeps.
  */
 export interface SessionStore {
   /** Every session. */
@@ -144,7 +144,7 @@ export interface SessionStore {
 }
 
 /**
- * The store that the agent and the plugins share. Each change emits OpenCode's event for it. Read what it gives, and
+ * The store that your program and the plugins share. Each change emits OpenCode's event for it. Read what it gives, and
  * change things only through its methods. Writing to a session id that it has not seen creates that session.
  *
  * It holds 1,000 sessions, 10,000 messages in each, and about 64 million characters in all. Past that it forgets the
@@ -222,7 +222,7 @@ export interface Sessions {
   /** Runs a slash command, as `client.session.command` does. */
   command(sessionID: string, input: CommandInput, respond?: Responder, options?: TurnOptions): Promise<StoredMessage>
   /**
-   * Runs other work, such as a turn of the agent's own loop, in the session's queue. Meanwhile the session is busy.
+   * Runs other work, such as a turn of your own loop, in the session's queue. Meanwhile the session is busy.
    * An abort rejects without waiting for `work`, whose later changes to the session are ignored.
    */
   run<Result>(sessionID: string, work: (abort: AbortSignal) => Promise<Result>, options?: TurnOptions): Promise<Result>
@@ -233,7 +233,7 @@ export interface Sessions {
 /** An API key or OAuth tokens. */
 export type Credential = Sdk.Auth
 
-/** Where the agent keeps credentials. */
+/** Where your program keeps credentials. */
 export interface CredentialStore {
   /** A provider's credential. */
   get(provider: string): Awaitable<Credential | undefined>

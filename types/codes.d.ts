@@ -14,7 +14,9 @@ export type DiagnosticCode =
   | "binary-unusable"
   /** A hook blocked the thread past its deadline, so it could not be stopped. */
   | "blocking"
-  /** The package has been bundled into an agent for Node, or runs in Jest's sandbox, and cannot load plugins there. */
+  /**
+   * The package has been bundled into a program for Node, or runs in Jest's sandbox, and cannot load plugins there.
+   */
   | "bundled"
   /** The host has been closed. */
   | "closed"
@@ -72,7 +74,7 @@ export type DiagnosticCode =
   | "file-too-large"
   /** A file cannot be read, or is not a regular file. */
   | "file-unreadable"
-  /** A prompt asks for structured output, which the agent does not give. */
+  /** A prompt asks for structured output, which is not supported. */
   | "format-unsupported"
   /** A Markdown file's frontmatter cannot be read. */
   | "frontmatter-invalid"
@@ -82,7 +84,7 @@ export type DiagnosticCode =
   | "hook-invalid"
   /** OpenCode 2 lets the bridge support only part of what a plugin's hook does. */
   | "hook-partial"
-  /** A plugin registers a hook that the agent's way of using the host never fires. */
+  /** A plugin registers a hook that your program never fires. */
   | "hook-unfired"
   /** A plugin registers a key that looks like a hook or an event, and is never called. */
   | "hook-unknown"
@@ -102,7 +104,7 @@ export type DiagnosticCode =
   | "mcp-off"
   /** The optional MCP package is not installed. */
   | "mcp-sdk-missing"
-  /** The request needs a member of `backend` that the agent has not given. */
+  /** The request needs a member of `backend` that your program has not given. */
   | "no-backend"
   /** A value is too large or too deep to pass to or from an isolated plugin. */
   | "not-crossing"
@@ -206,7 +208,7 @@ export type DiagnosticCode =
   | "tool-invalid"
   /** Long output could not be saved, so it was passed on whole. */
   | "tool-output-unsaved"
-  /** A tool is left out, because `enforce.tools` keeps the agent's own of that name. */
+  /** A tool is left out, because `enforce.tools` keeps your program's tool of that name. */
   | "tool-replaced"
   /** No tool has the name that was called. */
   | "tool-unknown"

@@ -32,7 +32,7 @@ export type ToolResult =
 /** One piece of a result. A `uri` may be a `data:` URL. */
 export type ToolContent = { type: "text"; text: string } | { type: "file"; uri: string; mime: string; name?: string }
 
-/** One request that an agent is about to send to a model. */
+/** One request that your program is about to send to a model. */
 export interface ModelRequest {
   /** Any id. An unknown one starts a session. */
   sessionID: string
@@ -46,7 +46,7 @@ export interface ModelRequest {
   }
   /** Default: that of the last user message, or the project's default. */
   agent?: string
-  /** The agent's own system prompt, which comes first. */
+  /** Your program's own system prompt, which comes first. */
   system?: string[]
   /** What to send. New ones are added to the session. Without it, the session's stored messages since its last compaction. */
   messages?: ModelMessage[]
@@ -102,7 +102,7 @@ export interface PreparedRequest {
   fail(error: unknown): Promise<void>
 }
 
-/** The part of its history that an agent is about to summarise. */
+/** The part of its history that your program is about to summarise. */
 export interface CompactionRequest extends Pick<ModelRequest, "sessionID" | "model" | "agent"> {
   messages: ModelMessage[]
 }

@@ -1,7 +1,7 @@
 import type { Database } from "./database.js"
 
 /**
- * A `database` for `createHost`, on the agent's own pool. Hosts that share it share their sessions.
+ * A `database` for `createHost`, on your program's own pool. Hosts that share it share their sessions.
  *
  * ```ts
  * const host = await createHost({ database: postgres(new pg.Pool()) })

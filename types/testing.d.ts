@@ -77,7 +77,9 @@ export type ScriptedStep = string | ScriptedCall | ScriptedCall[]
 export interface ScriptedCall {
   tool: string
   args?: object
-  /** The result of an agent's tool, such as `read`, that is not in `tools`. A function receives the final arguments. */
+  /**
+   * The result of a built-in tool, such as `read`, that is not in `tools`. A function receives the final arguments.
+   */
   result?: string | ((args: Record<string, unknown>) => string | Promise<string>)
 }
 
@@ -186,7 +188,7 @@ export function databaseContract(
   replica?: string | Database,
 ): { name: string; run(): Promise<void> }[]
 
-/** OpenCode's event types, or an agent's own. */
+/** OpenCode's event types, or your program's own. */
 export type EventType = Event["type"] | (string & {})
 
 /** A deep partial of a value. Objects are merged with the defaults, and other values replace them. */

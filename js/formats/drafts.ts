@@ -122,7 +122,10 @@ export function mediaUrl(part: ModelPart): string | undefined {
 export function resultToText({ type, value }: ToolResult): string {
   if (type === "content")
     return value
-      .flatMap((item) => (item.type === "text" ? item.text : item.type === "file" ? [] : (textIn(item) ?? [])))
+      .flatMap((item) => {
+        if (item.type === "file") return []
+        return item.type === "text" ? item.text : (textIn(item) ?? [])
+      })
       .join("\n")
   if (value instanceof Error) return value.message
   if (typeof value === "string" && type !== "json") return value

@@ -2,7 +2,7 @@
 // OpenCode 1's names.
 import type { JsonSchema, ModelMessage } from "../../index.js"
 
-/** Says whose request it is. The hooks get this as their input. */
+/** Identifies a request's session, agent and model. The hooks get this as their input. */
 export interface RequestScope {
   sessionID: string
   agent: string
@@ -19,6 +19,6 @@ export interface RequestContext {
   options: Record<string, unknown>
   /** A hook sets this summary to compact the session without a model. */
   result?: { summary: string }
-  /** Of a title that needs no model. */
+  /** A hook sets this title to name the session without a model. */
   title?: string
 }

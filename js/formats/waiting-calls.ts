@@ -36,7 +36,7 @@ export function findWaitingCalls(newestFirst: Iterable<StoredMessage>): WaitingC
   return []
 }
 
-/** It covers the arguments and the diff, so an approval does not hold once a hook or the file has changed either. */
+/** The key includes the arguments and the diff, so an approval no longer applies if either changes. */
 export function questionKey({ permission, patterns, args, diff }: PermissionRequest): string {
   return JSON.stringify([permission, patterns, args, changeKey(diff)])
 }

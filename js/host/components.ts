@@ -55,7 +55,7 @@ export interface HostComponents {
   close(): Promise<void>
 }
 
-/** What is loaded only for a host that asks for it. */
+/** These components are loaded only if an option needs them. */
 interface OptionalComponents {
   stored?: Storage
   Isolated?: typeof ChildRuntime

@@ -14,7 +14,7 @@ export interface Storage extends Pick<Scope, "subfolder"> {
   archive: Archive
   approvals: StoredApprovals
   items: Items
-  /** Rejects if something could not be stored. It is closed all the same. */
+  /** Rejects if something could not be stored. The database is closed even then. */
   close(): Promise<void>
 }
 

@@ -35,7 +35,7 @@ export interface GenerationInputs {
   readonly policy: Policy
   /** The policy as it was before the `config` hooks ran. */
   readonly unedited: Policy
-  /** The agent's own plugins, which are started once. */
+  /** The embedding program's own plugins, which are started once. */
   readonly own: Module[]
   readonly discovered: Choice[]
   /** The plugins of `enforce`, which are also started once. */
@@ -71,7 +71,7 @@ export interface GenerationDeps extends Omit<CallDeps, "policy" | "trigger" | "i
   watchdog: Watchdog
   dynamicTools: DynamicTools
   mcp: { commands(): McpCommand[] }
-  /** The agent's own tools. */
+  /** The embedding program's own tools. */
   tools: Record<string, ToolDefinition>
   enforce: NonNullable<HostOptions["enforce"]>
   required: HostOptions["required"]
@@ -154,7 +154,7 @@ export function createGeneration(
         [plan, ...modules, ...choicesToModules(toolFiles), chains].flatMap((part) => part.diagnostics),
         suspensions,
       ),
-      ...[...discovered, ...toolFiles].flatMap(({ rejectedFaults: turnedDown = [] }) => turnedDown),
+      ...[...discovered, ...toolFiles].flatMap(({ rejectedFaults = [] }) => rejectedFaults),
       ...configured.failures.values(),
       ...policy.diagnostics(),
       ...registry.diagnostics,

@@ -36,7 +36,7 @@ export class Generations {
   #queuedReload: Promise<void> | undefined
   /** Each disposal that is still to come or under way. */
   readonly #disposals = new Set<Promise<void>>()
-  /** The first fires when the host starts to close, and the second when it waits no longer. */
+  /** `#closing` aborts when the host starts to close, and `#closed` when it stops waiting for calls. */
   readonly #closing = new AbortController()
   readonly #closed = new AbortController()
 

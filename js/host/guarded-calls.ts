@@ -1,4 +1,4 @@
-// Says which calls a project's plugins and rules may guard, from the files alone, for an agent whose host did not start.
+// Finds which calls a project's plugins and rules may guard. It only reads files, for use when a host did not start.
 import { readFileSync, statSync } from "node:fs"
 import type * as api from "../../index.js"
 import type { Diagnostic } from "../diagnostics/error.ts"

@@ -18,7 +18,7 @@ import { checkRequired } from "./required.ts"
 import { rememberGoodLoads } from "./suspensions.ts"
 
 export interface LoadDeps extends GenerationDeps {
-  /** Where the agent's own plugins run, and where the discovered ones do. */
+  /** Where the embedding program's own plugins run, and where the discovered ones do. */
   inProcess: InProcessRuntime
   runtime: PluginRuntime
   plugins: unknown[]

@@ -48,7 +48,7 @@ export class ConfiguredServers {
 
   /** Replaces each part that names a resource with its contents. A part that holds its own data stays as it is. */
   async readResources(parts: PromptInput["parts"], signal?: AbortSignal): Promise<PromptInput["parts"]> {
-    // With `mcp: false`, the agent runs the servers and reads their resources itself.
+    // With `mcp: false`, the embedding program runs the servers and reads their resources itself.
     if (this.#isEnabled === false) return parts
     const expanded = parts.map(async (part): Promise<PromptInput["parts"]> => {
       if (part.type !== "file" || part.source?.type !== "resource" || part.url?.startsWith("data:")) return [part]

@@ -83,7 +83,7 @@ function createPublicApi(deps: HostComponents, options: api.HostOptions): api.Ho
     return sessions.needsLoading(id) ? sessions.refresh(id).then(() => calls.track(call)) : calls.track(call)
   }
   const afterCall = (id: string) => (output: api.ToolOutput) => {
-    if (id === "bash") deps.unfired.tell(generations.current, ["shell.env"], "the agent's bash tool")
+    if (id === "bash") deps.unfired.warn(generations.current, ["shell.env"], "the agent's bash tool")
     return output
   }
   const host: api.Host = {
@@ -130,7 +130,7 @@ function createPublicApi(deps: HostComponents, options: api.HostOptions): api.Ho
     runTurn: (turn) => runTurn(deps, host, turn),
     reportUnfired(hooks, by, { complete } = {}) {
       if (complete) deps.unfired.listenOnlyTo(by)
-      deps.unfired.tell(generations.current, hooks, by)
+      deps.unfired.warn(generations.current, hooks, by)
     },
     async callTool(id, args, context) {
       const call = (closed: AbortSignal) =>

@@ -76,8 +76,11 @@ export class Planner {
     const known = this.#answer
     if (known?.fingerprint === fingerprint && (known.trust !== "none" || !askAgainIfRefused)) return known.trust
     const answer = await this.#options.trust!({ directory, sources, fingerprint })
-    this.#answer = { fingerprint, trust: answer === true ? "full" : answer === "data" ? "data" : "none" }
-    return this.#answer.trust
+    let trust: Trust = "none"
+    if (answer === true) trust = "full"
+    else if (answer === "data") trust = "data"
+    this.#answer = { fingerprint, trust }
+    return trust
   }
 
   async #plan(trust: Trust, digests?: Review["digests"]): Promise<Plan> {

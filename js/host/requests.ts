@@ -1,4 +1,4 @@
-// Hands model requests and turns the components of the host. Their code is loaded by the first one.
+// Connects model requests and turns to the host's components. Their code is imported at first use.
 import type {
   AgentInfo,
   CompactionRequest,
@@ -122,14 +122,14 @@ function runRequest<Result>(
     tools: (agent) => executor.list(agent),
     fetchFor: (origin, redirect) => fetchFor(components, origin, redirect),
     report: components.journal.report,
-    reportUnfired: (hooks, by) => components.unfired.tell(generation, hooks, by),
+    reportUnfired: (hooks, by) => components.unfired.warn(generation, hooks, by),
   }
   const attributes = {
     "gen_ai.conversation.id": request?.sessionID,
     "gen_ai.provider.name": spanProviderName(request?.model?.providerID),
     "gen_ai.request.model": request?.model?.modelID,
   }
-  // It counts as a call in flight, so that a reload disposes of no plugin that it is still to reach.
+  // The request counts as a call in flight, so that a reload does not dispose of plugins that it still needs.
   return components.calls.track(() => traced("prepare_request", attributes, () => run(deps, request)))
 }
 

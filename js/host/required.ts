@@ -16,7 +16,7 @@ export function checkRequired(required: HostOptions["required"], disabled: strin
     return [...own, ...enforcing, ...found].filter(({ info }) => info.spec === name || specs.includes(info.spec))
   }
   const check = (name: string, module: Module): void => {
-    // The bridge asks OpenCode what became of it.
+    // The bridge asks OpenCode whether this plugin loaded.
     if (isLeftToOpenCode(module)) return
     const broken = module.instances.flatMap((instance) => {
       const isItsFault = ({ code, plugin }: { code: string; plugin?: string }) =>

@@ -1,4 +1,4 @@
-// Says, once for each plugin, which of its hooks the agent's way of using the host never fires.
+// Warns, once for each plugin, about the hooks that the embedding program never fires.
 import type { Report } from "../diagnostics/error.ts"
 import { OPTIONAL_HOOKS } from "../hooks/instance.ts"
 import type { Watchdog } from "../hooks/watchdog.ts"
@@ -8,7 +8,7 @@ export class UnfiredHooks {
   readonly #watchdog: Watchdog
   readonly #report: Report
   /** For each integration, the generation that was last checked. */
-  readonly #seen = new Map<string, WeakRef<Generation>>()
+  readonly #checkedGenerations = new Map<string, WeakRef<Generation>>()
   #onlySource: string | undefined
 
   constructor(watchdog: Watchdog, report: Report) {
@@ -16,16 +16,16 @@ export class UnfiredHooks {
     this.#report = report
   }
 
-  /** For an agent that knows all that it leaves out. */
+  /** Ignores other sources from now on, because `by` lists every hook that is never fired. */
   listenOnlyTo(by: string): void {
     this.#onlySource = by
   }
 
-  /** A hook that has been called is one that the agent fires by hand. */
-  tell(generation: Generation, hooks: string[], by: string): void {
+  /** Skips any hook that has already run, because the embedding program must be triggering it directly. */
+  warn(generation: Generation, hooks: string[], by: string): void {
     if (this.#onlySource !== undefined && by !== this.#onlySource) return
-    if (this.#seen.get(by)?.deref() === generation) return
-    this.#seen.set(by, new WeakRef(generation))
+    if (this.#checkedGenerations.get(by)?.deref() === generation) return
+    this.#checkedGenerations.set(by, new WeakRef(generation))
     const fired = new Set(this.#watchdog.timings().map(({ hook }) => hook))
     for (const { spec: plugin, hooks: registered } of generation.plugins) {
       const instance = generation.instances.find(({ owner }) => owner.plugin === plugin)

@@ -16,7 +16,7 @@ declare const Bun: { main: string; plugin(plugin: { name: string; setup(builder:
 const NAMESPACE = "opencode-plugin-host"
 const PROVIDED_NAMESPACE = `${NAMESPACE}-lent`
 
-/** Imports the supplied modules by literal name, so that an agent's bundler includes them. */
+/** Imports the supplied modules by literal name, so that an embedding program's bundler includes them. */
 async function importBundles(): Promise<Record<Bundle, object>> {
   return {
     plugin: await import("./supplied/plugin.ts"),
@@ -25,7 +25,7 @@ async function importBundles(): Promise<Record<Bundle, object>> {
   }
 }
 
-/** Bun asks only the first plugin that answers, so copies of this package in one process share what they know. */
+/** Bun uses the first resolver that answers, so all copies of this package in a process share this state. */
 interface Shared {
   /** The files of plugin code. */
   owned: Set<string>

@@ -22,8 +22,8 @@ export function describeFailure(error: unknown, trace: Runtime["trace"]): Failur
   if (Array.isArray(errors) && (errors[0] as Thrown | undefined)?.position) return describeFailure(errors[0], trace)
 
   const cause = { message: typeof message === "string" && message ? message : describeValue(error) }
-  const given = position && positionIn(position)
-  if (given) return { ...cause, ...given }
+  const ownPosition = position && positionIn(position)
+  if (ownPosition) return { ...cause, ...ownPosition }
   for (const [, file, line, column] of typeof stack === "string" ? stack.matchAll(FRAME) : []) {
     const found = trace({ file: file!, line: Number(line), column: column ? Number(column) : undefined })
     if (found) return { ...cause, ...found }

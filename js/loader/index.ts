@@ -10,11 +10,11 @@ import type { Exports, Runtime } from "./runtime.ts"
 
 type NodeLoader = typeof import("./node/index.ts")
 
-const seen = new Map<string, string>()
-let started: Runtime | undefined
+const knownRevisions = new Map<string, string>()
+let activeRuntime: Runtime | undefined
 
 function runtime(): Runtime {
-  return (started ??= process.versions.bun ? bunRuntime() : requireNodeLoader().nodeRuntime())
+  return (activeRuntime ??= process.versions.bun ? bunRuntime() : requireNodeLoader().nodeRuntime())
 }
 
 function requireNodeLoader(): NodeLoader {
@@ -23,7 +23,7 @@ function requireNodeLoader(): NodeLoader {
     const help = `Set \`testEnvironment: "opencode-plugin-host/jest"\` in Jest's config.`
     throw hostError("bundled", "plugins cannot be loaded within Jest's sandbox", help)
   }
-  // Required, so that a test runner or bundler which rewrites our `import()` never gets hold of the loader's.
+  // Using `require` keeps test runners and bundlers from rewriting the loader's own `import()` calls.
   return ownRequire()("./node-loader.js") as NodeLoader
 }
 
@@ -32,7 +32,7 @@ export function preloadLoader(): void {
   try {
     if (!process.versions.bun) requireNodeLoader()
   } catch {
-    // The first import of a plugin reports it.
+    // The first import of a plugin reports the failure.
   }
 }
 
@@ -43,20 +43,20 @@ export function preloadLoader(): void {
  */
 export function refresh(revisions: Record<string, string>, cacheDir?: string): void {
   const changed: string[] = []
-  for (const [given, revision] of Object.entries(revisions)) {
-    const path = resolve(given)
-    if (seen.get(path) !== revision) changed.push(path)
-    seen.set(path, revision)
+  for (const [name, revision] of Object.entries(revisions)) {
+    const path = resolve(name)
+    if (knownRevisions.get(path) !== revision) changed.push(path)
+    knownRevisions.set(path, revision)
   }
-  if (started || changed.length > 0) runtime().invalidate(changed, cacheDir)
+  if (activeRuntime || changed.length > 0) runtime().invalidate(changed, cacheDir)
 }
 
 /** Makes these files, and everything under these folders, be evaluated again even if they did not change. */
 export function forget(paths: string[]): void {
-  started?.invalidate(paths.map((path) => resolve(path)))
+  activeRuntime?.invalidate(paths.map((path) => resolve(path)))
 }
 
-/** Of CommonJS, `default` is `module.exports` (or its `default`, under `__esModule`), beside its enumerable keys. */
+/** For CommonJS, `default` is `module.exports` (or its `default`, under `__esModule`), beside its enumerable keys. */
 export async function importModule(file: string): Promise<Exports> {
   return runtime().import(file)
 }
@@ -73,7 +73,7 @@ export async function importFor(specifier: string, importer: string): Promise<ob
 /** Returns an error's message and its position in the original source, or else in `entry`. Never throws. */
 export function locate(error: unknown, entry?: string): Failure {
   try {
-    return { ...(entry && { file: entry }), ...describeFailure(error, (frame) => started?.trace(frame)) }
+    return { ...(entry && { file: entry }), ...describeFailure(error, (frame) => activeRuntime?.trace(frame)) }
   } catch {
     return { ...(entry && { file: entry }), message: "A value was thrown that cannot be read" }
   }

@@ -21,7 +21,7 @@ export function addon(): Addon {
   return (loaded ??= load(currentPlatform()))
 }
 
-/** The file that the addon was loaded from, which in a compiled agent is inside the executable. */
+/** The file that the addon was loaded from, which in a compiled program is inside the executable. */
 export function addonFile(): { path: string; name: string } {
   const exports = addon()
   const { cache } = ownRequire()
@@ -71,10 +71,10 @@ function currentPlatform(): string {
 /** What counts is the C library of this process: a machine may have both. */
 function runsOnMusl(): boolean {
   try {
-    // By glibc's absence, since musl's file has another name on Debian than on Alpine.
+    // This tests for glibc's absence, since musl's file has another name on Debian than on Alpine.
     return !/\/libc(\.so\.6|-2\.\d+\.so)/.test(readFileSync("/proc/self/maps", "latin1"))
   } catch {
-    // Many times slower, so kept for where there is no /proc.
+    // The report is many times slower, so it is used only where there is no /proc.
     return !("glibcVersionRuntime" in (process.report.getReport() as { header: object }).header)
   }
 }
@@ -89,7 +89,7 @@ function isTruncated(specifier: string): boolean {
     // A 64-bit ELF file ends with its section table, whose offset the header holds.
     return header.toString("latin1", 0, 5) === "\x7fELF\x02" && header.readBigUInt64LE(0x28) > fstatSync(file).size
   } catch {
-    // It is absent, or embedded in the program.
+    // The file is absent, or embedded in the program.
     return false
   } finally {
     if (file !== undefined) closeSync(file)

@@ -1,4 +1,5 @@
-// Locates this package's own files, which are missing if the agent is bundled, and which Jest loads in its own way.
+// Locates this package's own files, which are missing if the embedding program is bundled, and which Jest loads in
+// its own way.
 import { existsSync } from "node:fs"
 import { createRequire } from "node:module"
 import { dirname, join } from "node:path"
@@ -7,7 +8,7 @@ import { fileURLToPath } from "node:url"
 /** The global key under which `opencode-plugin-host/jest` stores Node's real `createRequire`. */
 export const OUTSIDE_JEST = Symbol.for("opencode-plugin-host.createRequire")
 
-/** Not `new URL(name, import.meta.url)`, which bundlers take for an asset. */
+/** This avoids `new URL(name, import.meta.url)`, which bundlers take for an asset. */
 export function ownFile(name: string): string {
   // A CommonJS bundle has no `import.meta.url`.
   return join(import.meta.url ? dirname(fileURLToPath(import.meta.url)) : process.execPath, name)

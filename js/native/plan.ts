@@ -34,9 +34,9 @@ export interface PlanRequest {
 }
 
 /** Collects the directories and environment variables for the core, which never reads them from the process. */
-export function placeToEnvironment({ directory = ".", env: given = process.env }: api.Place): Environment {
+export function placeToEnvironment({ directory = ".", env: variables = process.env }: api.Place): Environment {
   const env: Record<string, string> = {}
-  for (const [name, value] of Object.entries(given)) if (value != null) env[name] = String(value).toWellFormed()
+  for (const [name, value] of Object.entries(variables)) if (value != null) env[name] = String(value).toWellFormed()
   const home = (process.platform === "win32" && env.USERPROFILE) || env.HOME || homedir()
   return { directory: resolve(directory), home: resolve(home), temp: env.TMPDIR || tmpdir(), env }
 }

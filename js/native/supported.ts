@@ -21,11 +21,13 @@ export function nodeHasReached(...releases: [major: number, minor: number, patch
   )
 }
 
-// Before these, a `require` of an ES module warns, and ends the process if the module throws.
+// Before these releases, a `require` of an ES module warns, and ends the process if the module throws.
 const isSupported = bun ? runsOnAtLeast(1, 4) : nodeHasReached([20, 19], [22, 13], [23, 5])
 
 if (deno || !isSupported) {
-  const runtime = deno ? `Deno ${deno}` : bun ? `Bun ${bun}` : `Node ${node}`
+  let runtime = `Node ${node}`
+  if (deno) runtime = `Deno ${deno}`
+  else if (bun) runtime = `Bun ${bun}`
   const help = `Use Node ${engines.node}, or Bun ${engines.bun}.`
   throw hostError("runtime-unsupported", `${name} does not run on ${runtime}`, help)
 }

@@ -35,7 +35,7 @@ const REPLIES: unknown[] = ["once", "always", "reject"] satisfies Reply[]
 export class Permissions {
   readonly callers: Callers = new Callers()
   readonly turnCalls: TurnCalls = new TurnCalls()
-  /** Whether a call should `recall` first, because an approval that it might rely on could have been revoked. */
+  /** Whether a call must run `reloadApprovals` first, because an approval that it needs may have been revoked. */
   hasStoredApprovals = false
   readonly #emit: Emit
   readonly #onPermission: HostOptions["onPermission"]

@@ -1,4 +1,4 @@
-// The hooks of a compaction that an agent's own loop carries out.
+// The hooks of a compaction that the caller's own loop carries out.
 import type { ModelRequest, PreparedCompaction } from "../../index.js"
 import { compactingInput } from "../hooks/inputs.ts"
 import { checkRequest } from "./check.ts"
@@ -11,8 +11,8 @@ export async function runCompactionHooks(deps: RequestDeps, request: ModelReques
   checkRequest(request)
   // The usual warning would name the very hooks that are about to be fired.
   const { history, prompt: message, ...subject } = await findSubject({ ...deps, reportUnfired() {} }, request)
-  const asked: Pick<PreparedCompaction, "context" | "prompt"> = { context: [], prompt: undefined }
-  await deps.trigger("experimental.session.compacting", compactingInput(request.sessionID), asked)
+  const hookOutput: Pick<PreparedCompaction, "context" | "prompt"> = { context: [], prompt: undefined }
+  await deps.trigger("experimental.session.compacting", compactingInput(request.sessionID), hookOutput)
   const transformed = await transformMessages(deps, history.stored())
   const scope = draftToScope({ ...subject, message, system: [], settings: {} })
   const { messages, summary } = await runContextHook(deps.trigger, "compaction.transform", scope, {
@@ -21,5 +21,5 @@ export async function runCompactionHooks(deps: RequestDeps, request: ModelReques
     tools: [],
     settings: {},
   })
-  return { ...asked, messages: sendableMessages(messages, request.model), summary }
+  return { ...hookOutput, messages: sendableMessages(messages, request.model), summary }
 }

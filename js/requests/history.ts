@@ -33,7 +33,7 @@ export function sessionHistory(sessions: Pick<Sessions, "newestFirst">, sessionI
   }
 }
 
-/** A turn hands a subagent's command to `task`. An agent's own loop does not, so there the model gets its text. */
+/** A turn hands a subagent's command to `task`. A caller's own loop does not, so the model gets the command's text. */
 function withUnrunSubtasks(message: StoredMessage, next: StoredMessage | undefined): StoredMessage {
   if (!message.parts.some((part) => part.type === "subtask")) return message
   if (next?.parts[0]?.type === "tool") return message

@@ -5,7 +5,7 @@ import { chatRequestInput, type RequestFacts, systemTransformInput } from "../ho
 import { type Described, outputLimit } from "../providers/describe.ts"
 import { configuredBaseURL } from "../providers/redirect.ts"
 
-/** The hooks that only a whole agent fires. */
+/** The hooks that the turn runner fires and `prepareRequest` does not. */
 export const AGENT_HOOKS = [
   "command.execute.before",
   "experimental.compaction.autocontinue",

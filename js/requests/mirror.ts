@@ -1,4 +1,4 @@
-// Mirrors the history that an agent keeps itself: copies its new messages into the session, so that plugins' hooks,
+// Mirrors the history that the caller keeps itself: copies its new messages into the session, so that plugins' hooks,
 // clients and events work. Mirroring removes and replaces nothing. Its only change to a stored message is to add a
 // call's result.
 import type { ToolPart, ToolState } from "@opencode-ai/sdk/v2"

@@ -126,9 +126,9 @@ function isOnlyStoredText({ message, start, end }: CallerMessage, { info, parts 
   let count = 0
   for (const part of parts) {
     if (part.type === "step-start" || part.type === "step-finish") continue
-    const given = message.content[count++]
-    if (part.type !== "text" || part.metadata || given?.type !== "text") return false
-    if (given.text !== part.text || Object.keys(given).length !== 2) return false
+    const callerPart = message.content[count++]
+    if (part.type !== "text" || part.metadata || callerPart?.type !== "text") return false
+    if (callerPart.text !== part.text || Object.keys(callerPart).length !== 2) return false
   }
   return count === message.content.length
 }

@@ -54,7 +54,7 @@ interface RequestSubject extends Described {
   kind?: "generate"
 }
 
-/** Prepares a request for an agent's own loop, which ends the request itself. */
+/** Prepares a request for the caller's own loop, which ends the request itself. */
 export async function prepareRequest(
   deps: RequestDeps,
   request: ModelRequest,
@@ -78,10 +78,10 @@ export async function prepareRequest(
       { sessionID, agent, model: { providerID, id: modelID }, kind: "step" },
       content.redirect,
     )
-    const finish: typeof reply.finish = (...given) => {
-      // A hook that has fired is not reported, so this is quiet for an agent that uses `fetch`.
+    const finish: typeof reply.finish = (...args) => {
+      // A hook that has fired is not reported, so a caller that uses `fetch` gets no warning.
       deps.reportUnfired(["http.request", "http.response"], "a model client that does not use the request's `fetch`")
-      return reply.finish(...given)
+      return reply.finish(...args)
     }
     return { ...content, ...reply, finish, signal, fetch }
   } catch (error) {

@@ -74,7 +74,7 @@ export class ReplyWriter {
   async write(content: ModelPart[]): Promise<ModelPart[]> {
     this.#start()
     this.#takeStreamed()
-    // The agent may have streamed with `putPart` instead of `delta`.
+    // The embedding program may have streamed with `putPart` instead of `delta`.
     const unfinishedParts = this.parts().filter((part) => part.type === "text" || part.type === "reasoning")
     const wasStreamed = unfinishedParts.length > 0
     const writtenParts: ModelPart[] = []

@@ -1,4 +1,4 @@
-// Stores the reply to a request in an agent's own loop: its deltas, and then its end or its failure.
+// Stores the reply to a request in the caller's own loop: its deltas, and then its end or its failure.
 import type * as Sdk from "@opencode-ai/sdk/v2"
 import type { AssistantMessage, ModelMessage, ModelReply, PreparedRequest, UserMessage } from "../../index.js"
 import { partToDraft } from "../formats/drafts.ts"

@@ -21,18 +21,19 @@ const FINISH_REASONS = new Map([
   ["failed", "error"],
 ])
 
-export function finishReason(given: unknown, hasCalls: boolean): string {
-  const reason = typeof given === "string" ? given.toLowerCase() : hasCalls ? "tool-calls" : "stop"
+export function finishReason(reported: unknown, hasCalls: boolean): string {
+  const defaultReason = hasCalls ? "tool-calls" : "stop"
+  const reason = typeof reported === "string" ? reported.toLowerCase() : defaultReason
   return FINISH_REASONS.get(reason) ?? reason
 }
 
 /** A count that the provider does not give is zero. */
-export function allTokens(given: ModelReply["tokens"]): Tokens {
+export function allTokens(reported: ModelReply["tokens"]): Tokens {
   return {
-    ...(given?.total !== undefined && { total: given.total }),
-    input: given?.input ?? 0,
-    output: given?.output ?? 0,
-    reasoning: given?.reasoning ?? 0,
-    cache: { read: given?.cache?.read ?? 0, write: given?.cache?.write ?? 0 },
+    ...(reported?.total !== undefined && { total: reported.total }),
+    input: reported?.input ?? 0,
+    output: reported?.output ?? 0,
+    reasoning: reported?.reasoning ?? 0,
+    cache: { read: reported?.cache?.read ?? 0, write: reported?.cache?.write ?? 0 },
   }
 }

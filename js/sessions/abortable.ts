@@ -1,4 +1,4 @@
-// Runs the agent's code in a session, and ends it on an abort even if the code ignores the signal.
+// Runs the embedding program's code in a session, and ends it on an abort even if the code ignores the signal.
 import { setImmediate as nextTask } from "node:timers/promises"
 import type { Awaitable, Part } from "../../index.js"
 import { unlessAborted } from "../lib/abort.ts"

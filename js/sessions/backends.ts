@@ -1,4 +1,4 @@
-// Keeps the agent's back ends. If several have a member, the one that was attached last is used.
+// Keeps the embedding program's back ends. If several have a member, the one that was attached last is used.
 import type { Backend, Session } from "../../index.js"
 
 export class Backends {
@@ -28,7 +28,7 @@ export class Backends {
     return (typeof member === "function" ? member.bind(owner) : member) as Backend[Name]
   }
 
-  /** Finds a session in the agent's own store. */
+  /** Finds a session in the embedding program's own store. */
   async session(id: string): Promise<Session | undefined> {
     const agentStore = this.get("sessions")
     return agentStore?.get ? agentStore.get(id) : (await agentStore?.list?.())?.find((session) => session.id === id)

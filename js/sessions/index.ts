@@ -58,20 +58,22 @@ export class SessionService extends Store implements api.Sessions {
     return findWaitingCalls(this.newestFirst(sessionID)).flatMap(({ pause }) => pause.requests)
   }
 
-  /** The agent of the session's latest request. A request in an agent's own loop may have stored nothing yet. */
+  /** The agent of the session's latest request. A request in the caller's own loop may have stored nothing yet. */
   latestAgent(sessionID: string): string | undefined {
     const stored = findFirst(this.newestFirst(sessionID), ({ info }) => info.role === "user" || !info.summary)?.info
     return this.ownLoops.agentSince(sessionID, stored?.time?.created ?? 0) ?? stored?.agent
   }
 
-  /** Gives the signal of a request in an agent's own loop. */
+  /** Gives the signal of a request in the caller's own loop. */
   startRequest(sessionID: string, callerSignal: AbortSignal | undefined): AbortSignal {
     const loopSignal = this.ownLoops.startRequest(sessionID)
     const signal = this.currentWork(sessionID)?.ticket.abort ?? loopSignal
     return callerSignal ? AbortSignal.any([signal, callerSignal]) : signal
   }
 
-  /** Records that an agent's own loop is answering a prompt outside `run`, so that a crash marks its turn as aborted. */
+  /**
+   * Records that the caller's own loop is answering a prompt outside `run`, so that a crash marks its turn as aborted.
+   */
   async openLoopTurn(sessionID: string, promptID: string | undefined, since: number): Promise<void> {
     if (!this.#closed) await this.#deps.archive?.loops.open(sessionID, promptID, since)
   }
@@ -80,7 +82,7 @@ export class SessionService extends Store implements api.Sessions {
     this.#deps.archive?.loops.end(sessionID)
   }
 
-  /** Whether an agent's own loop is in the middle of a turn, outside the session's queue. */
+  /** Whether the caller's own loop is in the middle of a turn, outside the session's queue. */
   isInOwnLoop(sessionID: string): boolean {
     return !this.isRunning(sessionID) && this.status(sessionID).type !== "idle"
   }
@@ -94,7 +96,7 @@ export class SessionService extends Store implements api.Sessions {
     return this.get(sessionID)
   }
 
-  /** Loads a session from the database only. `load` also asks the agent's own store. */
+  /** Loads a session from the database only. `load` also asks the embedding program's own store. */
   async refresh(sessionID: string): Promise<void> {
     await this.#deps.archive?.load(sessionID)
     this.noteLoaded(sessionID)
@@ -202,7 +204,7 @@ export class SessionService extends Store implements api.Sessions {
 
   /** Loads a session for a model request, or creates it. */
   async loadOrCreate(sessionID: string): Promise<void> {
-    // Work that is running has asked the agent's own store already.
+    // Work that is running has asked the embedding program's own store already.
     await (this.isRunning(sessionID) ? this.refresh(sessionID) : this.load(sessionID))
     this.throwIfAborted(sessionID)
     if (this.get(sessionID)) return
@@ -262,7 +264,7 @@ export class SessionService extends Store implements api.Sessions {
     if (this.#closed) throw badRequest("The host is closed, so it starts no more turns.")
   }
 
-  /** An agent that runs its own turns keeps their status, and announces them, too. */
+  /** An embedding program that runs its own turns also sets their status and emits their events. */
   #externalPrompt(respond?: Responder): api.SessionStore["prompt"] {
     const agentStore = respond ? undefined : this.#deps.backends.get("sessions")
     return agentStore?.prompt?.bind(agentStore)
@@ -275,14 +277,14 @@ export class SessionService extends Store implements api.Sessions {
     return responder
   }
 
-  /** Runs `work` once the session is in the store, which without an agent's own store is at once. */
+  /** Runs `work` once the session is in the store, which is at once unless the embedding program has its own store. */
   async #withSession<Result>(sessionID: string, work: () => Promise<Result>, abort?: AbortSignal): Promise<Result> {
     if (this.#deps.backends.get("sessions")) await this.load(sessionID).then(() => abort?.throwIfAborted())
     this.create({ id: sessionID })
     return work()
   }
 
-  /** A message that nothing answers takes no lock: one for a running turn must not wait for that turn's end. */
+  /** A message that needs no reply takes no lock, so that it can reach a running turn before that turn ends. */
   async #storeWithoutReply(sessionID: string, input: PromptInput, options?: StartOptions): Promise<StoredMessage> {
     if (this.currentWork(sessionID)?.isOver) this.throwIfAborted(sessionID)
     if (this.#deps.archive) await this.refresh(sessionID)

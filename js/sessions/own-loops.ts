@@ -1,4 +1,4 @@
-// What the host knows about a loop that the agent runs itself: the agent of its latest request, and how to stop it.
+// Tracks an "own loop", which the embedding program runs itself: its latest request's agent, and how to stop it.
 // Such a loop has no place in the session's queue, so an abort reaches it only through the signal kept here.
 import { BoundedMap } from "../lib/bounded-map.ts"
 

@@ -36,7 +36,7 @@ export interface TurnDeps {
   layout: Layout
   emit: Emit
   trigger: Trigger
-  /** What is loaded now. */
+  /** Returns the config and policy that are loaded now. */
   current(): { config: Config; policy: Policy }
   /** Replaces the parts that name MCP resources with their contents. */
   readResources(parts: PromptInput["parts"], signal?: AbortSignal): Promise<PromptInput["parts"]>
@@ -181,8 +181,9 @@ function addAnswer(store: Store, reply: AssistantMessage, answer: Answer): Parti
 
 function promptText(parts: Part[]): string {
   return parts
-    .flatMap((part) =>
-      part.type === "text" && !part.ignored ? [part.text] : part.type === "subtask" ? [part.prompt] : [],
-    )
+    .flatMap((part) => {
+      if (part.type === "subtask") return [part.prompt]
+      return part.type === "text" && !part.ignored ? [part.text] : []
+    })
     .join("\n")
 }

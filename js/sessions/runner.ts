@@ -19,7 +19,7 @@ export interface Ticket {
 interface Entry {
   controller: AbortController
   queued: boolean
-  isVoid: boolean
+  isSessionRemoved: boolean
 }
 
 export class Runner {
@@ -37,7 +37,7 @@ export class Runner {
     this.#onDrained = onDrained
   }
 
-  /** The place is held until `work` settles. When no work is left, the session goes idle. */
+  /** Holds a place in the queue until `work` settles. When no work is left, the session goes idle. */
   async join<Result>(
     work: (ticket: Ticket) => Promise<Result>,
     { abort, queued = false }: TurnOptions = {},
@@ -45,7 +45,7 @@ export class Runner {
     let end = (): void => {}
     let isRunning = false
     const ended = new Promise<void>((resolve) => (end = resolve))
-    const entry: Entry = { controller: new AbortController(), queued, isVoid: false }
+    const entry: Entry = { controller: new AbortController(), queued, isSessionRemoved: false }
     this.#entries.add(entry)
     const stopListening =
       abort &&
@@ -61,7 +61,7 @@ export class Runner {
       return await work({
         abort: entry.controller.signal,
         get isSessionRemoved() {
-          return entry.isVoid
+          return entry.isSessionRemoved
         },
         waitInQueue: () => {
           const earlierQueueEnded = this.#queueEnded
@@ -69,7 +69,7 @@ export class Runner {
           return earlierQueueEnded.then(() => (isRunning = true))
         },
         markBusy: () => {
-          if (!entry.isVoid) this.#setStatus("busy")
+          if (!entry.isSessionRemoved) this.#setStatus("busy")
         },
       })
     } finally {
@@ -95,7 +95,7 @@ export class Runner {
   }
 
   remove(): void {
-    for (const entry of this.#entries) entry.isVoid = true
+    for (const entry of this.#entries) entry.isSessionRemoved = true
     void this.interrupt()
   }
 

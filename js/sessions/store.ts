@@ -77,7 +77,7 @@ export class Store {
       slug: id,
       projectID: projectId,
       directory: input.directory ?? directory,
-      // Plugins tell an unnamed session by this form.
+      // Plugins recognise an unnamed session by this form of title.
       title: input.title ?? `${input.parentID ? "Child" : "New"} session - ${now.toISOString()}`,
       version: VERSION,
       time: { created: now.getTime(), updated: now.getTime() },
@@ -88,7 +88,7 @@ export class Store {
     return info
   }
 
-  /** Stores a session from the agent's own store. It emits no event, since the agent has done so. */
+  /** Stores a session from the embedding program's store. That program has emitted the event, so this does not. */
   protected adopt(info: Session, messages: StoredMessage[] = []): void {
     const cached = this.#memory.get(info.id)
     if (!cached) this.#archive?.changes(info.id).create(info)

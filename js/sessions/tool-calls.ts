@@ -1,10 +1,10 @@
-// Ties a tool call to the loop that the agent runs itself in the call's session.
+// Ties a tool call to the loop that the embedding program runs itself in the call's session.
 import type { CallContext } from "../../index.js"
 import { describeThrown } from "../diagnostics/error.ts"
 import { findFirst } from "../formats/messages.ts"
 import type { SessionService } from "./index.ts"
 
-/** Gives a context whose signal a session abort fires too. Refuses a model's call that comes after such an abort. */
+/** Returns a context whose signal also fires when the session is aborted. After that, a model's call throws. */
 export function withLoopSignal(sessions: SessionService, context: CallContext, closed: AbortSignal): CallContext {
   const { sessionID, callID, abort = closed } = context
   if (sessionID === undefined || sessions.isRunning(sessionID)) return context

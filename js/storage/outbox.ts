@@ -5,7 +5,7 @@ import { retry } from "./failures.ts"
 /** Changes within this time share a write, so a stream of deltas costs ten a second. */
 const DELAY_MS = 100
 const RETRY_MS = 1000
-/** The agent needs its connection pool for other work too. */
+/** The embedding program needs its connection pool for other work too. */
 const MAX_PARALLEL_WRITES = 4
 
 type Send = () => Promise<void>
@@ -22,7 +22,7 @@ export class Outbox {
     this.#report = report
   }
 
-  /** `send` takes the place of the key's earlier write, and must do its work too. It may be called more than once. */
+  /** `send` replaces the key's earlier write, so it must store that write's data too. It may run more than once. */
   enqueue(key: string, send: Send): void {
     this.#pending.set(key, send)
     if (this.#timer?.hasRef() === false) this.#stopTimer()

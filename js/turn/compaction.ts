@@ -24,11 +24,11 @@ const CONTINUE = "The conversation was summarised. Go on with what is left to do
 
 /** How much of a tool result or a repeated prompt is kept, so that the request fits where the session no longer does. */
 const KEPT_CHARACTERS = 2000
-/** A transcript that is refused at this length is not refused for its length. */
+/** If a transcript this short is still refused, shortening it further will not help. */
 const SHORTEST_TRANSCRIPT = 2000
 
 export interface CompactionOptions {
-  /** Whether the turn goes on after it. */
+  /** Whether the turn continues after the compaction. */
   auto: boolean
   /** The provider refused the last request as too long. */
   overflow?: boolean
@@ -103,16 +103,18 @@ export async function compact(
     const system = [agent.prompt ?? SYSTEM, ...(isHooked ? await turn.services.instructions() : [])]
     const tools = isHooked ? await host.tools({ agent: after.agent, forModel: true }) : []
     const draft = { ...describeModel(host.config, model), agent, message, system, settings: model.settings }
-    const given = { ...(await buildSystemAndSettings(host, draft)), messages: withIds(transformed, model), tools }
+    const originalBody = {
+      ...(await buildSystemAndSettings(host, draft)),
+      messages: withIds(transformed, model),
+      tools,
+    }
     const scope = { ...draftToScope(draft), agent: after.agent }
-    const whole = await runContextHook(host.trigger, "compaction.transform", scope, given)
+    const body = await runContextHook(host.trigger, "compaction.transform", scope, originalBody)
     let written: Step
-    if (whole.summary === undefined) {
-      const content = { ...whole, agent: agent.name, tools: [], ...(await routeHook(host, draft)) }
+    if (body.summary === undefined) {
+      const content = { ...body, agent: agent.name, tools: [], ...(await routeHook(host, draft)) }
       const instructions = asked.prompt ?? [PROMPT, ...asked.context].join("\n\n")
-      const transcript = [...earlier, ...whole.messages.flatMap((each) => transcribe(each, options.repeat))].join(
-        "\n\n",
-      )
+      const transcript = [...earlier, ...body.messages.flatMap((each) => transcribe(each, options.repeat))].join("\n\n")
       written = await summarize(
         turn,
         { model, reply, content, kind: "compaction", toolChoice: "none" },
@@ -120,7 +122,7 @@ export async function compact(
         transcript,
       )
     } else {
-      const part = sessions.putPart({ sessionID, messageID: reply.id, type: "text", text: whole.summary })
+      const part = sessions.putPart({ sessionID, messageID: reply.id, type: "text", text: body.summary })
       written = { info: completed({ ...reply, finish: "stop" }), parts: [part] }
     }
     summary = messageText(written)
@@ -148,11 +150,11 @@ async function summarize(
 ): Promise<Step> {
   for (let length = transcript.length; ; length = Math.floor(length / 2)) {
     const head = Math.floor(length / 4)
-    const kept =
+    const excerpt =
       length === transcript.length
         ? transcript
         : `${transcript.slice(0, head)}\n\n[A part of the conversation is left out.]\n\n${transcript.slice(head - length)}`
-    const messages = [userText(`${instructions}\n\nThe conversation:\n\n${kept}`.toWellFormed())]
+    const messages = [userText(`${instructions}\n\nThe conversation:\n\n${excerpt}`.toWellFormed())]
     try {
       return await runStep(turn, { ...step, content: { ...step.content, messages } })
     } catch (error) {

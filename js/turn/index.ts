@@ -1,4 +1,4 @@
-// Runs a host's turns: those that the agent starts, and those that plugins ask for through their client.
+// Runs a host's turns: those that the embedding program starts, and those that plugins ask for through their client.
 import type * as Sdk from "@opencode-ai/sdk/v2"
 import type { Answer, Responder, RunTurnOptions, StoredMessage, Turn, TurnEvent, TurnResult } from "../../index.js"
 import { hostError } from "../diagnostics/error.ts"
@@ -33,7 +33,7 @@ export interface TurnInput extends Pick<
 
 interface SessionState {
   omissions: Omissions
-  /** Of the session's latest `runTurn`. */
+  /** The driver of the session's latest `runTurn`. */
   driver?: Driver
 }
 
@@ -61,7 +61,7 @@ export class TurnRunner {
     return this.run(driver, { ...options, sessionID })
   }
 
-  /** Answers plugins' prompts, summaries and `generate.text`, unless the agent has a back end for them. */
+  /** Answers plugins' prompts, summaries and `generate.text`, unless the embedding program has a back end for them. */
   serve(driver: Driver): void {
     const isAttached = this.#defaultDriver !== undefined
     this.#defaultDriver = driver
@@ -102,7 +102,7 @@ export class TurnRunner {
   /** For a prompt that does not come from the user. */
   responderFor(driver: Driver): Responder {
     return async (turn): Promise<Answer | void> => {
-      // It must not cancel a question that a person is still to answer. The resumed turn will see it.
+      // This prompt must not cancel a question that waits for a person. The resumed turn will see the prompt.
       if (this.services.sessions.waiting(turn.sessionID).length > 0) return undefined
       const earlier = this.#findEarlierAnswer(turn)
       if (earlier) return { parts: [{ type: "text", text: messageText(earlier), ignored: true }], finish: "stop" }

@@ -60,7 +60,8 @@ class Loop {
   constructor(turn: TurnContext, start: LoopStart, model: Model) {
     this.#turn = turn
     this.#start = start
-    this.#selectedModel = this.#model = model
+    this.#model = model
+    this.#selectedModel = model
     this.#message = start.prompt.info
     this.#agent = findAgent(turn.services.agents(), this.#message.agent)
     this.#sessionAgent = turn.services.sessions.get(turn.sessionID)?.agent

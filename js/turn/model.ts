@@ -11,8 +11,8 @@ export async function modelForRequest(
 ): Promise<Model> {
   if (!services.isHooked("model.resolve")) return selected
   const { providerID } = selected
-  const given = { model: { providerID, id: selected.modelID } }
-  const { model: wanted } = await services.triggerTurnHook("model.resolve", { sessionID, agent, kind }, given)
+  const hookOutput = { model: { providerID, id: selected.modelID } }
+  const { model: wanted } = await services.triggerTurnHook("model.resolve", { sessionID, agent, kind }, hookOutput)
   const name = `${wanted.providerID}/${wanted.id}`
   if (wanted.providerID !== providerID)
     throw hostError(

@@ -10,17 +10,19 @@ const HOST_OPTIONS = ["tools", "onPermission", "enforce"]
  * names pass, because callers spread their own objects into the options.
  */
 export function checkTurnOptions(options: object, signalName: "signal" | "abortSignal"): void {
-  const given = Object.entries(options).flatMap(([name, value]) => (value === undefined ? [] : [name]))
+  const names = Object.entries(options).flatMap(([name, value]) => (value === undefined ? [] : [name]))
   const refuse = (name: string, help: string): never => {
     throw hostError("option-invalid", `\`${name}\` is not an option of a turn.`, help)
   }
-  for (const name of given) {
+  for (const name of names) {
     if (HOST_OPTIONS.includes(name)) refuse(name, "Give it to `createHost` or `createAgent`.")
     if (name === "messages") refuse(name, "Pass the new `prompt`, with the `sessionID` of the earlier turns.")
-    const meant = /^session_?id$/i.test(name) ? "sessionID" : /^(abort)?signal$/i.test(name) ? signalName : name
-    if (!given.includes(meant)) refuse(name, `Rename it to \`${meant}\`.`)
+    let meant = name
+    if (/^session_?id$/i.test(name)) meant = "sessionID"
+    else if (/^(abort)?signal$/i.test(name)) meant = signalName
+    if (!names.includes(meant)) refuse(name, `Rename it to \`${meant}\`.`)
   }
-  if (given.includes("replies") && !given.includes("sessionID"))
+  if (names.includes("replies") && !names.includes("sessionID"))
     throw hostError("option-invalid", "`replies` needs a `sessionID`.", "Pass the one of the turn that waits.")
 }
 

@@ -15,7 +15,7 @@ import type { Model, TurnContext } from "./types.ts"
 export type Step = StoredMessage<Sdk.AssistantMessage>
 
 export interface StepRequest extends Omit<Outgoing, "target"> {
-  /** Stored already, and still empty. */
+  /** The reply is already stored, and is still empty. */
   reply: Sdk.AssistantMessage
   repeats?: RepeatedCalls
 }
@@ -68,11 +68,11 @@ export async function runStep(turn: TurnContext, step: StepRequest): Promise<Ste
 }
 
 /** Gives each call an id of its own, the name of the tool that it meant, and parsed arguments. */
-function readCalls(given: ModelPart[], offered: string[]) {
+function readCalls(modelParts: ModelPart[], offered: string[]) {
   const ids = new Set<string>()
   const errors = new Map<string, unknown>()
   const notOfferedCallIDs = new Set<string>()
-  const content = given.map((part): ModelPart => {
+  const content = modelParts.map((part): ModelPart => {
     if (part.type !== "tool-call" || part.providerExecuted) return part
     const id = part.id === "" || ids.has(part.id) ? createId("call") : part.id
     ids.add(id)

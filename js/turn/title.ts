@@ -51,14 +51,14 @@ async function askForTitle(turn: TurnContext, prompt: StoredMessage<Sdk.UserMess
   const draft = { ...describeModel(host.config, model), agent, message: prompt.info, system, settings: model.settings }
   // A plugin that redacts the history must see this request too.
   const texts = { ...prompt, parts: prompt.parts.filter((part) => part.type === "text" && !part.synthetic) }
-  const given = toModelMessages(await transformMessages(host, [texts]), model)
-  const untouched = { ...(await buildSystemAndSettings(host, draft)), messages: given, tools: [] }
-  const whole = turn.services.isHooked("session.title")
+  const history = toModelMessages(await transformMessages(host, [texts]), model)
+  const untouched = { ...(await buildSystemAndSettings(host, draft)), messages: history, tools: [] }
+  const body = turn.services.isHooked("session.title")
     ? await runContextHook(host.trigger, "session.title", draftToScope(draft), untouched)
     : { ...untouched, title: undefined }
-  if (whole.title !== undefined || whole.messages.length === 0) return whole.title ?? ""
-  const messages = sendableMessages(whole.messages, model)
-  const content = { ...whole, ...(await routeHook(host, draft)), agent: agent.name, messages }
+  if (body.title !== undefined || body.messages.length === 0) return body.title ?? ""
+  const messages = sendableMessages(body.messages, model)
+  const content = { ...body, ...(await routeHook(host, draft)), agent: agent.name, messages }
   const reply = await sendWithRetries(turn, { model, content, kind: "title" })
   return findReplyError(reply) ? "" : replyText(reply)
 }

@@ -57,7 +57,7 @@ export interface DriverReply extends ModelReply {
   aroundCalls?<Result>(run: () => Result): Result
 }
 
-/** The models and settings that a turn runs on. Its subagents run on the same. */
+/** The models and settings that a turn runs on. The turn's subagents use the same driver. */
 export interface Driver {
   /** The model to name in a prompt, given the one that was asked for and the config's. */
   nameModel(wanted: ModelName | undefined, configured: ModelName | undefined): ModelName

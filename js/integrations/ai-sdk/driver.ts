@@ -10,7 +10,7 @@ import { modelToFacts, nameOf, sameName } from "./models.ts"
 import type { StreamPart } from "./stream.ts"
 import { findSuppliedModel } from "./supplied-model.ts"
 
-/** What the agent's `model` or `resolveModel` has for a name. */
+/** What the embedding program's `model` or `resolveModel` has for a name. */
 interface AgentModel {
   language: Api.Model
   isResolved: boolean

@@ -70,7 +70,9 @@ export function placeOptions(language: Identity, callerOptions: Options = {}, ho
   for (const key of all) if (callerOptions[key]) placedOptions[key] = options
   // A renamed model of OpenAI's package still reads "openai", and other packages with such names read their own name.
   const [name = "", api] = language.provider.split(".")
-  const otherKey = api === "chat" ? "openai" : api === "responses" ? name : undefined
+  let otherKey: string | undefined
+  if (api === "chat") otherKey = "openai"
+  else if (api === "responses") otherKey = name
   if (otherKey && !all.includes(otherKey) && Object.keys(options).length > 0)
     placedOptions[otherKey] = { ...callerOptions[otherKey], ...options }
   return placedOptions

@@ -1,4 +1,4 @@
-// A model that a plugin has made, or has wrapped around the agent's.
+// Finds a model that a plugin has made, or has wrapped around the embedding program's model.
 import type { TurnRequest } from "../../../index.js"
 import type * as Api from "../../../types/ai-sdk.js"
 import { hostError } from "../../diagnostics/error.ts"
@@ -8,7 +8,7 @@ import type { TurnServices } from "../../turn/types.ts"
 
 type CallOptions = Parameters<Api.Model["doStream"]>[0]
 
-/** The agent's own model for the name, which is asked for only if the plugin needs it. */
+/** The embedding program's own model for the name, which is asked for only if the plugin needs it. */
 interface AgentModel {
   find(): Promise<Api.Model>
   stream(options: CallOptions, request: TurnRequest): PromiseLike<object>

@@ -1,4 +1,4 @@
-// Tools in both directions: the agent's own become the host's, and the host's become the AI SDK's.
+// Converts the caller's tools to host tools, and host tools to AI SDK tools.
 import { AsyncLocalStorage } from "node:async_hooks"
 import { asSchema, jsonSchema, type Tool, type ToolSet } from "ai"
 import type { AgentOptions, Scope } from "../../../types/ai-sdk.js"

@@ -76,7 +76,7 @@ function toCommonJs(code: string): string {
   return addon().unshadowRequires(code, transform(code, { transforms: ["imports"], ...options }).code)
 }
 
-/** Once it is set, no other ES module may go through Node's `require`. */
+/** The files that `requireOwnEarly` loaded. After that, no other ES module may go through Node's `require`. */
 let requiredEarly: string[] | undefined
 
 /**
@@ -115,7 +115,8 @@ export function requireSpecifier(specifier: string, importer: string, parent?: M
 function resolvePath(specifier: string, importer: string, byRequire: boolean): string {
   const target = resolveImport(specifier, importer, byRequire)
   if ("bundle" in target) return bundleFile(target.bundle)
-  return "file" in target ? target.file : "native" in target ? target.native : target.hostFile
+  if ("file" in target) return target.file
+  return "native" in target ? target.native : target.hostFile
 }
 
 function createPluginRequire(from: string | URL): NodeJS.Require {

@@ -1,5 +1,5 @@
 // Makes plugin code reloadable on Node, which never evaluates a URL twice. Each file is imported with a query that
-// holds its generation. The query also tells plugin code from the agent's own.
+// holds its generation. The query also tells plugin code from the embedding program's own.
 import { dirname } from "node:path"
 import { pathToFileURL } from "node:url"
 import { ownFile } from "../../native/files.ts"

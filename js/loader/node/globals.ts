@@ -39,6 +39,7 @@ export function globalWith(Bun: object): object {
     getOwnPropertyDescriptor: (_, key) => Reflect.getOwnPropertyDescriptor(holderOf(key), key),
     defineProperty: (_, key, descriptor) => Reflect.defineProperty(holderOf(key), key, descriptor),
   })
-  shadowed.globalThis = shadowed.global = forwarding
+  shadowed.global = forwarding
+  shadowed.globalThis = forwarding
   return forwarding
 }

@@ -1,5 +1,5 @@
 // Maps stack frames in plugin code back to the original source, when a stack is formatted. Node's own source map
-// support would parse the maps at every start, and for the agent's code too.
+// support would parse the maps at every start, and for the embedding program's code too.
 import { fileURLToPath } from "node:url"
 import { FRAME } from "../failure.ts"
 import type { Position } from "../runtime.ts"
@@ -28,11 +28,11 @@ export function trace(frame: Position): Position | undefined {
 }
 
 function restore(frame: string, name: string, line: string, column?: string): string {
-  const written =
+  const original =
     column && isPluginCode(name) && toSourcePosition({ file: name, line: Number(line), column: Number(column) })
-  if (!written || !written.line) return frame
-  restored.add(written.file)
-  return frame.replace(`${name}:${line}:${column}`, () => `${written.file}:${written.line}:${written.column}`)
+  if (!original || !original.line) return frame
+  restored.add(original.file)
+  return frame.replace(`${name}:${line}:${column}`, () => `${original.file}:${original.line}:${original.column}`)
 }
 
 function isPluginCode(name: string): boolean {
@@ -43,7 +43,9 @@ function toSourcePosition({ file: name, line = 1, column }: Position): Position 
   const file = name.startsWith("file:") ? fileURLToPath(name) : name
   const generation = generationOf(file)
   const inBundle = column && !evaluated.has(file) ? columnInModule(file, line, column) : undefined
-  const prefix = evaluated.has(file) ? WRAPPER : inBundle ? "" : undefined
+  let prefix: string | undefined
+  if (evaluated.has(file)) prefix = WRAPPER
+  else if (inBundle) prefix = ""
   try {
     if (maps.get(file)?.generation !== generation) maps.set(file, { generation, origin: originsIn(file, prefix) })
     return { file, ...maps.get(file)!.origin(line, inBundle ?? column) }

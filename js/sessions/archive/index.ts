@@ -203,7 +203,7 @@ export class Archive {
     )
   }
 
-  /** Leaves out the turn of an agent's own loop, if its host is still alive. */
+  /** Leaves out the turn of the caller's own loop, if its host is still alive. */
   #withoutLivingLoop(turns: OpenTurn[]): Awaitable<OpenTurn[]> {
     const lock = turns.find((turn) => turn.lock !== undefined)?.lock
     if (lock === undefined) return turns

@@ -1,4 +1,5 @@
-// Records the turns that an agent's own loop runs outside `sessions.run`, so that they too are recovered after a crash.
+// Records the turns that the caller's own loop runs outside `sessions.run`, so that they too are recovered after a
+// crash.
 // Such a loop may stop at any step without saying so, and must not keep other hosts out of its session. So its record
 // names a lock of this host's own, which only shows that the host is alive.
 import type { Awaitable, Connection } from "../../../index.js"

@@ -1,4 +1,5 @@
-// Implements `opencode-plugin-host/postgres`, a database on the agent's own connection pool. It never imports `pg`.
+// Implements `opencode-plugin-host/postgres`, a database on the embedding program's own connection pool. It never
+// imports `pg`.
 import type { SessionEntry, SessionRow } from "../../../index.js"
 import type * as api from "../../../types/postgres.js"
 import { hostError } from "../../diagnostics/error.ts"
@@ -42,7 +43,7 @@ export const postgres: typeof api.postgres = (pool, { schema = DEFAULT_SCHEMA, p
     async open(scope, options) {
       await prepare(pool, schema)
       if (projectScope === undefined) return connect(pool, schema, scope)
-      // The tenants of one project must not share what it keeps.
+      // The tenants of one project must not share stored data.
       const isTenant = options?.named === true && scope !== projectScope
       return connect(
         pool,

@@ -23,7 +23,10 @@ const MAX_MISSED_HEARTBEATS = 40
 const MAX_CROWDED_HEARTBEATS = 1
 
 interface Lock {
-  /** Optional locks may be held for as long as their host is open, so they alone must not get in the agent's way. */
+  /**
+   * Optional locks may be held for as long as their host is open, so they alone must not get in the embedding
+   * program's way.
+   */
   isOptional: boolean
   onLost(): void
 }

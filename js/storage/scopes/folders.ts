@@ -40,7 +40,7 @@ export function identifyFolder(path: string): FolderIdentity | undefined {
   return createdAt > 0 ? { id: `${stats.ino}-${createdAt}`, createdAt } : undefined
 }
 
-/** Where a session was made, and in which repository. An agent's own session may lack either. */
+/** Where a session was made, and in which repository. An embedding program's own session may lack either. */
 export function sessionOrigin(row: SessionRow): { directory: string; projectID: string | undefined } {
   try {
     const info: { directory?: string; projectID?: string } = JSON.parse(row.info)

@@ -1,4 +1,4 @@
-// Opens a host's scope: the one that it names, or the default for its directory.
+// Opens a host's scope: the scope that its options name, or the default for its directory.
 // A scope is a partition of the database, with its own sessions, approvals and plugin values.
 import type { Connection } from "../../../index.js"
 import type { Report } from "../../diagnostics/error.ts"

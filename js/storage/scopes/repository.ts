@@ -1,4 +1,4 @@
-// Tells the repository in a folder from an unrelated one that was there before.
+// Distinguishes the repository in a folder from an unrelated repository that was there before.
 import type { Layout } from "../../native/generated/data.ts"
 import { identifyFolder } from "./folders.ts"
 
