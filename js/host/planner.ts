@@ -55,8 +55,8 @@ export class Planner {
       throw new Error("the project has changed, and the change is not trusted")
     if (await hasChanged()) return this.read(previous)
     const plan = await this.#plan(trust, project?.digests)
-    const lost = previous && plan.native.lostSince(previous.plan.native)
-    if (lost) throw new HostError(lost)
+    const regression = previous && plan.native.regressionSince(previous.plan.native)
+    if (regression) throw new HostError(regression)
     const policy = await loadPolicy(plan, undefined, previous?.policy)
     return (await hasChanged()) ? this.read(previous) : { plan, policy }
   }

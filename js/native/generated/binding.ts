@@ -85,7 +85,7 @@ export declare class DatabaseFile {
 
 export declare class Plan {
   mask(text: string): string
-  lostSince(previous: Plan): Json<Diagnostic> | null
+  regressionSince(previous: Plan): Json<Diagnostic> | null
   named(name: string): Array<string>
   /** The hooks that a plugin's code or its last good load shows. */
   knownHooks(spec: string): Array<string>
