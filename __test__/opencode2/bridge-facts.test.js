@@ -1,7 +1,8 @@
 // The bridge needs a few facts that the Rust core owns. These tests keep its copies equal to the core's.
 import { homedir } from "node:os"
 import { expect, test } from "vitest"
-import { EDIT_TOOLS, toVersion1 } from "../../js/formats/opencode2/names.ts"
+import { EDITING_TOOLS } from "../../js/formats/file-tools.ts"
+import { toVersion1 } from "../../js/formats/opencode2/names.ts"
 import { ruleToExpandedV2 } from "../../js/formats/opencode2/rules.ts"
 import { project } from "../support/project.js"
 
@@ -22,7 +23,7 @@ test("the core agrees on the tools that edit, and on version 2's names", async (
   })
   const host = await place.open()
   const args = { filePath: "a", patchText: "*** Begin Patch\n*** Add File: a\n+a\n*** End Patch" }
-  for (const tool of EDIT_TOOLS) expect(host.check(tool, args).rule?.permission, tool).toBe("edit")
+  for (const tool of EDITING_TOOLS) expect(host.check(tool, args).rule?.permission, tool).toBe("edit")
   for (const action of actions) {
     const call = { ...args, command: "ls", subagent_type: "general" }
     expect(host.check(toVersion1.name(action), call).action, action).toBe("deny")

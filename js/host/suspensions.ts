@@ -37,17 +37,17 @@ const HOW_TO_CONTINUE = "To go on without it, name it in `disable`, or set `requ
 const FACTORY_ADVICE = "Every function that a plugin's file exports is called as a plugin, so do not export helpers."
 
 export function findSuspensions({ plan, own, discovered, configured, failedTransforms }: Loaded): Suspension[] {
-  const ownPlugins = own.map((module) => ({ module, turnedDown: undefined }))
-  const discoveredPlugins = discovered.map(({ version, rejectedFaults: turnedDown }) => ({
+  const ownPlugins = own.map((module) => ({ module, rejectedFaults: undefined }))
+  const discoveredPlugins = discovered.map(({ version, rejectedFaults }) => ({
     module: version.module,
-    turnedDown,
+    rejectedFaults,
   }))
-  return [...ownPlugins, ...discoveredPlugins].flatMap(({ module, turnedDown }) => {
+  return [...ownPlugins, ...discoveredPlugins].flatMap(({ module, rejectedFaults }) => {
     const gaps = [
       ...loadGaps(plan, module),
       ...module.instances.flatMap((instance) => hookGaps(plan, module, instance, configured)),
       ...module.instances.flatMap(({ owner }) => transformGaps(plan, module, failedTransforms?.get(owner))),
-      ...(turnedDown ? editGaps(plan, module, turnedDown, configured) : []),
+      ...(rejectedFaults ? editGaps(plan, module, rejectedFaults, configured) : []),
     ]
     return suspend(plan, module, gaps)
   })

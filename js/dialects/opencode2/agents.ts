@@ -28,7 +28,7 @@ export class AgentHeaders {
 
   /** Reads the headers from the host, because a later plugin may have changed them. */
   async read(agentID: string): Promise<Record<string, string>> {
-    return this.agents.has(agentID) ? (await this.#plugin.ask("agent.get", { agentID })).data.request.headers : {}
+    return this.agents.has(agentID) ? (await this.#plugin.callHost("agent.get", { agentID })).data.request.headers : {}
   }
 }
 
@@ -37,7 +37,7 @@ export async function transformAgents(
   contributions: Contributions,
   headers: AgentHeaders,
 ): Promise<void> {
-  const builtIn: AgentInfo[] = await plugin.ask("host.builtInAgents")
+  const builtIn: AgentInfo[] = await plugin.callHost("host.builtInAgents")
   const edits = contributions.agents
   const base = (id: string): AgentInfo => deepCopy(builtIn.find((agent) => agent.id === id) ?? newAgent(id))
   const ids = [...builtIn.map(({ id }) => id), ...Object.keys(edits)].filter((id) => !edits[id]?.settings.disable)

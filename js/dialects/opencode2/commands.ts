@@ -3,7 +3,7 @@
 import type { CommandOutput } from "../../formats/messages.ts"
 import { filesToV2, promptToV1Parts } from "../../formats/opencode2/prompts.ts"
 import type { Prompt } from "../../formats/opencode2/types.ts"
-import { type PluginHandle, replay } from "./registry.ts"
+import { type PluginHandle, runTransforms } from "./registry.ts"
 
 interface Command {
   name: string
@@ -15,7 +15,7 @@ type ConfiguredCommands = Record<string, { template?: string; description?: stri
 type SentPrompt = Prompt & { sessionID: string; resume?: boolean }
 
 export function editCommands(plugin: PluginHandle, commands: Map<string, Command>): void {
-  replay(plugin, "command", { add: (command: Command) => void commands.set(command.name, command) })
+  runTransforms(plugin, "command", { add: (command: Command) => void commands.set(command.name, command) })
 }
 
 export class Commands {
@@ -41,10 +41,10 @@ export class Commands {
     input: { command: string; sessionID: string; arguments: string },
     output: CommandOutput,
   ) => {
-    const { ask, form, id } = this.#plugin
+    const { callHost, form, id } = this.#plugin
     const { sessionID } = input
     const command = this.#commands.get(input.command)
-    if (!command || (await ask("host.ownerOfCommand", { name: input.command })) !== id) return
+    if (!command || (await callHost("host.ownerOfCommand", { name: input.command })) !== id) return
     const run: { prompt?: SentPrompt; capturesPrompt: boolean } = { capturesPrompt: true }
     this.#running.set(sessionID, run)
     try {
@@ -60,7 +60,7 @@ export class Commands {
   /**
    * Forwards a call to the host. A captured prompt is sent first, because later calls in its session may depend on it.
    */
-  async ask(call: string, input?: object): Promise<unknown> {
+  async callHost(call: string, input?: object): Promise<unknown> {
     const promptInput = input as SentPrompt | undefined
     const run = this.#running.get(promptInput?.sessionID ?? "")
     if (run?.capturesPrompt && call === "session.prompt" && !run.prompt && promptInput?.resume !== false) {
@@ -75,8 +75,8 @@ export class Commands {
     if (run && (run.prompt || call.startsWith("session.switch"))) {
       const { prompt } = run
       Object.assign(run, { prompt: undefined, capturesPrompt: false })
-      if (prompt) await this.#plugin.ask("session.prompt", prompt)
+      if (prompt) await this.#plugin.callHost("session.prompt", prompt)
     }
-    return this.#plugin.ask(call, input)
+    return this.#plugin.callHost(call, input)
   }
 }

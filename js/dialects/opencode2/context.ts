@@ -16,16 +16,16 @@ interface ContextDeps {
   subscriptions: Subscriptions
   rpc: Rpc
   call(name: string, input?: object): Promise<unknown>
-  replay(name: string): Promise<void>
+  applyRegistration(name: string): Promise<void>
 }
 
 type Domain = Record<string, unknown>
 
 export function createContext(
   plugin: PluginHandle,
-  { given, options = {}, subscriptions, rpc, call, replay }: ContextDeps,
+  { given, options = {}, subscriptions, rpc, call, applyRegistration }: ContextDeps,
 ): Domain {
-  const { ask, registry } = plugin
+  const { callHost, registry } = plugin
   const root = given.worktree === "/" ? given.directory : given.worktree
   const context: Domain = {}
   const define = (path: string, member: unknown): void => {
@@ -46,7 +46,7 @@ export function createContext(
   define("experimental.generate.text", (input: object) => call("generate.text", input))
   for (const domain of TRANSFORMS) {
     define(`${domain}.transform`, (callback: Callback) => registry.add(`${domain}.transform`, callback))
-    define(`${domain}.reload`, () => replay(`${domain}.transform`))
+    define(`${domain}.reload`, () => applyRegistration(`${domain}.transform`))
   }
   for (const domain of UNSUPPORTED_TRANSFORMS) {
     define(`${domain}.transform`, (callback: Callback) => {
@@ -75,10 +75,10 @@ export function createContext(
   })
   define("event.subscribe", subscriptions.subscribe)
   define("storage", {
-    get: (key: string) => ask("storage.get", { key }),
-    set: (key: string, value: unknown) => ask("storage.set", { key, value }),
-    remove: (key: string) => ask("storage.remove", { key }),
-    scan: (range: object) => ask("storage.scan", range),
+    get: (key: string) => callHost("storage.get", { key }),
+    set: (key: string, value: unknown) => callHost("storage.set", { key, value }),
+    remove: (key: string) => callHost("storage.remove", { key }),
+    scan: (range: object) => callHost("storage.scan", range),
   })
   define(
     "rpc",

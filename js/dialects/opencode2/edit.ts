@@ -1,5 +1,5 @@
 // Runs a plugin's transforms with an editor over one section of the config.
-import { type PluginHandle, replay } from "./registry.ts"
+import { type PluginHandle, runTransforms } from "./registry.ts"
 
 // oxlint-disable-next-line typescript/no-explicit-any -- the config's sections, each in its own shape
 export type Config = Record<string, any>
@@ -12,7 +12,7 @@ export function edit<Item>(
   extraMethods: object,
 ): Set<string> {
   const before = new Map(Array.from(items, ([id, item]) => [id, JSON.stringify(item)]))
-  replay(plugin, domain, {
+  runTransforms(plugin, domain, {
     list: () => [...items.values()],
     get: (id: string) => items.get(id),
     update: (id: string, update: (item: Item) => void) => void (items.has(id) && update(items.get(id)!)),

@@ -87,7 +87,7 @@ export class Subscriptions {
   async #publishUsage(sessionID: string): Promise<void> {
     if (![...this.#streams.values()].some((types) => types?.includes(USAGE_EVENT) ?? true)) return
     // The session may be gone by now.
-    const session = await this.#plugin.ask("session.get", { sessionID }).catch(() => {})
+    const session = await this.#plugin.callHost("session.get", { sessionID }).catch(() => {})
     if (session) this.publish([[USAGE_EVENT, { sessionID, cost: session.cost, tokens: session.tokens }]])
   }
 

@@ -1,5 +1,5 @@
 // What the transforms of `vcs`, `worktree` and `websearch` add: implementations by id, and the choice of a default.
-import { type PluginHandle, replay } from "./registry.ts"
+import { type PluginHandle, runTransforms } from "./registry.ts"
 
 export interface Implementations<Definition> {
   /** In the order in which they were added. */
@@ -19,7 +19,7 @@ export function collectImplementations<Definition extends { id: string }>(
 ): Implementations<Definition> {
   const found: Implementations<Definition> = { byId: new Map() }
   for (const owner of plugins) {
-    replay(owner, domain, {
+    runTransforms(owner, domain, {
       add(definition: Definition) {
         found.byId.delete(definition.id)
         found.byId.set(definition.id, { definition, owner })

@@ -54,13 +54,13 @@ export async function start(
   options: Given[1],
   update: Given[2],
 ): ReturnType<Factory> {
-  const ask = createCaller(given, definition.id)
+  const callHost = createCaller(given, definition.id)
   let isRunning = false
   /** Until `setup` has ended, nothing is in force. So one that fails leaves nothing behind. */
-  async function replay(name: string): Promise<void> {
+  async function applyRegistration(name: string): Promise<void> {
     if (!isRunning) return
     await update(hooks())
-    if (CONFIG_TRANSFORMS.includes(name)) await ask("host.reconfigure")
+    if (CONFIG_TRANSFORMS.includes(name)) await callHost("host.reconfigure")
   }
   const library = () => importEffect(entry)
   const effects = definition.setup ? undefined : effectForm(await library())
@@ -68,16 +68,16 @@ export async function start(
   const plugin: PluginHandle = {
     id: definition.id,
     directory: given.directory,
-    registry: new Registry(replay),
+    registry: new Registry(applyRegistration),
     form: effects ?? PROMISES,
     signal: disposed.signal,
-    ask,
+    callHost,
     toStandardSchema: async (schema) => toStandardSchema(await library(), schema),
-    warn: (diagnostic) => void ask("host.warn", diagnostic).catch(() => {}),
+    warn: (diagnostic) => void callHost("host.warn", diagnostic).catch(() => {}),
   }
   const neighbours = new Neighbours(plugin, entry, files)
   let subscribed: Promise<void> | undefined
-  const subscriptions = new Subscriptions(plugin, () => void (subscribed = replay("event").catch(() => {})))
+  const subscriptions = new Subscriptions(plugin, () => void (subscribed = applyRegistration("event").catch(() => {})))
   const commands = new Commands(plugin)
   const providers = new Providers(plugin)
   const rpc = new Rpc(plugin, neighbours.key, subscriptions)
@@ -94,7 +94,7 @@ export async function start(
   const shell = shellHooks(plugin, async () => {
     if (setsVariables) return
     setsVariables = true
-    await replay("shell.create.before")
+    await applyRegistration("shell.create.before")
   })
   let cleanup: unknown
 
@@ -158,11 +158,11 @@ export async function start(
       plugin.warn({ code: "unsupported", message, help: "session.generate has them." })
     }
     if (localCalls[name]) return localCalls[name](input ?? {})
-    const answer = await commands.ask(name, input)
+    const answer = await commands.callHost(name, input)
     return isRunning ? answer : neighbours.withPendingTransforms(name, answer)
   }
 
-  const context = createContext(plugin, { given, options, subscriptions, rpc, call, replay })
+  const context = createContext(plugin, { given, options, subscriptions, rpc, call, applyRegistration })
   try {
     cleanup = await (effects ? effects.start(definition, context) : definition.setup!(context))
   } catch (error) {
@@ -197,7 +197,7 @@ function toMisnamedHook(written: string): MisnamedHook {
   return { written, meant: addon().meantVersion2Hook(written.toWellFormed()) }
 }
 
-function createCaller(given: Context, id: string): PluginHandle["ask"] {
+function createCaller(given: Context, id: string): PluginHandle["callHost"] {
   return async (call, input = {}) => {
     const request: HostRequest = { call, id, input }
     const reply: HostReply = JSON.parse(await given[CALL_HOST]!("opencode2", JSON.stringify(request)))

@@ -9,7 +9,7 @@ import { externalCredential } from "./credentials.ts"
 import { type Answer, type Field, readInputs, requireComplete, toPrompts } from "./forms.ts"
 import type { Peers } from "./local-calls.ts"
 import { runProgram } from "./programs.ts"
-import { type PluginHandle, replay } from "./registry.ts"
+import { type PluginHandle, runTransforms } from "./registry.ts"
 
 type OAuth = Extract<V2.Credential, { type: "oauth" }>
 
@@ -52,7 +52,7 @@ export function authEntries({ plugin, all }: Peers): AuthEntry[] {
   const names = new Map(Array.from(integrations.values(), ({ id, name }) => [id, name]))
   const earlier = new Map(Array.from(integrations.values(), ({ id, registrations }) => [id, registrations]))
   try {
-    replay(plugin, "integration", createEditor(plugin, integrations))
+    runTransforms(plugin, "integration", createEditor(plugin, integrations))
   } catch (error) {
     plugin.warn({ code: "hook-failed", message: `failed in integration.transform: ${describeThrown(error)}` })
   }
@@ -77,7 +77,7 @@ export function collectIntegrations(plugins: PluginHandle[]): Map<string, Integr
   const integrations = new Map<string, Integration>()
   for (const plugin of plugins) {
     try {
-      replay(plugin, "integration", createEditor(plugin, integrations))
+      runTransforms(plugin, "integration", createEditor(plugin, integrations))
     } catch {
       // `authEntries` reports it, for the plugin whose transform it is.
     }
@@ -181,7 +181,7 @@ function createLoader(plugin: PluginHandle, registrations: Registration[]): Auth
     const source = registrations.find(({ method }) => methodKey(method) === `oauth ${credential.methodID}`)
     if (!source?.refresh || credential.expires > Date.now() + REFRESH_MARGIN_MS) return credential.access
     const renewed = (await source.owner.form.settle(source.refresh(credential))) as OAuth
-    await plugin.ask("host.storeCredential", { integrationID: source.integrationID, credential: renewed })
+    await plugin.callHost("host.storeCredential", { integrationID: source.integrationID, credential: renewed })
     return renewed.access
   }
 

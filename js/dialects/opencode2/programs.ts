@@ -23,7 +23,7 @@ export async function runProgram(
     printed[stream] = (printed[stream] + text).slice(-MAX_CHARACTERS)
     if (stream === "stderr") onMessage?.(printed.stderr)
   }
-  const env: NodeJS.ProcessEnv = await plugin.ask("host.variables")
+  const env: NodeJS.ProcessEnv = await plugin.callHost("host.variables")
   const { exit } = await runInGroup({ argv, cwd, env, timeoutMs: TIMEOUT_MS, signal, onOutput })
   if (exit === 0) return printed.stdout
   throw new Error(printed.stderr.trim() || `${argv[0]} ${exit === null ? "was stopped" : `exited with code ${exit}`}.`)

@@ -11,7 +11,7 @@ import type { ModelInfo, ProviderInfo } from "../../formats/opencode2/types.ts"
 import { deepCopy } from "../../lib/plain.ts"
 import { fromConfig, modelFromConfig } from "../../providers/catalogue.ts"
 import type { Config } from "./edit.ts"
-import { type PluginHandle, replay } from "./registry.ts"
+import { type PluginHandle, runTransforms } from "./registry.ts"
 
 interface ProviderRecord {
   provider: ProviderInfo
@@ -40,10 +40,10 @@ export class Providers {
     const plugin = this.#plugin
     const changes = new Map<string, RequestChanges>()
     if (plugin.registry.has("provider.transform", "model.transform")) {
-      const before = readRecords(config, await plugin.ask("host.agentModels"))
+      const before = readRecords(config, await plugin.callHost("host.agentModels"))
       const records = structuredClone(before)
-      replay(plugin, "provider", providerEditor(records))
-      replay(plugin, "model", modelEditor(records, config))
+      runTransforms(plugin, "provider", providerEditor(records))
+      runTransforms(plugin, "model", modelEditor(records, config))
       for (const id of new Set([...before.keys(), ...records.keys()])) {
         const old = before.get(id)
         const record = records.get(id)

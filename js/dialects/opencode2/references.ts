@@ -29,7 +29,7 @@ export async function describeReferences(
 ): Promise<void> {
   // Another plugin has listed them all already.
   if (system.some((text) => text.startsWith(HEADING))) return
-  const listed: Listed[] = (await plugin.ask("reference.list")).data
+  const listed: Listed[] = (await plugin.callHost("reference.list")).data
   const lines = listed.flatMap(({ name, path, description }) =>
     description ? `- ${JSON.stringify({ name, path, description })}` : [],
   )

@@ -23,7 +23,7 @@ export interface PluginHandle {
   signal: AbortSignal
   /** Makes one of the calls that the host answers, by its name in the plugin's context. */
   // oxlint-disable-next-line typescript/no-explicit-any -- JSON, in the shape that the call has in OpenCode 2
-  ask(call: string, input?: object): Promise<any>
+  callHost(call: string, input?: object): Promise<any>
   /** An Effect schema, as a Standard Schema. */
   toStandardSchema(schema: object): Promise<object>
   warn(diagnostic: Pick<Diagnostic, "code" | "message" | "help">): void
@@ -70,7 +70,7 @@ export async function fire<Event>({ registry, form }: PluginHandle, name: string
   return event
 }
 
-export function replay(plugin: PluginHandle, domain: string, editor: object): void {
+export function runTransforms(plugin: PluginHandle, domain: string, editor: object): void {
   const name = `${domain}.transform`
   for (const callback of plugin.registry.callbacks(name)) {
     const returned = callback(editor)

@@ -65,13 +65,13 @@ export function signInCalls({ plugin, all }: Peers): LocalCalls {
   const attempts = new BoundedMap<string, Attempt>(MAX_ATTEMPTS)
   const storeFor = (integrationID: string) => async (credential: Credential) => {
     plugin.signal.throwIfAborted()
-    await plugin.ask("host.storeCredential", { integrationID, credential })
+    await plugin.callHost("host.storeCredential", { integrationID, credential })
   }
 
   async function findMethod(type: string, input: StartInput): Promise<Registration> {
     checkShape("A sign-in", input, { integrationID: "string", methodID: "string", answer: "object?" })
     const { integrationID, methodID } = input
-    await plugin.ask("host.requireConnectable", { integrationID })
+    await plugin.callHost("host.requireConnectable", { integrationID })
     const found = collectIntegrations(all())
       .get(integrationID)
       ?.registrations.find(({ method }) => method.type === type && "id" in method && method.id === methodID)

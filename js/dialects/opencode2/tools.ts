@@ -5,7 +5,7 @@ import type { EditableTool, ToolOptions, ToolEdit, ToolEdits } from "../../forma
 import { toVersion1, toVersion2 } from "../../formats/opencode2/names.ts"
 import { isRecord } from "../../lib/plain.ts"
 import { isZod, zodSchema } from "../../formats/zod.ts"
-import { type PluginHandle, replay } from "./registry.ts"
+import { type PluginHandle, runTransforms } from "./registry.ts"
 import { fromTool, type Output, type Result, resultIn } from "./results.ts"
 
 export interface Tool {
@@ -77,7 +77,7 @@ export function editTools(
 ): { added: Set<string>; removed: Set<string> } {
   const added = new Set<string>()
   const removed = new Set<string>()
-  replay(plugin, "tool", {
+  runTransforms(plugin, "tool", {
     list: () => Array.from(tools, ([id, tool]) => ({ ...tool, id })),
     get: (id: string) => (tools.has(id) ? { ...tools.get(id), id } : undefined),
     add(tool: Tool) {

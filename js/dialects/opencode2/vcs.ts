@@ -13,9 +13,9 @@ export function vcsCalls({ plugin, all }: Peers): LocalCalls {
     (call: string, name: Exclude<keyof Definition, "id">, defaults?: object) => async (input: object) => {
       const { byId, selection } = collectImplementations<Definition>(all(), "vcs")
       const selected = byId.get(selection || "git")
-      if (!selected) return plugin.ask(call, { ...defaults, ...input })
+      if (!selected) return plugin.callHost(call, { ...defaults, ...input })
       const { definition } = selected
-      const { root, gitDir } = await plugin.ask("host.folders")
+      const { root, gitDir } = await plugin.callHost("host.folders")
       const scope = { directory: plugin.directory, worktree: root, canonical: root, store: gitDir ?? undefined }
       const data = await invoke<object | undefined>(selected, (context) =>
         definition[name]?.({ ...scope, ...defaults, ...input }, context),

@@ -48,7 +48,7 @@ export function worktreeCalls({ plugin, all, publish }: Peers): LocalCalls {
 
   return {
     async "worktree.list"() {
-      const worktrees = await list((await plugin.ask("host.folders")).root)
+      const worktrees = await list((await plugin.callHost("host.folders")).root)
       return worktrees.map(({ directory, strategy }) => ({
         directory,
         ...(strategy && { strategy: strategy.definition.id }),
@@ -60,7 +60,7 @@ export function worktreeCalls({ plugin, all, publish }: Peers): LocalCalls {
     async "worktree.create"(input: CreateInput) {
       const shape = { from: "string?", branch: "string?", directory: "string?", name: "string?" } as const
       checkShape("A worktree", input, { projectID: "string", ...shape })
-      const { root, worktrees, projectID } = await plugin.ask("host.folders")
+      const { root, worktrees, projectID } = await plugin.callHost("host.folders")
       const directory = findFreePath(
         resolve(root, input.directory ?? worktrees),
         input.name ?? randomUUID().slice(0, 8),
@@ -77,7 +77,7 @@ export function worktreeCalls({ plugin, all, publish }: Peers): LocalCalls {
 
     async "worktree.remove"(input: { directory: string; force?: boolean }) {
       checkShape("A worktree", input, { directory: "string", force: "boolean?" })
-      const { root, projectID } = await plugin.ask("host.folders")
+      const { root, projectID } = await plugin.callHost("host.folders")
       const wanted = await canonical(resolve(root, input.directory))
       for (const { directory, strategy } of await list(root)) {
         if (!strategy || (await canonical(directory)) !== wanted) continue
@@ -104,7 +104,7 @@ function gitStrategy(plugin: PluginHandle): Strategy {
     },
     remove: ({ directory, force }) => git(plugin.directory, "remove", ...(force ? ["--force"] : []), "--", directory),
     async list(): Promise<Entry[]> {
-      const directories: string[] = await plugin.ask("host.gitWorktrees")
+      const directories: string[] = await plugin.callHost("host.gitWorktrees")
       return directories.map((directory, index) => ({ directory, type: index === 0 ? "root" : "worktree" }))
     },
   }

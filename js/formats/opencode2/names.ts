@@ -27,9 +27,6 @@ const RENAMED_TOOLS: RenamedTool[] = [
   { v1: "write", v2: "write", args: FILE_ARGUMENT },
 ]
 
-/** The tools that change files, by version 1's names. All of them need the `edit` permission. */
-export const EDIT_TOOLS: readonly string[] = ["edit", "write", "multiedit", "patch", "apply_patch"]
-
 /** A tool's name, with the arguments of a call to it. */
 export interface ToolCall {
   tool: string

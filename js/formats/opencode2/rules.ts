@@ -1,7 +1,8 @@
 // Converts permission rules and requests between the two versions.
 import { homedir } from "node:os"
 import type { PermissionRequest, Rule } from "../../../index.js"
-import { EDIT_TOOLS, toVersion1, toVersion2 } from "./names.ts"
+import { EDITING_TOOLS } from "../file-tools.ts"
+import { toVersion1, toVersion2 } from "./names.ts"
 import type * as V2 from "./types.ts"
 
 type V1Rule = Pick<Rule, "permission" | "pattern" | "action">
@@ -24,7 +25,7 @@ export function ruleToExpandedV2(rule: V1Rule): V2.Rule {
 
 /** Returns OpenCode 2's name for the permission that a version 1 tool needs. */
 export function toolToAction(tool: string): string {
-  return EDIT_TOOLS.includes(tool) ? "edit" : toVersion2.name(tool)
+  return EDITING_TOOLS.includes(tool) ? "edit" : toVersion2.name(tool)
 }
 
 /**

@@ -6,7 +6,7 @@ import type { AssistantMessage, Todo } from "../../../index.js"
 import { completed } from "../../formats/messages.ts"
 import { errorToV1 } from "../../formats/opencode2/errors.ts"
 import { derivePartID, promptToV1, stepFinishPart } from "../../formats/opencode2/messages.ts"
-import { EDIT_TOOLS } from "../../formats/opencode2/names.ts"
+import { EDITING_TOOLS } from "../../formats/file-tools.ts"
 import { tokensToV1 } from "../../formats/opencode2/sessions.ts"
 import { textCompleteInput } from "../../hooks/inputs.ts"
 import { currentGeneration } from "../../host/open.ts"
@@ -189,7 +189,7 @@ function emitToolEffects({ host }: Bridge, part: ToolPart | undefined): void {
   if (part?.state.status !== "completed") return
   const { tool, sessionID, state } = part
   if (tool === "todowrite") host.sessions.setTodos(sessionID, state.input.todos as Todo[])
-  if (!EDIT_TOOLS.includes(tool)) return
+  if (!EDITING_TOOLS.includes(tool)) return
   // A patch lists its files in its result. The other tools edit the file that their arguments name.
   const patched = state.metadata.files as { file: string }[] | undefined
   const files = typeof state.input.filePath === "string" ? [state.input.filePath] : patched?.map(({ file }) => file)
