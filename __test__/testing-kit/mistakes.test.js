@@ -19,6 +19,21 @@ test("a malformed script is refused", async () => {
   await expect(kit.turn("Go", "Done")).rejects.toThrow("must be a list")
   await expect(kit.turn("Go", [new Error("429")])).rejects.toThrow("A step must be")
   await expect(kit.turn("Go", [[{ tool: "read", input: {} }]])).rejects.toThrow("has `input`")
+  await expect(kit.turn("Go", [{ tool: "read", args: { filePath: "a" } }])).rejects.toThrow("needs a `result`")
+})
+
+test("a script may use version 2's names for a version 2 plugin", async () => {
+  const config = { permission: { bash: { "rm *": "deny" } } }
+  const kit = await createTestHost({ id: "mine", setup() {} }, { config })
+  onTestFinished(() => kit.close())
+  const { calls } = await kit.turn("Go", [
+    { tool: "shell", args: { command: "rm a" }, result: "removed" },
+    { tool: "read", args: { path: "a" }, result: ({ filePath }) => `read ${filePath}` },
+  ])
+  expect(calls).toEqual([
+    { tool: "bash", error: expect.stringContaining("rm *") },
+    { tool: "read", output: "read a" },
+  ])
 })
 
 test("a guard that `setup` returns is reported, and refuses the calls that it would have seen", async () => {

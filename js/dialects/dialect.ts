@@ -53,6 +53,8 @@ export interface OpenCodeFacts {
   whyNotWrittenFor(plugin: PluginInfo, skippedAt: string | undefined): string | undefined
   /** Makes a plugin that is given as a value, and is written for several versions, run as this version's. */
   halfOf?(plugin: unknown): unknown
+  /** Translates a call from this version's names for tools and arguments. The host's own names stay as they are. */
+  toHostCall?(tool: string, args: object): { tool: string; args: object }
   /** Finds the mistakes that this version silently accepts in a plugin that loads. */
   findTraps?(subject: TrapSubject): Promise<Diagnostic[]>
 }

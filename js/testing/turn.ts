@@ -1,13 +1,14 @@
 // One whole turn, as `createAgent` runs it, with a script in the place of the model.
 import type { Host, ModelReply, ToolDefinition, TurnEvent } from "../../index.js"
 import type { PlayedTurn, ScriptedCall, ScriptedStep } from "../../types/testing.js"
-import { describeThrown } from "../diagnostics/error.ts"
+import { describeThrown, HostError } from "../diagnostics/error.ts"
 import { createId } from "../formats/id.ts"
-import { getTurnRunner } from "../host/open.ts"
+import { currentGeneration, getTurnRunner } from "../host/open.ts"
 import { isRecord } from "../lib/plain.ts"
 import type { TurnInput } from "../turn/index.ts"
 import type { Driver, Model } from "../turn/types.ts"
 import { modelName } from "./samples.ts"
+import { runningVersions } from "./version.ts"
 
 type Call = ScriptedCall & { id: string }
 
@@ -16,9 +17,15 @@ const LAST_WORD = "Done."
 
 export async function playTurn(host: Host, input: TurnInput, steps: ScriptedStep[]): Promise<PlayedTurn> {
   checkScript(steps)
-  const script = steps.map((step) =>
-    typeof step === "string" ? step : [step].flat().map((call): Call => ({ ...call, id: createId("call") })),
-  )
+  const toHostCall = runningVersions(host).find((version) => version.toHostCall)?.toHostCall
+  // A tool that the test supplies keeps its name, even if that is one of another version's.
+  const { tools: ownTools } = currentGeneration(host).executor.registry.current
+  const toCall = (call: ScriptedCall): Call => ({
+    ...call,
+    ...(!ownTools.has(call.tool) && toHostCall?.(call.tool, call.args ?? {})),
+    id: createId("call"),
+  })
+  const script = steps.map((step) => (typeof step === "string" ? step : [step].flat().map(toCall)))
   const requests: PlayedTurn["requests"] = []
   const send: Model["send"] = async ({ system, messages, tools, settings, headers }) =>
     toReply(script[requests.push({ system, messages, tools, settings, headers }) - 1] ?? LAST_WORD)
@@ -28,17 +35,22 @@ export async function playTurn(host: Host, input: TurnInput, steps: ScriptedStep
   }
 
   const calls = new Map<string, PlayedTurn["calls"][number]>()
+  const unknownToolCallIDs = new Set<string>()
   function onEvent(event: TurnEvent): void {
     if (event.type === "tool-call") calls.set(event.call.id, { tool: event.call.name })
     if (event.type === "tool-result") calls.get(event.call.id)!.output = event.output.output
-    if (event.type === "tool-error") calls.get(event.call.id)!.error = describeThrown(event.error)
+    if (event.type !== "tool-error") return
+    calls.get(event.call.id)!.error = describeThrown(event.error)
+    if (event.error instanceof HostError && event.error.code === "tool-unknown") unknownToolCallIDs.add(event.call.id)
   }
 
-  const standIns = standInsFor(script.flat().filter((step) => typeof step !== "string"))
+  const scriptedCalls = script.flat().filter((step) => typeof step !== "string")
+  const standIns = standInsFor(scriptedCalls)
   const remove = Object.keys(standIns).length > 0 ? host.addTools(standIns) : undefined
   try {
     host.sessions.create({ id: input.sessionID })
     const { text } = await (await getTurnRunner(host)).run(driver, { ...input, onEvent })
+    requireResults(scriptedCalls.filter(({ id }) => unknownToolCallIDs.has(id)))
     return { text, requests, calls: [...calls.values()] }
   } finally {
     remove?.()
@@ -55,6 +67,15 @@ function checkScript(steps: unknown): void {
     if (unknown)
       throw new TypeError(`The call of "${call.tool}" has \`${unknown}\`. A call takes ${CALL_KEYS.join(", ")}.`)
   }
+}
+
+/** This is checked after the turn, because a hook may send a call to another tool. */
+function requireResults(callsOfUnknownTools: Call[]): void {
+  const call = callsOfUnknownTools.find(({ result }) => result === undefined)
+  if (call)
+    throw new TypeError(
+      `The call of "${call.tool}" needs a \`result\`, since neither the plugin nor \`tools\` has that tool.`,
+    )
 }
 
 function toReply(step: string | Call[]): ModelReply {

@@ -18,7 +18,14 @@ export function opencodeOf(version: number | undefined): OpenCodeFacts {
 /** A test must not pass by running the implementation for another version. */
 export function requireVersion(host: Host, version: number | undefined): void {
   const wanted = opencodeOf(version)
+  if (version !== undefined && !runningVersions(host).includes(wanted))
+    throw new TypeError(`The plugin is not written for OpenCode ${version}.`)
+}
+
+/** The versions whose implementations the host has loaded. */
+export function runningVersions(host: Host): OpenCodeFacts[] {
   const dialects = currentGeneration(host).instances.map(({ dialect }) => dialect)
-  const runs = dialects.some((dialect) => dialect && Reflect.get(dialect, "opencode") === wanted)
-  if (version !== undefined && !runs) throw new TypeError(`The plugin is not written for OpenCode ${version}.`)
+  return opencodeVersions().filter((each) =>
+    dialects.some((dialect) => dialect && Reflect.get(dialect, "opencode") === each),
+  )
 }

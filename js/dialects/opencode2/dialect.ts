@@ -1,5 +1,6 @@
 // Recognises OpenCode 2's plugins. The rest of this folder is loaded by the first one that runs.
 import { resolve } from "node:path"
+import { toVersion1 } from "../../formats/opencode2/names.ts"
 import { isRecord } from "../../lib/plain.ts"
 import type { Dialect, Factory, Found, GivenPlugin, ImportedModule } from "../dialect.ts"
 import type { Definition, Source } from "./index.ts"
@@ -11,6 +12,7 @@ export const opencode2: Dialect = {
   opencode: {
     version: 2,
     toConfig: (spec, options) => ({ plugins: [{ package: spec, options }] }),
+    toHostCall: (tool, args) => ({ tool: toVersion1.name(tool), args: toVersion1.args(tool, args) }),
     whyNotWrittenFor: (_plugin, skippedAt) =>
       skippedAt === "import" ? "it has no default export with an `id` and a `setup` or `effect` function" : undefined,
   },
