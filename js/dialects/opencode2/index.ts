@@ -20,6 +20,7 @@ import type { HostReply, HostRequest } from "./host/answer.ts"
 import { authEntries } from "./integrations.ts"
 import type { LocalCalls, Peers } from "./local-calls.ts"
 import { type Files, Neighbours } from "./neighbours.ts"
+import { waitForPrograms } from "./programs.ts"
 import { Providers } from "./providers.ts"
 import { describeReferences } from "./references.ts"
 import { type PluginHandle, PROMISES, Registry } from "./registry.ts"
@@ -107,6 +108,7 @@ export async function start(
       disposed.abort()
       rpc.leave()
       subscriptions.end()
+      await waitForPrograms(plugin)
     }
   }
 
@@ -119,7 +121,7 @@ export async function start(
     const searches = plugin.registry.has("websearch.transform")
     if (searches && input.tools.some(({ id }) => id === "websearch"))
       plugin.warn({ code: "unsupported", message: "edits web search, which the agent's own `websearch` tool ignores" })
-    await transformTools(plugin, searches ? websearchTools(peers) : [], input, output)
+    await transformTools(plugin, searches ? await websearchTools(peers) : [], input, output)
   }
 
   function hooks(): Map<string, unknown> {

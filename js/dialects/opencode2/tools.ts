@@ -27,7 +27,7 @@ type HostTool = EditableTool & ToolOptions
 /** The key of the host's call context. A tool that wraps one of the host's tools passes it on. */
 const CALL = Symbol("call")
 
-/** Each of `fallbacks` is added unless there is a tool of its name. */
+/** Each of `fallbacks` is added unless there is a tool of its name, or an earlier plugin has removed that name. */
 export async function transformTools(
   plugin: PluginHandle,
   fallbacks: Tool[],
@@ -44,7 +44,7 @@ export async function transformTools(
   const before = new Map(Array.from(hostTools.values(), (tool) => [toVersion2.name(tool.id), toolToV2(plugin, tool)]))
   const tools = new Map(Array.from(before, ([id, tool]) => [id, { ...tool }]))
   const hostId = (id: string): string => hostIds.get(id) ?? toVersion1.name(id)
-  const missing = fallbacks.filter(({ name }) => !tools.has(name))
+  const missing = fallbacks.filter(({ name }) => !tools.has(name) && edits[hostId(name)] !== null)
   for (const tool of missing) tools.set(tool.name, { ...tool })
   const { added, removed } = editTools(plugin, tools)
   for (const id of removed) edits[hostId(id)] = null

@@ -33,10 +33,10 @@ export function websearchCalls(peers: Peers): LocalCalls {
   }
 }
 
-/** Returns the `websearch` tool, unless there is no provider or web search is switched off. */
-export function websearchTools(peers: Peers): Tool[] {
-  const { byId, selection } = collectImplementations(peers.all(), "websearch")
-  return byId.size > 0 && selection !== false ? [createTool(peers)] : []
+/** Returns the `websearch` tool, unless no provider is allowed or web search is switched off. */
+export async function websearchTools(peers: Peers): Promise<Tool[]> {
+  const { allowed, selection } = await findProviders(peers)
+  return allowed.length > 0 && selection !== false ? [createTool(peers)] : []
 }
 
 function createTool(peers: Peers): Tool {

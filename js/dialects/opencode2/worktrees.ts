@@ -29,6 +29,9 @@ interface Worktree {
 
 type CreateInput = Partial<Record<"from" | "branch" | "directory" | "name", string>>
 
+/** If the user's config hides untracked files, Git takes a worktree that has them for clean, and deletes them. */
+const GIT_WORKTREE = ["git", "-c", "status.showUntrackedFiles=normal", "worktree"]
+
 export function worktreeCalls({ plugin, all, publish }: Peers): LocalCalls {
   const strategies = (): Implementation<Strategy>[] => [
     { definition: gitStrategy(plugin), owner: { ...plugin, form: PROMISES } },
@@ -66,10 +69,13 @@ export function worktreeCalls({ plugin, all, publish }: Peers): LocalCalls {
         input.name ?? randomUUID().slice(0, 8),
       )
       await mkdir(dirname(directory), { recursive: true })
-      const { from = root, branch } = input
+      const { from = ".", branch } = input
       const strategy = strategies().at(-1)!
       const created = await invoke<{ directory: string }>(strategy, (context) =>
-        strategy.definition.create({ directory, sourceDirectory: from, ...(branch && { branch }) }, context),
+        strategy.definition.create(
+          { directory, sourceDirectory: resolve(root, from), ...(branch && { branch }) },
+          context,
+        ),
       )
       publish("worktree.updated", { projectID })
       return { directory: created.directory }
@@ -92,7 +98,7 @@ export function worktreeCalls({ plugin, all, publish }: Peers): LocalCalls {
 
 function gitStrategy(plugin: PluginHandle): Strategy {
   async function git(cwd: string, ...args: string[]): Promise<void> {
-    await runProgram(plugin, ["git", "worktree", ...args], { cwd, signal: plugin.signal }).catch(({ message }: Error) =>
+    await runProgram(plugin, [...GIT_WORKTREE, ...args], { cwd }).catch(({ message }: Error) =>
       Promise.reject(taggedError("Git.WorktreeError", message, { forceRequired: message.includes("--force") })),
     )
   }
@@ -111,7 +117,8 @@ function gitStrategy(plugin: PluginHandle): Strategy {
 }
 
 function findFreePath(parent: string, name: string): string {
-  const wanted = join(parent, name)
+  // `resolve` drops a trailing separator, with which a numbered name would lie inside the folder that is taken.
+  const wanted = resolve(join(parent, name))
   if (!wanted.startsWith(join(parent, sep)))
     throw badRequest(`The worktree's name ${JSON.stringify(name)} names no folder within ${parent}.`)
   let path = wanted

@@ -1,6 +1,7 @@
 // Lets `generateText` make a streamed request. `streamText` builds a long chain of web streams for each call and sends
 // every token through it, which costs more than all the rest of a step.
 import type * as Api from "../../../types/ai-sdk.js"
+import { onAbort } from "../../lib/abort.ts"
 import type { Params } from "./prompt.ts"
 import type { StreamPart } from "./stream.ts"
 
@@ -25,12 +26,25 @@ export function streamedModel(
     modelId: language.modelId,
     supportedUrls: language.supportedUrls,
     doStream: (params) => language.doStream(params),
-    doGenerate: async (params) => readStream(await language.doStream({ ...params, headers }), params, onPart),
+    async doGenerate(params) {
+      const { stream, ...details } = await language.doStream({ ...params, headers })
+      const reader = stream.getReader()
+      const cancel = () => void reader.cancel().catch(() => {})
+      // A model may ignore the signal, and its stream may be silent for a long time.
+      const stopListening = params.abortSignal && onAbort(params.abortSignal, cancel)
+      try {
+        return await readStream(reader, details, params, onPart)
+      } finally {
+        stopListening?.()
+        cancel()
+      }
+    },
   }
 }
 
 async function readStream(
-  { stream, request = {}, response }: Streamed,
+  reader: ReadableStreamDefaultReader<Chunk>,
+  { request = {}, response }: Omit<Streamed, "stream">,
   { abortSignal, toolChoice }: Params,
   onPart: (part: StreamPart) => void,
 ): Promise<Generated> {
@@ -55,8 +69,10 @@ async function readStream(
     if (text !== "" || chunk.providerMetadata) onPart({ ...fields, text })
   }
 
-  for await (const chunk of stream) {
+  while (true) {
+    const { done, value: chunk } = await reader.read()
     abortSignal?.throwIfAborted()
+    if (done) break
     if (chunk.type === "stream-start") {
       warnings = chunk.warnings
       continue
