@@ -14,9 +14,7 @@ export type DiagnosticCode =
   | "binary-unusable"
   /** A hook blocked the thread past its deadline, so it could not be stopped. */
   | "blocking"
-  /**
-   * The package has been bundled into a program for Node, or runs in Jest's sandbox, and cannot load plugins there.
-   */
+  /** The package has been bundled into a program for Node, or runs in Jest's sandbox, and cannot load plugins there. */
   | "bundled"
   /** The host has been closed. */
   | "closed"
