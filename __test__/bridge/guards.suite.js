@@ -10,6 +10,7 @@ import { version1, version2, withLog } from "../support/turns/sources.js"
 import { checkout, requireLoopbackOnly, stage } from "../support/turns/stage.js"
 
 const GUARD = ".opencode/plugins/guard.ts"
+const CACHED = "~/.cache/opencode/packages/cached@1.0.0/node_modules/cached"
 const OTHER = {
   ".opencode/plugins/other.ts": version1(`async "chat.headers"(_, { headers }) { headers.x = "SEEN_ON" }`),
 }
@@ -57,6 +58,15 @@ test.each([
       "split/server.js": version2("split", `throw new Error("no setup")`),
     },
     /split.*no setup/,
+  ],
+  [
+    "a package for both versions that OpenCode cannot install",
+    {
+      "opencode.json": { plugin: ["cached@1.0.0"] },
+      [`${CACHED}/package.json`]: { name: "cached", version: "1.0.0", type: "module", main: "index.js" },
+      [`${CACHED}/index.js`]: dualVersion(),
+    },
+    /cached.*did not start it: (?!it is not among)/,
   ],
   ["a guard that crashes", { [GUARD]: version1(`async "tool.execute.before"() { null.x }`) }, /guard\.ts failed/],
 ])("%s refuses the call with the cause, and other plugins stay on", async (_, files, cause) => {

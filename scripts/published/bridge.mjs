@@ -4,9 +4,10 @@
 //   scripts/loopback-only.sh node scripts/published/bridge.mjs [PART-OF-A-NAME]
 //
 // A plugin passes if the turn ends, nothing reports an error, and the model is offered each tool that the plugin has
-// in a plain host.
+// in a plain host. Of a plugin for both versions, OpenCode runs the other half itself, with other tools.
 import assert from "node:assert/strict"
 import { readFileSync } from "node:fs"
+import { join } from "node:path"
 import { fileURLToPath } from "node:url"
 import { parseArgs } from "node:util"
 import { install } from "opencode-plugin-host"
@@ -18,6 +19,7 @@ import ohMyOpencode from "./bridge-oh-my-opencode.mjs"
 const here = (path) => fileURLToPath(new URL(path, import.meta.url))
 const env = { XDG_CACHE_HOME: process.env.PUBLISHED_CACHE ?? here("../../node_modules/.cache/published") }
 const specs = JSON.parse(readFileSync(here("plugins.json"), "utf8"))
+const forVersion2 = Object.keys(JSON.parse(readFileSync(here("version2.json"), "utf8")))
 const { values, positionals } = parseArgs({ options: { install: { type: "boolean" } }, allowPositionals: true })
 const [wanted = ""] = positionals
 
@@ -39,12 +41,20 @@ async function toolsInHost(place) {
   return JSON.parse(readFileSync(place.path("answer.json"), "utf8")).tools
 }
 
+function installedFolder(spec) {
+  return join(env.XDG_CACHE_HOME, "opencode/packages", spec, "node_modules", spec.slice(0, spec.lastIndexOf("@")))
+}
+
 async function takesATurn(spec) {
-  const files = { "opencode.json": { plugin: [spec] }, "notes.txt": "SEEN_NOTES" }
+  const isRunByOpenCode = forVersion2.includes(spec)
+  // OpenCode 2 has a package cache of its own, which it cannot fill without a network.
+  const listed = isRunByOpenCode ? installedFolder(spec) : spec
+  const files = { "opencode.json": { plugin: [listed] }, "notes.txt": "SEEN_NOTES" }
   const turn = { files, env, steps: [["read", { filePath: "notes.txt" }]], flags: ["--print-logs"], timeout: 400_000 }
   const { printed, requests } = await perform(turn, "bridge")
   assert.deepEqual(printed.match(/^opencode-plugin-host: error.*/gm) ?? [], [])
   assert.match(JSON.stringify(requests[1]?.messages) ?? printed.slice(-2000), /SEEN_NOTES/)
+  if (isRunByOpenCode) return "run by OpenCode itself"
   const offered = requests[0].tools.map((tool) => tool.function.name)
   const tools = await inProject(spec, toolsInHost)
   const missing = tools.filter((tool) => !offered.includes(tool))

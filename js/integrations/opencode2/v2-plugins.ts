@@ -47,7 +47,10 @@ export class V2PluginMonitor {
     const dualVersionFailures = this.#dualVersion
       .filter(({ module }) => !isRunning(module.info.id))
       .flatMap(({ plan, module }) => {
-        const cause = describeFailure(listed.find(({ id }) => id === module.info.id))
+        // A package that OpenCode could not install or import is listed without an id.
+        const isModule = (each: ListedPlugin) =>
+          each.id === module.info.id || listedSource(each) === plannedSource(module.info)
+        const cause = describeFailure(listed.find(isModule))
         return suspendFailed(plan, module, cause, this.#isRequired(module))
       })
     const hasFailed = ({ id, state }: ListedPlugin) => state.status === "failed" && !(id && isRunning(id))
@@ -104,7 +107,7 @@ function listedSource({ source }: ListedPlugin): string {
 }
 
 /** Returns a plugin's source in the form that OpenCode lists. */
-function plannedSource({ spec }: Planned): string {
+function plannedSource({ spec }: Pick<Planned, "spec">): string {
   return spec.startsWith("file:///") ? fileURLToPath(spec) : spec
 }
 
