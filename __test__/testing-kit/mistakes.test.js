@@ -39,6 +39,7 @@ test("a script may use version 2's names for a version 2 plugin", async () => {
 test("a guard that `setup` returns is reported, and refuses the calls that it would have seen", async () => {
   const printed = printedWarnings()
   const kit = await open(() => ({ "tool.execute.before"() {}, dispose() {} }))
+  expect(kit.host.diagnostics.map(({ code }) => code)).toContain("hook-unknown")
   const { calls } = await kit.turn("Go", [{ tool: "read", args: { filePath: "a" }, result: "read" }])
   expect(calls).toEqual([{ tool: "read", error: expect.stringContaining("tool calls are refused") }])
   expect(printed()).toContain('returns the hook "tool.execute.before"')

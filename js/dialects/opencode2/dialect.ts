@@ -7,6 +7,9 @@ import type { Definition, Source } from "./index.ts"
 
 const BRIDGE_ID = "opencode-plugin-host"
 
+/** One promise keeps a plugin's calls in order. Bun may resolve several imports of one module in any order. */
+let hostSide: Promise<typeof import("./host/answer.ts")> | undefined
+
 export const opencode2: Dialect = {
   name: "opencode2",
   opencode: {
@@ -21,7 +24,10 @@ export const opencode2: Dialect = {
   redirectsCalls: true,
   detect,
   adopt,
-  answer: async (request, services) => (await import("./host/answer.ts")).answer(request, services),
+  async answer(request, services) {
+    hostSide ??= import("./host/answer.ts")
+    return (await hostSide).answer(request, services)
+  },
 }
 
 function hasSetup(value: unknown): value is Definition & { server?: unknown } {

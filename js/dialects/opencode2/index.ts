@@ -66,6 +66,7 @@ export async function start(
   const library = () => importEffect(entry)
   const effects = definition.setup ? undefined : effectForm(await library())
   const disposed = new AbortController()
+  let warningsSent: Promise<void> | undefined
   const plugin: PluginHandle = {
     id: definition.id,
     directory: given.directory,
@@ -74,7 +75,9 @@ export async function start(
     signal: disposed.signal,
     callHost,
     toStandardSchema: async (schema) => toStandardSchema(await library(), schema),
-    warn: (diagnostic) => void callHost("host.warn", diagnostic).catch(() => {}),
+    warn(diagnostic) {
+      warningsSent = Promise.allSettled([warningsSent, callHost("host.warn", diagnostic)]).then(() => {})
+    },
   }
   const neighbours = new Neighbours(plugin, entry, files)
   let subscribed: Promise<void> | undefined
@@ -172,6 +175,8 @@ export async function start(
     throw error
   }
   reportReturnedHooks(plugin, cleanup)
+  // Whoever reads the diagnostics once the host has opened must find the warnings of `setup` there.
+  await warningsSent
   isRunning = true
   neighbours.join()
   return hooks()
