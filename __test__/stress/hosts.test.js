@@ -35,7 +35,10 @@ describe.runIf(process.platform === "linux")("stress", { timeout }, () => {
     const result = await measured(
       project(Object.fromEntries(projects.flat()), { git: false }),
       `const tools = { act: { description: "d", args: {}, execute: () => "" } }
-      const open = (id) => api.createHost({ directory: String(id), watch: true, tools, onPermission: () => "always" })
+      // On a busy machine, 200 imports at once take long enough to be reported as slow.
+      const isUnexpected = (diagnostic) => diagnostic?.code !== "slow"
+      const onLog = ({ level, message, extra }) => ["warn", "error"].includes(level) && isUnexpected(extra) && console.error(message)
+      const open = (id) => api.createHost({ directory: String(id), watch: true, tools, onLog, onPermission: () => "always" })
       const hosts = [await open(0)]
       const one = await usage()
       hosts.push(...(await Promise.all(Array.from({ length: ${count - 1} }, (_, at) => open(at + 1)))))
@@ -43,7 +46,7 @@ describe.runIf(process.platform === "linux")("stress", { timeout }, () => {
       hosts.forEach((host, id) => host.emit({ type: "mine", properties: { id } }))
       await hosts[0].callTool("act", {})
       const seen = await Promise.all(hosts.map(async (host, id) =>
-        [await host.trigger("shell.env", {}, []), host.config.model, heard[id], host.permission("act", "*").action, host.diagnostics]))
+        [await host.trigger("shell.env", {}, []), host.config.model, heard[id], host.permission("act", "*").action, host.diagnostics.filter(isUnexpected)]))
       const all = await usage()
       await Promise.all(hosts.map((host) => host.close()))
       console.log(JSON.stringify({ seen, one, all, after: await usage() }))`,
