@@ -1,12 +1,10 @@
 // `Bun.sleep` and `Bun.sleepSync`.
 import { setTimeout } from "node:timers/promises"
-
-/** Node's timers fire at once if the delay is longer than this. */
-const longestTimer = 2 ** 31 - 1
+import { MAX_TIMER_MS } from "../lib/timers.ts"
 
 export function sleep(until: number | Date): Promise<void> {
   const milliseconds = until instanceof Date ? until.getTime() - Date.now() : until
-  return setTimeout(Math.min(Math.max(milliseconds, 0), longestTimer))
+  return setTimeout(Math.min(Math.max(milliseconds, 0), MAX_TIMER_MS))
 }
 
 export function sleepSync(milliseconds: number): void {

@@ -4,6 +4,7 @@ import type { HostOptions } from "../../index.js"
 import { describeThrown, hostError, hostClosed, HostError } from "../diagnostics/error.ts"
 import { suspendedError } from "../hooks/suspension.ts"
 import type { Watchdog } from "../hooks/watchdog.ts"
+import { MAX_TIMER_MS } from "../lib/timers.ts"
 import type { Answer } from "../dialects/context.ts"
 import type { Sources } from "../plugins/runtime.ts"
 import { Backoff } from "./backoff.ts"
@@ -29,7 +30,6 @@ export interface SupervisorDeps extends Launch, Pick<ChildDeps, "report"> {
 const TIMEOUTS_PER_LOAD = 4
 /** The least time that the child gets to start. A short load timeout is meant for plugins, not for the runtime. */
 const SHORTEST_START_MS = 10_000
-const LONGEST_TIMER_MS = 2 ** 31 - 1
 
 export class Supervisor {
   /** In load order. */
@@ -198,7 +198,7 @@ export class Supervisor {
   async #load(child: Child, { id, loadable, context }: RemoteModule): Promise<Loaded> {
     const timeoutMs = this.#deps.watchdog.deadline("import")
     const onOverdue = () => child.stop("was stopped, because it let the deadline for loading go by")
-    const timer = setTimeout(onOverdue, Math.min(TIMEOUTS_PER_LOAD * Math.max(timeoutMs, 1000), LONGEST_TIMER_MS))
+    const timer = setTimeout(onOverdue, Math.min(TIMEOUTS_PER_LOAD * Math.max(timeoutMs, 1000), MAX_TIMER_MS))
     try {
       const call = { steps: [{ module: id, address: "" }], timeoutMs }
       const loaded = await child.send(call, (ticket) => child.channel.call("load", [ticket, id, loadable, context]))

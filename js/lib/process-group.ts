@@ -4,6 +4,7 @@ import { once } from "node:events"
 import type { Socket } from "node:net"
 import { setTimeout as delay } from "node:timers/promises"
 import { onAbort } from "./abort.ts"
+import { MAX_TIMER_MS } from "./timers.ts"
 
 /** How long a program has to clean up before the next, harder way to end it. */
 const GRACE_MS = 1000
@@ -11,8 +12,6 @@ const KILL_WAIT_MS = 200
 const POLL_MS = 10
 /** How long to wait for the pipes after the shell has gone, since a background job may hold them for good. */
 const DRAIN_MS = 250
-/** A timer that is set for longer fires at once. */
-const MAX_TIMER_MS = 2 ** 31 - 1
 
 /** `read` returns when this process's end of the pipe closes, however this process has ended. */
 const WATCHER_SCRIPT = 'read line; kill -s TERM -- "-$1" || exit; sleep 1; kill -s KILL -- "-$1"'

@@ -1,11 +1,10 @@
 // Validates one entry of the config's `mcp`, and fills in its defaults.
 import type { McpOAuthConfig } from "@opencode-ai/sdk/v2"
 import { isRecord } from "../lib/plain.ts"
+import { MAX_TIMER_MS } from "../lib/timers.ts"
 
 const PROTOCOLS = ["legacy", "auto", "2026-07-28"] as const
 const DEFAULT_TIMEOUT_MS = 30_000
-/** About 25 days. A timer with a longer delay would fire at once. */
-const MAX_TIMEOUT_MS = 2 ** 31 - 1
 
 interface CommonConfig {
   protocol: (typeof PROTOCOLS)[number] | undefined
@@ -87,7 +86,7 @@ function parseOAuth(oauth: Record<string, unknown>): McpOAuthConfig {
 function parseTimeout(what: string, value: unknown): number | undefined {
   if (value === undefined || value === null) return undefined
   if (typeof value !== "number" || !(value > 0)) throw new Error(`${what} must be a number of milliseconds`)
-  return Math.min(Math.ceil(value), MAX_TIMEOUT_MS)
+  return Math.min(Math.ceil(value), MAX_TIMER_MS)
 }
 
 function parseString(key: string, value: unknown): string | undefined {
