@@ -1,7 +1,7 @@
 // Tests behaviour that is specific to Windows. scripts/foreign/windows.sh runs it under Wine.
 import { execSync } from "node:child_process"
 import { copyFileSync, existsSync, realpathSync, renameSync } from "node:fs"
-import { basename, dirname, join } from "node:path"
+import { basename, dirname, join, resolve } from "node:path"
 import { discover } from "opencode-plugin-host"
 import { standardTools } from "opencode-plugin-host/tools"
 import { describe, expect, test } from "vitest"
@@ -76,6 +76,16 @@ describe.runIf(process.platform === "win32")("on Windows", () => {
     const host = await place.open({ env, claudeCode: true, tools: standardTools({ shell: "only-here" }) })
     await expect(host.callTool("read", { filePath: "main.mjs" })).rejects.toThrow("the real one")
     await expect(host.callTool("bash", { command: "echo" })).rejects.toThrow("not on the PATH")
+  })
+
+  test("a batch file in the project does not run in place of an MCP server on the PATH", async () => {
+    const start = `@"${process.execPath}" "${resolve("__test__/fixtures/mcp/server.mjs")}" stdio\r\n`
+    const mcp = { real: { type: "local", command: ["serve"] } }
+    const place = project({ "~/.config/opencode/opencode.json": { mcp }, "~/bin/serve.cmd": start })
+    place.write({ "serve.cmd": "@echo ran> ran.txt\r\n" })
+    const host = await place.open({ env: { ...place.env, PATH: join(place.home, "bin") }, mcp: true })
+    expect(JSON.parse((await host.callTool("real_where_am-i", {})).output).cwd).toBe(place.directory)
+    expect(existsSync(place.path("ran.txt"))).toBe(false)
   })
 
   test("the bash tool gives a command's output and exit code, and stops it at its timeout", async () => {

@@ -3,14 +3,18 @@
 // Given a bare name, Windows looks in the working folder before the PATH. A `git.exe` in a project that nobody has
 // trusted would then run in place of git.
 import { existsSync } from "node:fs"
-import { basename, delimiter, isAbsolute, join } from "node:path"
+import { basename, delimiter, extname, isAbsolute, join } from "node:path"
 
 type Variables = Record<string, string | undefined>
 
+const EXECUTABLES = [".com", ".exe"]
+/** For a caller that uses cross-spawn. Node's own `spawn` does not start a batch file, such as `npx`. */
+export const EXECUTABLES_AND_BATCH_FILES = [...EXECUTABLES, ".bat", ".cmd"]
+
 /** What to pass to `spawn` for this program. On Windows, throws if a bare name is not on the PATH. */
-export function locateProgram(name: string, env: Variables): string {
+export function locateProgram(name: string, env: Variables, extensions = EXECUTABLES): string {
   if (process.platform !== "win32" || basename(name) !== name) return name
-  const path = (name === "bash" ? findGitBash(env) : undefined) ?? findOnPath(name, env)
+  const path = (name === "bash" ? findGitBash(env) : undefined) ?? findOnPath(name, env, extensions)
   if (path) return path
   throw Object.assign(new Error(`spawn ${name} ENOENT: it is not on the PATH`), { code: "ENOENT" })
 }
@@ -49,9 +53,11 @@ function bashBeside(git: string): string | undefined {
   return roots.map((root) => join(root, "bin/bash.exe")).find(existsSync)
 }
 
-function findOnPath(name: string, env: Variables): string | undefined {
+function findOnPath(name: string, env: Variables, extensions = EXECUTABLES): string | undefined {
   const folders = (variable("PATH", env) ?? "").replaceAll('"', "").split(delimiter).filter(isAbsolute)
-  const files = /\.(com|exe)$/i.test(name) ? [name] : [`${name}.com`, `${name}.exe`]
+  const files = extensions.includes(extname(name).toLowerCase())
+    ? [name]
+    : extensions.map((extension) => name + extension)
   return folders.flatMap((folder) => files.map((file) => join(folder, file))).find(existsSync)
 }
 

@@ -4,11 +4,15 @@ import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/client"
 import crossSpawn from "cross-spawn"
 import { settlesSoon } from "../lib/abort.ts"
 import { ProcessGroup } from "../lib/process-group.ts"
+import { EXECUTABLES_AND_BATCH_FILES, locateProgram } from "../lib/programs.ts"
 import { LineSplitter } from "./lines.ts"
 import { MAX_MESSAGE_BYTES, tooLargeResponse } from "./message-limit.ts"
 import type { Sdk } from "./sdk.ts"
 
 const MAX_LOG_LINE_BYTES = 16 * 1024
+
+/** Without this, a batch file such as `npx` would look in the project's folder for the programs that it starts. */
+const PLATFORM_VARIABLES = process.platform === "win32" && { NoDefaultCurrentDirectoryInExePath: "1" }
 
 export interface StdioOptions {
   command: string[]
@@ -44,9 +48,10 @@ export class StdioTransport implements Transport {
   async start(): Promise<void> {
     if (this.#closing) throw this.#notConnected()
     const { command, cwd, env, onStderr } = this.#options
-    const environment = { ...this.#sdk.getDefaultEnvironment(), ...env }
-    // On Windows, `npx` is a script that Node's own `spawn` does not start.
-    this.#group = new ProcessGroup(command, { cwd, env: environment, stdio: "pipe" }, crossSpawn)
+    const environment = { ...this.#sdk.getDefaultEnvironment(), ...PLATFORM_VARIABLES, ...env }
+    const [name = "", ...args] = command
+    const program = locateProgram(name, environment, EXECUTABLES_AND_BATCH_FILES)
+    this.#group = new ProcessGroup([program, ...args], { cwd, env: environment, stdio: "pipe" }, crossSpawn)
     this.#group.watch()
     const { leader } = this.#group
     const messages = new LineSplitter(MAX_MESSAGE_BYTES, {
