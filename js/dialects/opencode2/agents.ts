@@ -37,7 +37,7 @@ export async function transformAgents(
   contributions: Contributions,
   headers: AgentHeaders,
 ): Promise<void> {
-  const builtIn: AgentInfo[] = await plugin.callHost("host.builtInAgents")
+  const builtIn = await plugin.callHost("host.builtInAgents")
   const edits = contributions.agents
   const base = (id: string): AgentInfo => deepCopy(builtIn.find((agent) => agent.id === id) ?? newAgent(id))
   const ids = [...builtIn.map(({ id }) => id), ...Object.keys(edits)].filter((id) => !edits[id]?.settings.disable)

@@ -60,7 +60,7 @@ export class Commands {
   /**
    * Forwards a call to the host. A captured prompt is sent first, because later calls in its session may depend on it.
    */
-  async callHost(call: string, input?: object): Promise<unknown> {
+  async forwardToHost(call: string, input?: object): Promise<unknown> {
     const promptInput = input as SentPrompt | undefined
     const run = this.#running.get(promptInput?.sessionID ?? "")
     if (run?.capturesPrompt && call === "session.prompt" && !run.prompt && promptInput?.resume !== false) {
@@ -77,6 +77,6 @@ export class Commands {
       Object.assign(run, { prompt: undefined, capturesPrompt: false })
       if (prompt) await this.#plugin.callHost("session.prompt", prompt)
     }
-    return this.#plugin.callHost(call, input)
+    return this.#plugin.forwardToHost(call, input)
   }
 }

@@ -5,6 +5,7 @@ import type { Context } from "../context.ts"
 import { CALLS, HOOKS, TRANSFORMS, UNSUPPORTED_CALLS, UNSUPPORTED_TRANSFORMS } from "./api.ts"
 import type { Subscriptions } from "./events.ts"
 import { adviseOnHookName, isHookName } from "./hook-names.ts"
+import type { CallInputs } from "./host/inputs.ts"
 import type { Callback, PluginHandle } from "./registry.ts"
 import type { Rpc, RpcDefinition } from "./rpc.ts"
 
@@ -78,7 +79,7 @@ export function createContext(
     get: (key: string) => callHost("storage.get", { key }),
     set: (key: string, value: unknown) => callHost("storage.set", { key, value }),
     remove: (key: string) => callHost("storage.remove", { key }),
-    scan: (range: object) => callHost("storage.scan", range),
+    scan: (range: CallInputs["storage.scan"]) => callHost("storage.scan", range),
   })
   define(
     "rpc",

@@ -55,7 +55,9 @@ export async function start(
   options: Given[1],
   update: Given[2],
 ): ReturnType<Factory> {
-  const callHost = createCaller(given, definition.id)
+  const forwardToHost = createCaller(given, definition.id)
+  // The reply is JSON, made from what the handler of that name has returned.
+  const callHost = forwardToHost as PluginHandle["callHost"]
   let isRunning = false
   /** Until `setup` has ended, nothing is in force. So one that fails leaves nothing behind. */
   async function applyRegistration(name: string): Promise<void> {
@@ -74,6 +76,7 @@ export async function start(
     form: effects ?? PROMISES,
     signal: disposed.signal,
     callHost,
+    forwardToHost,
     toStandardSchema: async (schema) => toStandardSchema(await library(), schema),
     warn(diagnostic) {
       warningsSent = Promise.allSettled([warningsSent, callHost("host.warn", diagnostic)]).then(() => {})
@@ -163,7 +166,7 @@ export async function start(
       plugin.warn({ code: "unsupported", message, help: "session.generate has them." })
     }
     if (localCalls[name]) return localCalls[name](input ?? {})
-    const answer = await commands.callHost(name, input)
+    const answer = await commands.forwardToHost(name, input)
     return isRunning ? answer : neighbours.withPendingTransforms(name, answer)
   }
 
@@ -204,7 +207,7 @@ function toMisnamedHook(written: string): MisnamedHook {
   return { written, meant: addon().meantVersion2Hook(written.toWellFormed()) }
 }
 
-function createCaller(given: Context, id: string): PluginHandle["callHost"] {
+function createCaller(given: Context, id: string): PluginHandle["forwardToHost"] {
   return async (call, input = {}) => {
     const request: HostRequest = { call, id, input }
     const reply: HostReply = JSON.parse(await given[CALL_HOST]!("opencode2", JSON.stringify(request)))

@@ -32,7 +32,7 @@ export async function runProgram(
     printed[stream] = (printed[stream] + text).slice(-MAX_CHARACTERS)
     if (stream === "stderr") onMessage?.(printed.stderr)
   }
-  const env: NodeJS.ProcessEnv = await plugin.callHost("host.variables")
+  const env = await plugin.callHost("host.variables")
   const ending = runInGroup({
     ...prepareCommand(argv, env),
     cwd,

@@ -3,12 +3,6 @@ import { deepCopy } from "../../lib/plain.ts"
 import { type Config, edit } from "./edit.ts"
 import type { PluginHandle } from "./registry.ts"
 
-interface Listed {
-  name: string
-  path: string
-  description?: string
-}
-
 const HEADING = "These folders are references for this project. Read them where they are relevant:"
 
 export function transformReferences(plugin: PluginHandle, config: Config): void {
@@ -29,7 +23,7 @@ export async function describeReferences(
 ): Promise<void> {
   // Another plugin has listed them all already.
   if (system.some((text) => text.startsWith(HEADING))) return
-  const listed: Listed[] = (await plugin.callHost("reference.list")).data
+  const listed = (await plugin.callHost("reference.list")).data
   const lines = listed.flatMap(({ name, path, description }) =>
     description ? `- ${JSON.stringify({ name, path, description })}` : [],
   )

@@ -1,6 +1,8 @@
 // What one plugin has registered, in order, under names such as "tool.transform" and "session.context".
 import { types } from "node:util"
 import { describeThrown, type Diagnostic } from "../../diagnostics/error.ts"
+import type { CallResult } from "./host/calls.ts"
+import type { CallInputs, CallName } from "./host/inputs.ts"
 
 // oxlint-disable-next-line typescript/no-explicit-any -- each name has its own
 export type Callback = (given: any) => unknown
@@ -22,8 +24,9 @@ export interface PluginHandle {
   /** Aborts when the plugin is disposed of. */
   signal: AbortSignal
   /** Makes one of the calls that the host answers, by its name in the plugin's context. */
-  // oxlint-disable-next-line typescript/no-explicit-any -- JSON, in the shape that the call has in OpenCode 2
-  callHost(call: string, input?: object): Promise<any>
+  callHost<Name extends CallName>(call: Name, input?: CallInputs[Name]): Promise<CallResult<Name>>
+  /** Like `callHost`, for a call that the plugin's own code has made, whose input may be anything. */
+  forwardToHost(call: string, input?: object): Promise<unknown>
   /** An Effect schema, as a Standard Schema. */
   toStandardSchema(schema: object): Promise<object>
   warn(diagnostic: Pick<Diagnostic, "code" | "message" | "help">): void

@@ -81,7 +81,7 @@ export function turnHooks(
   }
 
   async function idle({ sessionID }: InputOf<"turn.ending">): Promise<void> {
-    const background: object[] = await plugin.callHost("host.runningSubagents", { sessionID })
+    const background = await plugin.callHost("host.runningSubagents", { sessionID })
     await fire(plugin, "session.experimental.idle", { sessionID, background })
   }
 

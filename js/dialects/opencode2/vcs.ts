@@ -13,7 +13,7 @@ export function vcsCalls({ plugin, all }: Peers): LocalCalls {
     (call: string, name: Exclude<keyof Definition, "id">, defaults?: object) => async (input: object) => {
       const { byId, selection } = collectImplementations<Definition>(all(), "vcs")
       const selected = byId.get(selection || "git")
-      if (!selected) return plugin.callHost(call, { ...defaults, ...input })
+      if (!selected) return plugin.forwardToHost(call, { ...defaults, ...input })
       const { definition } = selected
       const { root, gitDir } = await plugin.callHost("host.folders")
       const scope = { directory: plugin.directory, worktree: root, canonical: root, store: gitDir ?? undefined }

@@ -57,12 +57,12 @@ function createTool(peers: Peers): Tool {
 /** As with agents, the config's choice outranks a transform's. */
 async function findProviders({ plugin, all }: Peers) {
   const { byId, selection } = collectImplementations<Provider>(all(), "websearch")
-  const forbidden: string[] = await plugin.callHost("host.forbidden", {
+  const forbidden = await plugin.callHost("host.forbidden", {
     action: "websearch.use",
     names: [...byId.keys()],
   })
   const allowed: Implementation<Provider>[] = [...byId].flatMap(([id, each]) => (forbidden.includes(id) ? [] : each))
-  const configured: string | false | undefined = await plugin.callHost("host.websearchProvider")
+  const configured = await plugin.callHost("host.websearchProvider")
   return { allowed, selection: configured ?? selection }
 }
 

@@ -110,7 +110,7 @@ function gitStrategy(plugin: PluginHandle): Strategy {
     },
     remove: ({ directory, force }) => git(plugin.directory, "remove", ...(force ? ["--force"] : []), "--", directory),
     async list(): Promise<Entry[]> {
-      const directories: string[] = await plugin.callHost("host.gitWorktrees")
+      const directories = await plugin.callHost("host.gitWorktrees")
       return directories.map((directory, index) => ({ directory, type: index === 0 ? "root" : "worktree" }))
     },
   }

@@ -8,7 +8,7 @@ import { agentToV2 } from "../../../formats/opencode2/agents.ts"
 import type { AgentInfo } from "../../../formats/opencode2/types.ts"
 import { listCommands, skillsWithContent } from "../../../commands/index.ts"
 import type { HostServices } from "../../services.ts"
-import type { Calls, ContextInputs } from "./inputs.ts"
+import type { CallName, Calls, ContextInputs } from "./inputs.ts"
 import { providerCalls } from "./providers.ts"
 import { found, located } from "./replies.ts"
 import { repositoryCalls } from "./repository.ts"
@@ -17,7 +17,7 @@ import { sessionCalls } from "./sessions.ts"
 const UNSUPPORTED_HELP =
   "What the plugin does with it works only in OpenCode. The manual's page on OpenCode 2 says what is supported."
 
-const contextCalls: Calls<ContextInputs> = {
+const contextCalls = {
   "agent.list": (host) => located(host, listAgents(host)),
   "agent.get"(host, { agentID }) {
     const agent = listAgents(host).find(({ id }) => id === agentID)
@@ -126,9 +126,12 @@ const contextCalls: Calls<ContextInputs> = {
       code === "hook-unfired" || code === "hook-unknown" || code === "event-stream-overflow" ? code : "unsupported"
     report({ severity: "warning", code: warningCode, message: `${id} ${message}`, plugin, help })
   },
-}
+} satisfies Calls<ContextInputs>
 
 export const calls = { ...contextCalls, ...sessionCalls, ...providerCalls, ...repositoryCalls }
+
+/** What a call's handler returns. It reaches the plugin's side as JSON, so a handler must return plain data. */
+export type CallResult<Name extends CallName> = Awaited<ReturnType<(typeof calls)[Name]>>
 
 function listAgents({ view }: HostServices): AgentInfo[] {
   const { policy, contributions } = view()

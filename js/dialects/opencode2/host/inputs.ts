@@ -3,7 +3,13 @@ import type { Credential, Reply } from "../../../../index.js"
 import type * as V2 from "../../../formats/opencode2/types.ts"
 import type { HostServices } from "../../services.ts"
 
-/** By the call's name. `id` is the plugin's. */
+export type CallInputs = ContextInputs & ProviderInputs & RepositoryInputs & SessionInputs
+export type CallName = keyof CallInputs
+
+/**
+ * Handlers by the call's name. `id` is the plugin's. A table uses this type with `satisfies`, so that each handler keeps
+ * its own result type.
+ */
 export type Calls<Inputs> = { [Name in keyof Inputs]: (host: HostServices, input: Inputs[Name], id: string) => unknown }
 
 type None = object

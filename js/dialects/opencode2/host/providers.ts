@@ -14,7 +14,7 @@ import { found, located } from "./replies.ts"
 
 const CREDENTIAL_PREFIX = "cred_"
 
-export const providerCalls: Calls<ProviderInputs> = {
+export const providerCalls = {
   "provider.list": async (host) => located(host, (await listProviders(host)).map(toSummary)),
   async "provider.get"(host, { providerID }) {
     const provider = (await listProviders(host)).find(({ id }) => id === providerID)
@@ -65,7 +65,7 @@ export const providerCalls: Calls<ProviderInputs> = {
   "host.agentModels": async ({ backends }) => listModels((await backends.get("providers")?.()) ?? []),
   "host.requireConnectable": requireConnectable,
   "host.storeCredential": ({ auth }, { integrationID, credential }) => auth.set(integrationID, credential),
-}
+} satisfies Calls<ProviderInputs>
 
 function requireConnectable({ view }: HostServices, { integrationID }: { integrationID: string }): void {
   if (view().policy.forbids("integration.connect", integrationID))

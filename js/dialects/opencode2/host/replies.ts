@@ -2,7 +2,7 @@
 import { notFound } from "../../../diagnostics/refusal.ts"
 import type { HostServices } from "../../services.ts"
 
-export function located({ layout }: HostServices, data: unknown): object {
+export function located<Data>({ layout }: HostServices, data: Data): { location: object; data: Data } {
   return { location: { directory: layout.directory }, data }
 }
 

@@ -8,7 +8,7 @@ import { found, located } from "./replies.ts"
 
 type Reference = string | { path?: string; repository?: string; description?: string; hidden?: boolean }
 
-export const repositoryCalls: Calls<RepositoryInputs> = {
+export const repositoryCalls = {
   async "vcs.get"(host) {
     const git = await openRepository(host)
     if (!git) return located(host, { branch: {} })
@@ -58,7 +58,7 @@ export const repositoryCalls: Calls<RepositoryInputs> = {
     })
     return located(host, references)
   },
-}
+} satisfies Calls<RepositoryInputs>
 
 function openRepository({ layout, env }: HostServices): Promise<Git | undefined> {
   return Git.open(layout.directory, env)

@@ -33,7 +33,7 @@ const MAX_INSTRUCTION_BYTES = 256 * 1024
 /** For each host, by session and id, the prompts that may not be stored yet. */
 const pendingReceipts = new WeakMap<HostServices["sessions"], Map<string, Receipt>>()
 
-export const sessionCalls: Calls<SessionInputs> = {
+export const sessionCalls = {
   async "session.get"(host, { sessionID }) {
     const session = await host.sessionApi.get(sessionID)
     const [last] = host.sessions.newestFirst(session.id)
@@ -133,7 +133,7 @@ export const sessionCalls: Calls<SessionInputs> = {
     await host.sessionApi.get(sessionID)
     await host.sessions.untilIdle(sessionID)
   },
-}
+} satisfies Calls<SessionInputs>
 
 /** The host has no background shells or images, so child sessions are all that can still be at work. */
 function runningSubagents({ sessions }: HostServices, rootID: string): object[] {
