@@ -3,7 +3,7 @@
 import type { ContributedAgent, Contributions } from "../../hooks/contributions.ts"
 import { deepCopy } from "../../lib/plain.ts"
 import type { AgentInfo, Rule } from "../../formats/opencode2/types.ts"
-import { type Config, edit } from "./edit.ts"
+import { edit } from "./edit.ts"
 import type { PluginHandle } from "./registry.ts"
 
 const DEFAULT_RULES: Rule[] = [
@@ -72,7 +72,7 @@ function newAgent(id: string): AgentInfo {
 
 function toContribution(agent: AgentInfo, base: AgentInfo): ContributedAgent {
   const { system: prompt, description, mode, hidden, steps, model, request, permissions = [] } = agent
-  const { temperature, topP, top_p = topP, ...options } = { ...request?.settings, ...request?.body } as Config
+  const { temperature, topP, top_p = topP, ...options } = { ...request?.settings, ...request?.body }
   // The base rules are left out, because the host applies its own defaults, which cover more than OpenCode 2's.
   const startsWithBaseRules =
     JSON.stringify(permissions.slice(0, base.permissions.length)) === JSON.stringify(base.permissions)

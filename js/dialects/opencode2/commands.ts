@@ -3,6 +3,7 @@
 import type { CommandOutput } from "../../formats/messages.ts"
 import { filesToV2, promptToV1Parts } from "../../formats/opencode2/prompts.ts"
 import type { Prompt } from "../../formats/opencode2/types.ts"
+import type { Config } from "./config-sections.ts"
 import { type PluginHandle, runTransforms } from "./registry.ts"
 
 interface Command {
@@ -11,7 +12,6 @@ interface Command {
   execute(invocation: object): unknown
 }
 
-type ConfiguredCommands = Record<string, { template?: string; description?: string; plugin?: string } | undefined>
 type SentPrompt = Prompt & { sessionID: string; resume?: boolean }
 
 export function editCommands(plugin: PluginHandle, commands: Map<string, Command>): void {
@@ -29,7 +29,7 @@ export class Commands {
   }
 
   /** As in OpenCode, a command of the config outranks a plugin's. */
-  transform(configured: ConfiguredCommands): void {
+  transform(configured: NonNullable<Config["command"]>): void {
     const commands = new Map<string, Command>()
     editCommands(this.#plugin, commands)
     for (const { name, description } of commands.values())

@@ -4,7 +4,8 @@ import type { Contributions } from "../../hooks/contributions.ts"
 import { deepCopy } from "../../lib/plain.ts"
 import { type AgentHeaders, transformAgents } from "./agents.ts"
 import type { Commands } from "./commands.ts"
-import { type Config, edit } from "./edit.ts"
+import type { Config } from "./config-sections.ts"
+import { edit } from "./edit.ts"
 import type { Providers } from "./providers.ts"
 import { transformReferences } from "./references.ts"
 import type { PluginHandle } from "./registry.ts"
@@ -44,11 +45,11 @@ export function editSkills(plugin: PluginHandle, skills: Map<string, Item>): voi
 }
 
 function transformServers(plugin: PluginHandle, config: Config): void {
-  const servers = new Map(Object.entries<Item>(config.mcp ?? {}).map(([name, server]) => [name, mcpServerToV2(server)]))
+  const servers = new Map(Object.entries(config.mcp ?? {}).map(([name, server]) => [name, mcpServerToV2(server)]))
   const set = (name: string, server: Item): void => void servers.set(name, deepCopy({ ...server }))
   for (const name of edit(plugin, "mcp", servers, { list: () => [...servers], set })) {
     const server = servers.get(name)
     if (server) (config.mcp ??= {})[name] = mcpServerToV1(server)
-    else delete config.mcp[name]
+    else delete config.mcp?.[name]
   }
 }

@@ -66,7 +66,8 @@ export function createContext(
       } else if (!names.split(" ").includes(name)) {
         plugin.warn({ code: "hook-unfired", message: `${registers}, which this host never fires` })
       }
-      const scoped: Callback = (event) => (event.model?.providerID === scope?.providerID ? callback(event) : undefined)
+      const scoped = (event: { model?: { providerID?: string } }) =>
+        event.model?.providerID === scope?.providerID ? callback(event) : undefined
       return registry.add(`${domain}.${name}`, scope?.providerID === undefined ? callback : scoped)
     })
   }

@@ -1,9 +1,6 @@
 // Runs a plugin's transforms with an editor over one section of the config.
 import { type PluginHandle, runTransforms } from "./registry.ts"
 
-// oxlint-disable-next-line typescript/no-explicit-any -- the config's sections, each in its own shape
-export type Config = Record<string, any>
-
 /** Returns the ids of the items that the transforms added, changed or removed. */
 export function edit<Item>(
   plugin: PluginHandle,

@@ -12,8 +12,8 @@ import { AISDK_HOOKS, modelCreator } from "./aisdk.ts"
 import { callHooks } from "./calls.ts"
 import { Commands } from "./commands.ts"
 import { CONFIG_TRANSFORMS, transformConfig } from "./config.ts"
+import type { Config } from "./config-sections.ts"
 import { createContext, unsupported } from "./context.ts"
-import type { Config } from "./edit.ts"
 import { effectForm, importEffect, toStandardSchema } from "./effect.ts"
 import { Subscriptions } from "./events.ts"
 import type { HostReply, HostRequest } from "./host/answer.ts"
@@ -165,7 +165,9 @@ export async function start(
         "calls generate.text, whose request gets no `headers`, `body` or `baseURL` from provider.transform"
       plugin.warn({ code: "unsupported", message, help: "session.generate has them." })
     }
-    if (localCalls[name]) return localCalls[name](input ?? {})
+    // The input comes from the plugin, so each local call checks what it relies on.
+    const localCall = localCalls[name] as ((input: object) => Promise<unknown>) | undefined
+    if (localCall) return localCall(input ?? {})
     const answer = await commands.forwardToHost(name, input)
     return isRunning ? answer : neighbours.withPendingTransforms(name, answer)
   }

@@ -2,8 +2,8 @@
 // process.
 import type { PluginHandle } from "./registry.ts"
 
-// oxlint-disable-next-line typescript/no-explicit-any -- each call has its own
-export type LocalCalls = Record<string, (input: any) => Promise<unknown>>
+/** By the call's name. The input is `never` here so that each handler can declare its own. */
+export type LocalCalls = Record<string, (input: never) => Promise<unknown>>
 
 export interface Peers {
   plugin: PluginHandle

@@ -9,8 +9,8 @@ import { editTools } from "./tools.ts"
 /** The files that a runtime is to load now. It is the same object after a reload. */
 export type Files = ReadonlySet<string>
 
-// oxlint-disable-next-line typescript/no-explicit-any -- each list has its own
-const EDITS_BY_CALL: Record<string, (plugin: PluginHandle, items: Map<string, any>) => unknown> = {
+/** `items` is `never` here because each function takes a map of its own kind of item. */
+const EDITS_BY_CALL: Record<string, (plugin: PluginHandle, items: never) => unknown> = {
   "agent.list": editAgents,
   "command.list": editCommands,
   "skill.list": editSkills,
@@ -21,6 +21,8 @@ interface ListItem {
   id?: string
   name: string
 }
+
+type EditList = (plugin: PluginHandle, items: Map<string, ListItem>) => unknown
 
 const running = new WeakMap<Files, Map<PluginHandle, string>>()
 
@@ -71,7 +73,8 @@ export class Neighbours {
 
   /** Applies the transforms registered so far to the host's answer, if the call returns a list. */
   withPendingTransforms(call: string, answer: unknown): unknown {
-    const edit = EDITS_BY_CALL[call]
+    // The answer to a call lists the kind of item that its function edits.
+    const edit = EDITS_BY_CALL[call] as EditList | undefined
     if (!edit) return answer
     const listed = Array.isArray(answer) ? (answer as ListItem[]) : (answer as { data: ListItem[] }).data
     const items = new Map(listed.map((item) => [item.id ?? item.name, item]))

@@ -10,7 +10,7 @@ import {
 import type { ModelInfo, ProviderInfo } from "../../formats/opencode2/types.ts"
 import { deepCopy } from "../../lib/plain.ts"
 import { fromConfig, modelFromConfig } from "../../providers/catalogue.ts"
-import type { Config } from "./edit.ts"
+import type { Config } from "./config-sections.ts"
 import { type PluginHandle, runTransforms } from "./registry.ts"
 
 interface ProviderRecord {
@@ -58,7 +58,7 @@ export class Providers {
 
 function readRecords(config: Config, agentModels: ModelInfo[]): Records {
   const records: Records = new Map()
-  for (const [id, settings] of Object.entries<ProviderConfig>(config.provider ?? {})) {
+  for (const [id, settings] of Object.entries(config.provider ?? {})) {
     const models = Object.values(fromConfig(id, settings).models).map(modelInfoToV2)
     records.set(id, { provider: providerConfigToV2(id, settings), models: byId(models) })
   }
@@ -148,7 +148,7 @@ function findChanges(old: ProviderInfo | undefined, { headers, body, settings }:
 }
 
 function findOrAdd(records: Records, id: string): ProviderRecord {
-  const record = records.get(id) ?? { provider: providerConfigToV2(id, {}), models: new Map() }
+  const record: ProviderRecord = records.get(id) ?? { provider: providerConfigToV2(id, {}), models: new Map() }
   records.set(id, record)
   return record
 }

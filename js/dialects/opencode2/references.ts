@@ -1,15 +1,17 @@
 // References: folders beside the project that the model may want to read.
-import { deepCopy } from "../../lib/plain.ts"
-import { type Config, edit } from "./edit.ts"
+import { deepCopy, isRecord } from "../../lib/plain.ts"
+import type { Config } from "./config-sections.ts"
+import { edit } from "./edit.ts"
 import type { PluginHandle } from "./registry.ts"
 
 const HEADING = "These folders are references for this project. Read them where they are relevant:"
 
 export function transformReferences(plugin: PluginHandle, config: Config): void {
-  const references = new Map(Object.entries<{ repository?: string }>(config.references ?? {}))
+  const references = new Map(Object.entries(config.references ?? {}))
   const add = (name: string, source: object): void => void references.set(name, deepCopy({ ...source }))
   for (const name of edit(plugin, "reference", references, { list: () => [...references], add })) {
-    if (references.get(name)?.repository)
+    const reference = references.get(name)
+    if (isRecord(reference) && reference.repository)
       plugin.warn({ code: "unsupported", message: `adds the Git reference "${name}", which this host does not clone` })
   }
   config.references = Object.fromEntries(references)

@@ -4,8 +4,8 @@ import { describeThrown, type Diagnostic } from "../../diagnostics/error.ts"
 import type { CallResult } from "./host/calls.ts"
 import type { CallInputs, CallName } from "./host/inputs.ts"
 
-// oxlint-disable-next-line typescript/no-explicit-any -- each name has its own
-export type Callback = (given: any) => unknown
+/** A plugin's hook, which gets an event, or its transform, which gets an editor. */
+export type Callback = (given: object) => unknown
 
 /** How a plugin's code says that something takes time: with a promise, or with an Effect. */
 export interface Form {
@@ -68,7 +68,11 @@ export class Registry {
 }
 
 /** Hands one object to each of a hook's callbacks in turn, and gives it. */
-export async function fire<Event>({ registry, form }: PluginHandle, name: string, event: Event): Promise<Event> {
+export async function fire<Event extends object>(
+  { registry, form }: PluginHandle,
+  name: string,
+  event: Event,
+): Promise<Event> {
   for (const callback of registry.callbacks(name)) await form.settle(callback(event))
   return event
 }

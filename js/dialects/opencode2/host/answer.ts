@@ -3,6 +3,7 @@ import { HostError } from "../../../diagnostics/error.ts"
 import { badRequest, checkShape, errorMessage } from "../../../diagnostics/refusal.ts"
 import type { HostServices } from "../../services.ts"
 import { calls } from "./calls.ts"
+import type { CallName } from "./inputs.ts"
 
 export interface HostRequest {
   call: string
@@ -19,9 +20,9 @@ export async function answer(json: string, services: HostServices): Promise<stri
   try {
     checkShape("A call", request, { call: "string", id: "string", input: "object" })
     if (!Object.hasOwn(calls, call)) throw badRequest(`There is no call ${call}.`)
-    return JSON.stringify({
-      value: await Reflect.apply(Reflect.get(calls, call), undefined, [services, input, id]),
-    } satisfies HostReply)
+    // The input is JSON from the plugin's side, so each handler checks what it relies on.
+    const handler = calls[call as CallName] as (host: HostServices, input: object, id: string) => unknown
+    return JSON.stringify({ value: await handler(services, input, id) } satisfies HostReply)
   } catch (thrown) {
     const { code, message, help } =
       thrown instanceof HostError

@@ -8,6 +8,7 @@ import { agentToV2 } from "../../../formats/opencode2/agents.ts"
 import type { AgentInfo } from "../../../formats/opencode2/types.ts"
 import { listCommands, skillsWithContent } from "../../../commands/index.ts"
 import type { HostServices } from "../../services.ts"
+import type { Config } from "../config-sections.ts"
 import type { CallName, Calls, ContextInputs } from "./inputs.ts"
 import { providerCalls } from "./providers.ts"
 import { found, located } from "./replies.ts"
@@ -106,11 +107,13 @@ const contextCalls = {
   "host.variables": ({ env }) => env,
   "host.forbidden": ({ view }, { action, names }) => names.filter((name) => view().policy.forbids(action, name)),
   "host.websearchProvider"({ view }) {
-    const configured: false | { provider?: string } | undefined = Reflect.get(view().config, "websearch")
-    return configured && configured.provider
+    const { websearch }: Config = view().config
+    return websearch && websearch.provider
   },
-  "host.ownerOfCommand": ({ view }, { name }) =>
-    (view().config.command?.[name] as { plugin?: string } | undefined)?.plugin,
+  "host.ownerOfCommand"({ view }, { name }) {
+    const { command }: Config = view().config
+    return command?.[name]?.plugin
+  },
   "host.builtInAgents"({ view }) {
     return view()
       .unedited.agents()

@@ -2,11 +2,10 @@
 import { join, resolve } from "node:path"
 import { checkShape } from "../../../diagnostics/refusal.ts"
 import type { HostServices } from "../../services.ts"
+import type { Config } from "../config-sections.ts"
 import { Git } from "./git.ts"
 import type { Calls, RepositoryInputs } from "./inputs.ts"
 import { found, located } from "./replies.ts"
-
-type Reference = string | { path?: string; repository?: string; description?: string; hidden?: boolean }
 
 export const repositoryCalls = {
   async "vcs.get"(host) {
@@ -39,16 +38,16 @@ export const repositoryCalls = {
   /** The main checkout comes first. */
   "host.gitWorktrees": async (host) => (await (await openRepository(host))?.worktrees()) ?? [host.layout.directory],
   "host.folders"({ layout: { root, gitDir, home, projectId }, env, view }) {
-    const configured: string | undefined = Reflect.get(view().config, "worktree")?.directory
+    const { worktree }: Config = view().config
     const data = env.XDG_DATA_HOME || join(home, ".local", "share")
-    const worktrees = configured ?? join(data, "opencode", "worktree", projectId.slice(0, 6))
+    const worktrees = worktree?.directory ?? join(data, "opencode", "worktree", projectId.slice(0, 6))
     return { root, gitDir, worktrees, projectID: projectId }
   },
 
   "reference.list"(host) {
-    const configured: Record<string, Reference> = Reflect.get(host.view().config, "references") ?? {}
+    const config: Config = host.view().config
     // The host clones nothing, so only a local reference has a path to give.
-    const references = Object.entries(configured).flatMap(([name, reference]) => {
+    const references = Object.entries(config.references ?? {}).flatMap(([name, reference]) => {
       const local =
         typeof reference === "string" ? { path: /^[./]/.test(reference) ? reference : undefined } : reference
       if (!local.path) return []
