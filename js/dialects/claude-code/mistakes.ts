@@ -4,7 +4,8 @@ import { join, resolve } from "node:path"
 import type { Diagnostic } from "../../diagnostics/error.ts"
 import type { HostServices } from "../services.ts"
 import type { Definition, Hook, Markdown } from "./definition.ts"
-import { decidesCalls, missedTools } from "./matching.ts"
+import { compileMatcher, decidesCalls, TOOL_EVENTS } from "./matching.ts"
+import { CLAUDE_NAMES } from "./tool-calls.ts"
 import { folderVariables, type Variables } from "./variables.ts"
 
 const MISPLACED_HOOK_FILES = [".claude-plugin/hooks/hooks.json", ".claude-plugin/hooks.json", "hooks.json"]
@@ -12,6 +13,16 @@ const INTERPRETERS = ["bash", "sh", "node", "python", "python3"]
 
 /** Such as `@src/main.js` or `@$1`, and not `@scope/package`. */
 const FILE_REFERENCE = /(?<=^|\s)@(?:\$\S+|[\w./~-]*\.[a-z]+\b)/
+
+/** Such as `Bash(git *)`. In `Task(Create|Update)` and `Bash(.*)` the brackets are a regular expression's. */
+const RULE_SYNTAX = /(?<=^|\|)(\w+)\((?![A-Z?|]|\.[*+]\)).+?\)(?=$|\|)/g
+
+/** A part of a matcher that was meant for a built-in tool, which the matcher does not match. */
+interface MissedTool {
+  written: string
+  tool: string
+  isRule: boolean
+}
 
 export function findMistakes(definition: Definition, services: HostServices): Diagnostic[] {
   const folders = folderVariables(definition, services)
@@ -32,6 +43,42 @@ function matcherMistakes(hook: Hook): Diagnostic[] {
       : `Did you mean "${tool}"?`
     return { severity: "warning", code: "config-key", message, help }
   })
+}
+
+function missedTools({ event, matcher }: Hook): MissedTool[] {
+  if (!TOOL_EVENTS.includes(event)) return []
+  const rules = Array.from(matcher.matchAll(RULE_SYNTAX), ([written, name = ""]) => ({ written, name, isRule: true }))
+  const alternatives = matcher.replace(RULE_SYNTAX, "").replace(/^\^?\((?:\?:)?([^()]*)\)\$?$/, "$1")
+  // A word inside brackets, as in `mcp__files__(read|write|list)`, is only a part of a name.
+  const names = alternatives
+    .replace(/\(.*\)/, "()")
+    .split(/[|,]/)
+    .map((part) => {
+      const written = part.trim()
+      return { written, name: written.replace(/^\^|\$$|\.\*$/g, ""), isRule: false }
+    })
+  return [...rules, ...names].flatMap(({ name, ...part }) => {
+    const tool = intendedTool(name)
+    return tool && !mayMatch(matcher, tool) ? { ...part, tool } : []
+  })
+}
+
+/** Allows for the host's own name, another case, and swapped letters. Any other name may be a plugin's tool. */
+function intendedTool(written: string): string | undefined {
+  const letters = (name: string) => name.charAt(0) + name.slice(1).split("").sort().join("")
+  const lower = written.toLowerCase()
+  return (
+    CLAUDE_NAMES.get(lower) ?? [...CLAUDE_NAMES.values()].find((name) => letters(name.toLowerCase()) === letters(lower))
+  )
+}
+
+function mayMatch(matcher: string, tool: string): boolean {
+  try {
+    return compileMatcher(matcher)(tool)
+  } catch {
+    // A hook whose matcher is invalid counts as matching every tool.
+    return true
+  }
 }
 
 /** Why a hook's command is sure to fail, if that shows without running it. */
