@@ -109,7 +109,10 @@ function scriptMistakes(hook: Hook, folders: Variables, directory: string): Diag
 /** The words of a simple command. Anything more may deal with a missing script by itself, and gives no words. */
 function plainWords({ handler: { command = "", args } }: Hook, folders: Variables): string[] {
   const fill = (word: string) =>
-    word.replace(/\$\{(\w+)\}|\$(\w+)/g, (whole, braced?: string, bare = "") => folders[braced ?? bare] ?? whole)
+    word.replace(
+      /\$\{(\w+)\}|\$(\w+)/g,
+      (whole, braced?: string, bare: string = "") => folders[braced ?? bare] ?? whole,
+    )
   if (args) return [command, ...args].map(fill)
   if (/[;&|\n]/.test(command)) return []
   const words = command.match(/(?:"[^"]*"|'[^']*'|[^\s"'])+/g) ?? []

@@ -62,7 +62,7 @@ export function fromResponse({ name }: ClaudeCall, response: unknown): string | 
     default: {
       const blocks = fields.content ?? response
       if (!Array.isArray(blocks)) return asText(blocks) ?? JSON.stringify(response)
-      return blocks.map((block) => (isRecord(block) && asText(block.text)) || "").join("\n")
+      return blocks.map((block: unknown) => (isRecord(block) && asText(block.text)) || "").join("\n")
     }
   }
 }
