@@ -22,7 +22,10 @@ export interface RunTurnOptions {
   replies?: Record<string, PermissionAnswer>
   /** Any id. An unknown one starts a session. Default: a new session. */
   sessionID?: string
-  /** A built-in or configured agent. Default: the session's, or the project's default. */
+  /**
+   * A built-in or configured agent. It holds for this prompt only. Default: the agent that a plugin has switched
+   * the session to, or else the project's default.
+   */
   agent?: string
   /** Your own system prompt, which comes first. */
   system?: string[]

@@ -10,6 +10,7 @@ export interface CallApproval {
 }
 
 export interface Pause {
+  /** Empty for a call that waits only for an earlier call of its reply. */
   requests: PermissionRequest[]
   /** What was allowed before the call paused, so that nobody is asked twice. */
   approvals: CallApproval[]

@@ -1,13 +1,22 @@
 // Lists the tools of one generation for a model, and calls, checks or authorizes them.
-import type { AuthorizedCall, CallContext, Decision, JsonSchema, ToolInfo, ToolOutput } from "../../index.js"
+import type {
+  AuthorizedCall,
+  CallContext,
+  Decision,
+  JsonSchema,
+  ToolCallContext,
+  ToolInfo,
+  ToolOutput,
+} from "../../index.js"
 import { describeThrown, hostError, type HostError } from "../diagnostics/error.ts"
 import { toolDefinitionInput } from "../hooks/inputs.ts"
 import { addon } from "../native/addon.ts"
 import { EDITING_TOOLS, READING_TOOLS } from "../formats/file-tools.ts"
 import { runDefinitionHooks } from "../formats/tool-definition.ts"
 import { UNOFFERED } from "../formats/tool-names.ts"
+import { isWaiting } from "../formats/waiting-calls.ts"
 import { type CallDeps, type Tool, ToolCall } from "./call.ts"
-import { FILE_TOOL, FileCallOrder } from "./file-tool.ts"
+import { conflicts, FILE_TOOL, FileCallOrder, type FileUse, findFileUse } from "./file-tool.ts"
 import { HostCommands } from "./host-commands.ts"
 import { type RegisteredTool, type ToolRegistry, invalidToolDiagnostic } from "./registry.ts"
 import { Parameters } from "./parameters.ts"
@@ -62,10 +71,36 @@ export class ToolExecutor {
       this.#deps.traits.redirectsCalls && (unoffered || !registry.current.tools.has(registry.resolveName(id)))
     let tool = mayBeRedirected ? undefined : find(id)
     const call = new ToolCall(this.#deps, tool ?? { ...this.#toolToCheck(id), id }, context, closed)
-    return this.#fileOrder.run(tool?.definition[FILE_TOOL], args, call.context, async (earlier) => {
+    const use = findFileUse(tool?.definition[FILE_TOOL], args, call.context.directory)
+    return this.#fileOrder.run(use, call.context.messageID, async (earlier) => {
       const admitted = await call.admit(args, (name) => (tool = name === tool?.id ? tool : find(name)), earlier)
-      return call.finish(await call.run(async () => tool!.definition.execute(admitted, call.context)))
+      const returned = await call.run(async () => {
+        if (use) this.#pauseBehindWaitingCalls(use, call.context)
+        return tool!.definition.execute(admitted, call.context)
+      })
+      return call.finish(returned)
     })
+  }
+
+  /**
+   * A call must not overtake an earlier one that was deferred, as a write would a command that backs the file up. It
+   * pauses only after its own permission check, so that a person gets all of a reply's questions at once.
+   */
+  #pauseBehindWaitingCalls(use: FileUse, context: ToolCallContext): void {
+    const { sessions, permissions } = this.#deps
+    const callInTurn = permissions.turnCalls.get(context)
+    if (!callInTurn) return
+    const parts = sessions.message(context.sessionID, context.messageID)?.parts ?? []
+    const position = parts.findIndex((part) => part.type === "tool" && part.callID === context.callID)
+    const waitingCalls = parts.slice(0, position).filter(isWaiting)
+    const mustWait = waitingCalls.some(({ tool, state }) => {
+      const registered = this.registry.current.tools.get(this.registry.resolveName(tool))
+      const earlierUse = findFileUse(registered?.definition[FILE_TOOL], state.input, context.directory)
+      return earlierUse !== undefined && conflicts(use, earlierUse)
+    })
+    if (!mustWait) return
+    callInTurn.pause([])
+    context.abort.throwIfAborted()
   }
 
   check(id: string, args: unknown, agent?: string): Decision {

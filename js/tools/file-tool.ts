@@ -17,10 +17,15 @@ export interface MaybeFileTool {
   [FILE_TOOL]?: FileTool
 }
 
-interface OpenCall {
-  messageID: string
+/** What one call does with files. */
+export interface FileUse {
   paths: string[]
   isChange: boolean
+}
+
+interface OpenCall {
+  messageID: string
+  use: FileUse
   ended: Promise<unknown>
 }
 
@@ -33,34 +38,33 @@ export class FileCallOrder {
 
   /** `call` gets a promise for the end of the earlier calls that it conflicts with, if there are any. */
   run<Result>(
-    tool: FileTool | undefined,
-    args: unknown,
-    { messageID, directory }: ToolCallContext,
+    use: FileUse | undefined,
+    messageID: string,
     call: (earlier?: Promise<unknown>) => Promise<Result>,
   ): Promise<Result> {
-    if (!tool) return call()
-    const use = { messageID, paths: findPaths(tool, args, directory), isChange: tool.preview !== undefined }
-    const earlier = [...this.#open].filter((other) => conflicts(use, other)).map(({ ended }) => ended)
-    const result = call(earlier.length > 0 ? Promise.all(earlier) : undefined)
+    if (!use) return call()
+    const earlier = [...this.#open].filter((other) => other.messageID === messageID && conflicts(use, other.use))
+    const result = call(earlier.length > 0 ? Promise.all(earlier.map(({ ended }) => ended)) : undefined)
     const forget = (): boolean => this.#open.delete(open)
-    const open: OpenCall = { ...use, ended: result.then(forget, forget) }
+    const open: OpenCall = { messageID, use, ended: result.then(forget, forget) }
     this.#open.add(open)
     return result
   }
 }
 
-function findPaths(tool: FileTool, args: unknown, directory: string): string[] {
+/** Returns nothing for a tool that does not declare its paths. */
+export function findFileUse(tool: FileTool | undefined, args: unknown, directory: string): FileUse | undefined {
   try {
-    return tool.paths(args as object, directory)
+    return tool && { paths: tool.paths(args as object, directory), isChange: tool.preview !== undefined }
   } catch {
     // The arguments have not been validated yet. The call itself reports what is wrong with them.
-    return []
+    return undefined
   }
 }
 
-function conflicts(call: Omit<OpenCall, "ended">, other: OpenCall): boolean {
-  if (call.messageID !== other.messageID || !(call.isChange || other.isChange)) return false
-  return call.paths.some((path) => other.paths.some((each) => isWithin(path, each) || isWithin(each, path)))
+export function conflicts(use: FileUse, other: FileUse): boolean {
+  if (!use.isChange && !other.isChange) return false
+  return use.paths.some((path) => other.paths.some((each) => isWithin(path, each) || isWithin(each, path)))
 }
 
 function isWithin(path: string, folder: string): boolean {

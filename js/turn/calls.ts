@@ -84,7 +84,7 @@ export function failCall(turn: TurnContext, part: ToolPart, error: unknown): voi
   turn.show({ type: "tool-error", call: toTurnCall(part), error })
 }
 
-/** Runs or rejects a waiting call, if `replies` answers it. */
+/** Runs or rejects a waiting call, if `replies` answers it. A call with no question of its own is tried again. */
 export async function resumeCall(
   turn: TurnContext,
   reply: AssistantMessage,
@@ -94,11 +94,11 @@ export async function resumeCall(
   const { sessions } = turn.services
   const answered = pause.requests.filter(({ id }) => Object.hasOwn(replies, id))
   const [request] = answered
-  if (!request) return
+  if (!request && pause.requests.length > 0) return
   const approvals = [...pause.approvals]
   const own = Object.fromEntries(answered.map(({ id }) => [id, replies[id]!]))
   const resumes = pause.childID === undefined ? undefined : { childID: pause.childID, replies: own }
-  if (!resumes) {
+  if (request && !resumes) {
     const answer = readAnswer(replies[request.id]!)
     announceReply(turn, request, answer.reply)
     if (answer.reply === "reject") return failCall(turn, part, rejectionError(request, answer.message))
