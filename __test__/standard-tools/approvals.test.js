@@ -1,7 +1,7 @@
 // The diff that a person approves is the change that is made, and the calls of one reply see each other's changes.
 import { applyPatch } from "diff"
 import { standardTools } from "opencode-plugin-host/tools"
-import { expect, test } from "vitest"
+import { describe, expect, test } from "vitest"
 import { calls, model, resultsOf, script } from "../turn/support.js"
 import { withTools } from "./support.js"
 
@@ -112,4 +112,62 @@ test("the model is not told how a developer would answer a question", async () =
   const send = script(calls(overwrite))
   await host.runTurn({ ...session, prompt: "Go", send })
   expect(resultsOf(send.requests[1])).toEqual([expect.stringMatching(/^permission "edit"(?![^]*onPermission)/)])
+})
+
+describe("a call that conflicts with an earlier, deferred call", () => {
+  const backUp = ["bash", { command: "read -r line < f; echo $line > backup" }]
+
+  async function paused(permission, ...toolCalls) {
+    const stage = await asking({ f: "old\n", "opencode.json": { permission } }, () => "defer")
+    const turn = { ...session, send: script(calls(...toolCalls)) }
+    const { waiting } = await stage.host.runTurn({ ...turn, prompt: "Go" })
+    const answer = (request, reply = "once") => stage.host.runTurn({ ...turn, replies: { [request.id]: reply } })
+    return { ...stage, ...turn, waiting, answer }
+  }
+
+  test("waits for it, while other calls run", async () => {
+    const other = ["glob", { pattern: "f" }]
+    const { read, waiting, answer, host } = await paused({ bash: "ask" }, other, backUp, overwrite)
+    const states = () => host.sessions.messages("s")[1].parts.flatMap((part) => part.state?.status ?? [])
+    expect([waiting.length, read("f"), states()]).toEqual([1, "old\n", ["completed", "pending", "pending"]])
+    expect((await answer(waiting[0])).waiting).toEqual([])
+    expect([read("backup"), read("f"), states()]).toEqual(["old\n", "new\n", ["completed", "completed", "completed"]])
+  })
+
+  test("sees its change, or goes on once it is rejected", async () => {
+    for (const [reply, seen] of [
+      ["once", "new"],
+      ["reject", "old"],
+    ]) {
+      const { waiting, answer, send } = await paused({ edit: "ask" }, overwrite, ["read", { filePath: "f" }])
+      await answer(waiting[0], reply)
+      expect(resultsOf(send.requests[1])[1]).toContain(`1: ${seen}`)
+    }
+  })
+
+  test("keeps an approval that came first, and is not asked about again", async () => {
+    const { read, waiting, answer } = await paused({ bash: "ask", edit: { f: "ask" } }, backUp, overwrite)
+    expect((await answer(waiting[1])).waiting).toEqual([waiting[0]])
+    expect(read("f")).toBe("old\n")
+    expect((await answer(waiting[0])).waiting).toEqual([])
+    expect([read("backup"), read("f")]).toEqual(["old\n", "new\n"])
+  })
+
+  test("never runs if a new prompt comes in place of the answer", async () => {
+    const { read, host, send } = await paused({ bash: "ask" }, backUp, overwrite)
+    await host.runTurn({ ...session, send, prompt: "Never mind" })
+    expect(resultsOf(send.requests[1])).toEqual(Array(2).fill(expect.stringContaining("was not run")))
+    expect(read("f")).toBe("old\n")
+  })
+})
+
+test("a patch that moves a file needs permission to read it", async () => {
+  const permission = { read: { "secrets/*": "deny" } }
+  const files = { ".env": "KEY=1\n", "secrets/key": "1\n", f: "1\n", "opencode.json": { permission } }
+  const { call, read, diffs } = await asking(files, () => "reject")
+  const move = (path) => call("apply_patch", patch(`*** Update File: ${path}`, "*** Move to: moved", "@@", "+2"))
+  await expect(move("secrets/key")).rejects.toMatchObject({ code: "permission-denied" })
+  await expect(move(".env")).rejects.toMatchObject({ code: "permission-rejected" })
+  await move("f")
+  expect([read("moved"), diffs.length]).toEqual(["1\n2\n", 1])
 })

@@ -17,6 +17,12 @@ test("an edit changes only what it names", async () => {
     ["price", "price", "$& $1 $$", "$& $1 $$"],
     ["if a:\n    b\n    c\n", "b\nc", "b\nif d:\n    c", "if a:\n    b\n    if d:\n        c\n"],
     ["say “hi”  \r\nend\r\n", 'say "hi"', "bye", "bye\r\nend\r\n"],
+    [
+      's = "“hi” — ok"\r\nn = 1\r\n',
+      's = ""hi" - ok"\nn = 1',
+      'x\ns = ""hi" - ok"\nn = 2',
+      'x\r\ns = "“hi” — ok"\r\nn = 2\r\n',
+    ],
   ]) {
     write({ file: before })
     await call("edit", { filePath: "file", oldString, newString })

@@ -2,7 +2,7 @@
 import { structuredPatch, type StructuredPatchHunk } from "diff"
 
 /** The search for the shortest diff takes quadratic time, and runs on the JavaScript thread. */
-const MAX_CHANGED_LINES = 1000
+export const MAX_CHANGED_LINES = 1000
 
 export interface FileDiff {
   patch: string

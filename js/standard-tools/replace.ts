@@ -1,4 +1,6 @@
 // Finds the text that an `edit` names, and replaces it in the file's own line endings.
+import { diffArrays } from "diff"
+import { MAX_CHANGED_LINES } from "../lib/diff.ts"
 import { endingAt, findLines, splitLines, toLineFeeds, withoutEnding } from "./lines.ts"
 
 interface Replacement {
@@ -62,13 +64,34 @@ function findByLines(content: string, oldText: string, newText: string): Replace
   const wanted = splitLines(oldText)
   const offsets = [0]
   for (const line of lines) offsets.push(offsets.at(-1)! + line.length)
+  const repeated = findRepeatedLines(wanted, splitLines(newText))
 
   return findLines(lines, wanted).map((first) => {
     const last = first + wanted.length - 1
     const lastLine = oldText.endsWith("\n") ? lines[last]! : withoutEnding(lines[last]!)
-    const text = reindent(newText, oldText, lines.slice(first, last + 1).join(""))
+    const actual = lines.slice(first, last + 1)
+    const newLines = splitLines(reindent(newText, oldText, actual.join("")))
+    // A line that the model only repeated keeps the file's own spacing and punctuation.
+    for (const [newIndex, oldIndex] of repeated)
+      newLines[newIndex] = withoutEnding(actual[oldIndex]!) + (newLines[newIndex]!.endsWith("\n") ? "\n" : "")
+    const text = newLines.join("")
     return { start: offsets[first]!, end: offsets[last]! + lastLine.length, text }
   })
+}
+
+/** Maps the index of each new line that is unchanged to its index among the old lines. */
+function findRepeatedLines(oldLines: string[], newLines: string[]): Map<number, number> {
+  const options = { maxEditLength: MAX_CHANGED_LINES }
+  const changes = diffArrays(oldLines.map(withoutEnding), newLines.map(withoutEnding), options) ?? []
+  const repeated = new Map<number, number>()
+  let oldIndex = 0
+  let newIndex = 0
+  for (const { added, removed, count } of changes) {
+    if (!added && !removed) for (let at = 0; at < count; at++) repeated.set(newIndex + at, oldIndex + at)
+    if (!added) oldIndex += count
+    if (!removed) newIndex += count
+  }
+  return repeated
 }
 
 /** A model that had the old text's indentation wrong has usually indented the new text the same way. */

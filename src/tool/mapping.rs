@@ -23,7 +23,8 @@ const COMMAND: Names = &["command", "cmd"];
 const WORKDIR: Names = &["workdir", "cwd"];
 const FILE: Names = &["filePath", "file_path", "path", "file"];
 const PATCH: Names = &["patchText", "patch", "input"];
-const PATCH_HEADERS: [&str; 4] = ["*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"];
+const MOVE_HEADER: &str = "*** Move to:";
+const PATCH_HEADERS: [&str; 4] = ["*** Add File:", "*** Update File:", "*** Delete File:", MOVE_HEADER];
 
 /// The argument that says what a call of one of OpenCode's tools does.
 pub fn main_argument(tool: &str) -> Option<&'static str> {
@@ -89,12 +90,7 @@ impl Mapping<'_> {
                 needs
             }
             ("read" | "edit" | "write" | "multiedit", _) => self.files(permission, values_of(FILE)),
-            ("patch" | "apply_patch", _) => {
-                let lines = values_of(PATCH).into_iter().flat_map(|patch| patch.lines());
-                let named = lines
-                    .filter_map(|line| PATCH_HEADERS.iter().find_map(|header| line.trim_start().strip_prefix(header)));
-                self.files(permission, named.map(str::trim).chain(values_of(FILE).into_iter().map(String::as_str)))
-            }
+            ("patch" | "apply_patch", _) => self.patch(permission, &values_of(PATCH), &values_of(FILE)),
             ("list", _) => self.files(permission, or_current_folder(values_of(FILE))),
             ("glob", _) => self.glob(&or_current_folder(values_of(FILE)), &values_of(&["pattern"])),
             ("grep", _) => {
@@ -170,6 +166,20 @@ impl Mapping<'_> {
         self.outside(paths).into_iter().chain(main_need).collect()
     }
 
+    /// A moved file could be read under its new name, so it must also pass the `read` rules, as it must for `mv`.
+    fn patch(&self, permission: &str, patches: &[&String], other_paths: &[&String]) -> Vec<Need> {
+        let headers: Vec<_> = patches.iter().flat_map(|patch| patch.lines()).filter_map(patch_header).collect();
+        let named_paths = headers.iter().map(|(_, path)| *path).chain(other_paths.iter().map(|path| path.as_str()));
+        let mut needs = self.files(permission, named_paths);
+        let moved_paths = headers.windows(2).filter(|pair| pair[1].0 == MOVE_HEADER).map(|pair| pair[0].1);
+        let patterns: Vec<_> =
+            with_link_targets(self.resolve(moved_paths)).iter().map(|path| self.pattern(path)).collect();
+        if !patterns.is_empty() {
+            needs.insert(0, Need { always: None, incidental: true, ..need("read", patterns, json!({})) });
+        }
+        needs
+    }
+
     /// A pattern may start with folders of its own, such as `../other/`.
     fn glob(&self, folders: &[&str], patterns: &[&String]) -> Vec<Need> {
         let folder_prefixes = patterns.iter().filter_map(|pattern| {
@@ -241,6 +251,11 @@ impl Mapping<'_> {
         let is_plain = folders.iter().all(|folder| !folder.to_string_lossy().contains(['*', '?']));
         Some(Need { always: is_plain.then(|| patterns.clone()), ..need(EXTERNAL, patterns, metadata) })
     }
+}
+
+/// Splits a line of a patch into its header and its path, if it has them.
+fn patch_header(line: &str) -> Option<(&'static str, &str)> {
+    PATCH_HEADERS.into_iter().find_map(|header| Some((header, line.trim_start().strip_prefix(header)?.trim())))
 }
 
 fn with_link_targets(paths: Vec<PathBuf>) -> IndexSet<PathBuf> {
