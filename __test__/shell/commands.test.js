@@ -135,6 +135,35 @@ describe("a denied subcommand", () => {
   })
 })
 
+test("a command among another program's arguments must pass the rules too", async () => {
+  const rules = { "*": "ask", "git *": "allow", "rg *": "allow", "git push *": "deny", "rm *": "deny" }
+  const { each } = await guarded({ bash: rules })
+  await each("is denied", [
+    "git rebase -x 'rm x' HEAD~1",
+    "git rebase -i --exec='git log && rm x' main",
+    "git submodule --quiet foreach --recursive git push",
+    "git submodule foreach 'rm x'",
+    "git bisect run rm x",
+    "git filter-branch --tree-filter 'rm x' HEAD",
+    "git fetch --upload-pack='rm x' origin",
+    "git -c alias.p=push p origin",
+    "git -c 'alias.go=!rm' go x",
+    "git -c core.Pager='rm x' log",
+    "git -c 'credential.helper=!rm x' fetch",
+    "rg --pre 'rm x' text",
+  ])
+  await each("asks", ["git rebase -x 'npm test' main", "git -c diff.external=./x diff", 'git bisect run "$CHECK"'])
+  await each("runs", [
+    "git -c core.pager=cat -c pager.log=false -c core.editor=true -c credential.helper= log",
+    "git -c user.name='rm x' -c color.ui=always commit -m 'rm x'",
+    "git submodule foreach git status",
+    "git submodule update --init foreach",
+    "git rebase -X theirs main",
+    "git bisect start",
+    "rg --pretty --pre-glob '*.pdf' rm",
+  ])
+})
+
 test("a rule on a command's text sees the values of its variables", async () => {
   const { each } = await guarded({ bash: { "head *secret*": "deny", "git push --force *": "deny" } })
   await each("is denied", [

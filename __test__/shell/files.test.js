@@ -325,7 +325,13 @@ describe("editing", () => {
     const { place, each } = await open({ edit: { "migrations/*": "deny" } })
     place.git("add", "migrations")
     const discarding = ["git reset --hard", "git clean -fd", "git stash"]
-    const recording = ["git commit -am x", "git checkout main", "git checkout -b topic", 'git checkout "$BRANCH"']
+    const recording = [
+      "git commit -am x",
+      "git push",
+      "git checkout main",
+      "git checkout -b topic",
+      'git checkout "$BRANCH"',
+    ]
     for (const agent of ["plan", "explore"]) {
       each("deny", [...discarding, ...recording, "git checkout src/a.js"], { agent })
       each("allow", ["git stash list", "git clean -nd", "git branch -a", "git diff", "git status"], { agent })

@@ -15,7 +15,7 @@ const PLAIN_VALUE_VARIABLES: &str = "CI NODE_ENV RAILS_ENV RACK_ENV APP_ENV FLAS
 /// These variables name a program, so they are harmless only if empty or set to one that does nothing.
 const PROGRAM_VARIABLES: &str =
     "EDITOR VISUAL GIT_EDITOR GIT_SEQUENCE_EDITOR PAGER GIT_PAGER GH_PAGER AWS_PAGER MANPAGER";
-const NO_OP_PROGRAMS: &str = ": true cat";
+const NO_OP_PROGRAMS: &str = ": true false cat";
 
 pub fn is_harmless(assignment: &Word) -> bool {
     let Some((name, value)) = assignment.assignment() else { return false };
@@ -23,5 +23,9 @@ pub fn is_harmless(assignment: &Word) -> bool {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-+.,:=*".contains(c) || c == '/' && name == "TZ";
     value.expansions().next().is_none()
         && (list_contains(PLAIN_VALUE_VARIABLES, &name) && text.chars().all(is_plain)
-            || list_contains(PROGRAM_VARIABLES, &name) && (text.is_empty() || list_contains(NO_OP_PROGRAMS, &text)))
+            || list_contains(PROGRAM_VARIABLES, &name) && is_no_op(&text))
+}
+
+pub fn is_no_op(command: &str) -> bool {
+    command.is_empty() || list_contains(NO_OP_PROGRAMS, command)
 }

@@ -3,8 +3,8 @@
 //! [`super::options`] explains the marks in option tables such as `-C/ -f? --output>`.
 
 use super::effect::Effect;
-use super::list_contains;
 use super::options::{Argument, Arguments, Parsed};
+use super::{command_options, list_contains};
 use crate::shell::access::{Access, Uncertainty};
 use crate::shell::pathspecs::{Pathspecs, is_exclusion};
 use crate::shell::selection::{Filter, Ripgrep, Selection, Test};
@@ -23,17 +23,23 @@ const SUMMARY_OPTIONS: &str = "-s --no-patch --quiet --stat --numstat --shortsta
 
 pub fn effects(arguments: &[Word]) -> Vec<Effect> {
     let mut effects = Vec::new();
+    let mut settings = Vec::new();
     let mut global_arguments = Arguments::new(GLOBAL_OPTIONS, arguments);
     while let Some(argument) = global_arguments.next() {
         match argument {
             Argument::Valued("-C/", folder) => effects.push(Effect::Enters(folder)),
+            Argument::Valued("-c=", setting) => settings.push(setting),
             Argument::Valued(option, path) if option.ends_with('/') => {
                 effects.push(Effect::Opens(path, Access::default()));
             }
             Argument::Operand(subcommand) => {
-                effects.extend(subcommand_effects(&subcommand.text(), global_arguments.rest));
-                effects.extend(printed_changes(&subcommand.text(), global_arguments.rest));
-                effects.extend(unnamed_changes(&subcommand.text(), global_arguments.rest).map(Effect::MayWrite));
+                let subcommand = subcommand.text();
+                let rest = global_arguments.rest;
+                effects.extend(subcommand_effects(&subcommand, rest));
+                effects.extend(printed_changes(&subcommand, rest));
+                effects.extend(unnamed_changes(&subcommand, rest).map(Effect::MayWrite));
+                effects.extend(command_options::git_subcommand_effects(&subcommand, rest));
+                effects.extend(settings.iter().filter_map(|each| command_options::git_setting_effect(each, rest)));
                 break;
             }
             _ => {}
@@ -54,9 +60,8 @@ fn unnamed_changes(subcommand: &str, arguments: &[Word]) -> Option<Uncertainty> 
         "checkout" | "switch" if parsed.has("-f --force --discard-changes") => Some(Uncertainty::GitDiscard),
         "clean" | "stash" => Some(Uncertainty::GitDiscard),
         "branch" if parsed.has("-d -D --delete -M -f --force") => Some(Uncertainty::GitChange),
-        "checkout" | "switch" | "reset" | "commit" | "merge" | "rebase" | "pull" | "cherry-pick" | "revert" | "am" => {
-            Some(Uncertainty::GitChange)
-        }
+        "checkout" | "switch" | "reset" | "commit" | "merge" | "rebase" | "pull" | "push" | "cherry-pick"
+        | "revert" | "am" => Some(Uncertainty::GitChange),
         _ => None,
     }
 }

@@ -2,7 +2,7 @@
 
 use super::effect::{Effect, Shell};
 use super::options::{Argument, Arguments};
-use super::{files, find, list_contains, shells, wrappers};
+use super::{command_options, files, find, list_contains, shells, wrappers};
 use crate::shell::access::Access;
 use crate::shell::tree::word::{Value, Word};
 
@@ -52,6 +52,8 @@ pub fn effects(program: &str, arguments: &[Word], input: Value) -> Vec<Effect> {
         "mapfile" | "readarray" | "compgen" if has_flag("-C") || has_flag("-W") => vec![Effect::Unreadable],
         "enable" | "fc" => vec![Effect::Unreadable],
         _ if wrappers::is_wrapper(program) => wrappers::effects(program, arguments, input),
-        _ => files::effects(program, arguments),
+        _ => {
+            files::effects(program, arguments).into_iter().chain(command_options::effects(program, arguments)).collect()
+        }
     }
 }

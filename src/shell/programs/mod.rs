@@ -4,6 +4,7 @@
 //! [`options`] has the legend.
 
 pub mod cmdlets;
+mod command_options;
 mod copies;
 pub mod effect;
 pub mod files;
