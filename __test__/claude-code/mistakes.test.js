@@ -25,6 +25,32 @@ describe.skipIf(onWindows)("mistakes in Claude Code's files", () => {
     expect(printed(await open({ [SETTINGS]: settings, "plain.sh": "" }))).toMatch(message)
   })
 
+  test.for([
+    { [SETTINGS]: { permission: { deny: ["Bash"] } } },
+    { [SETTINGS]: { permissions: { Deny: ["Bash"] } } },
+    { [SETTINGS]: { permissions: { denny: ["Bash"] } } },
+    { [SETTINGS]: { deny: ["Bash"] } },
+    { [SETTINGS]: { Hooks: guard("Bash").hooks } },
+    { "kit/hooks/hooks.json": { hook: guard("Bash").hooks } },
+  ])("a guard under the wrong key refuses calls: %j", async (files) => {
+    const host = await open({ "kit/commands/go.md": "Go", ...files }, { claudeCode: { plugins: ["kit"] } })
+    await expect(host.authorize("bash", { command: "ls" })).rejects.toThrow(/not a setting|inside `permissions`/)
+  })
+
+  test("a key that is switched off with a mark is no mistake", async () => {
+    const host = await open({ [SETTINGS]: { _hooks: guard("echo", "exit 2").hooks, permissions: { _deny: ["echo"] } } })
+    expect([(await host.callTool("echo", {})).output, host.diagnostics]).toEqual(["ran", []])
+  })
+
+  test.for([
+    { hookSpecificOutput: { permissionDecison: "deny" } },
+    { hook_specific_output: { permission_decision: "deny" } },
+    { permission: "deny" },
+  ])("an objection under a misspelt key counts: %j", async (answer) => {
+    const host = await open({ [SETTINGS]: guard("echo", `echo '${JSON.stringify(answer)}'`) })
+    await expect(host.callTool("echo", {})).rejects.toThrow(/PreToolUse/)
+  })
+
   test("a sound setup prints nothing", async () => {
     const matchers = [
       "Bash|bash",

@@ -35,6 +35,7 @@ const CANNOT_RUN_EXITS = [126, 127]
 const MAX_TEXT = 10_000
 const PLAIN_OUTPUT_EVENTS: EventName[] = ["SessionStart", "UserPromptSubmit", "UserPromptExpansion"]
 const OBJECTIONS = new Set<unknown>(["deny", "block", "ask"])
+const DECISION_KEY = /permi|deci/i
 const DECIDING_EVENTS: EventName[] = ["PreToolUse", "PermissionRequest"]
 /** How dash and bash report a command that they cannot find. */
 const NOT_FOUND = /^.*: (?:line )?\d+: (.+): (?:command )?not found$/m
@@ -99,9 +100,8 @@ function fromJson(json: Record<string, unknown>): Answer {
   const specific = isRecord(json.hookSpecificOutput) ? json.hookSpecificOutput : {}
   // `PermissionRequest` nests its answer once more.
   const nested = isRecord(specific.decision) ? specific.decision : {}
-  // An objection counts even in the wrong place. An approval does not.
-  const misplaced = [json.permissionDecision, specific.decision].find((each) => OBJECTIONS.has(each))
-  const decision = specific.permissionDecision ?? nested.behavior ?? misplaced ?? json.decision ?? undefined
+  const decision =
+    specific.permissionDecision ?? nested.behavior ?? findMisplacedObjection(json) ?? json.decision ?? undefined
   const reason =
     toText(specific.permissionDecisionReason ?? nested.message ?? json.reason ?? json.permissionDecisionReason) ?? ""
   const updatedInput = specific.updatedInput ?? nested.updatedInput
@@ -116,6 +116,15 @@ function fromJson(json: Record<string, unknown>): Answer {
   if (decision === "ask" || decision === "defer") return { ...answer, ask: reason }
   if (decision === "allow" || decision === "approve") return { ...answer, allows: true }
   return decision === undefined ? answer : { failure: `its decision ${JSON.stringify(decision)} is unknown` }
+}
+
+/** An objection counts even in the wrong place, or under a misspelt key. An approval does not. */
+function findMisplacedObjection(json: Record<string, unknown>): unknown {
+  const sections = Object.entries(json).flatMap(([key, value]) =>
+    /^hook/i.test(key) && isRecord(value) ? [value] : [],
+  )
+  const fields = [json, ...sections].flatMap((section) => Object.entries(section))
+  return fields.find(([key, value]) => DECISION_KEY.test(key) && OBJECTIONS.has(value))?.[1]
 }
 
 function toText(value: unknown): string | undefined {

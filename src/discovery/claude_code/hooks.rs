@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::reader::{Reader, text, wrong_type};
+use super::reader::{Reader, misspelt_key, text, wrong_type};
 use crate::diagnostic::code::Code;
 use crate::diagnostic::{Diagnostic, typo};
 use crate::document::tree::{Node, Value};
@@ -74,10 +74,13 @@ pub fn read(hooks: &Node, reader: &mut Reader) -> Vec<Json> {
     handlers
 }
 
-/// Events that are written beside `hooks` and not inside it would silently never run.
-pub fn misplaced_event(file: &Node) -> Option<Diagnostic> {
-    let (event, node) = file.entries().find(|(key, _)| EVENTS.iter().any(|(event, _)| event == key))?;
-    Some(wrong_type(node, &format!("`{event}`"), "inside `hooks`"))
+/// Events that are written beside `hooks`, or under a misspelling of it, would silently never run.
+pub fn misplaced_hooks(file: &Node) -> Option<Diagnostic> {
+    let beside = file.entries().find(|(key, _)| EVENTS.iter().any(|(event, _)| event == key));
+    match beside {
+        Some((event, node)) => Some(wrong_type(node, &format!("`{event}`"), "inside `hooks`")),
+        None => misspelt_key(file, &["hooks"]),
+    }
 }
 
 fn event_named(written: &str) -> Option<(&'static str, Option<&'static str>)> {

@@ -141,7 +141,7 @@ impl Package {
         }
         for path in paths {
             let Some(file) = reader.read_guard_json(&path) else { continue };
-            hooks::misplaced_event(&file).into_iter().for_each(|fault| reader.fail(fault));
+            hooks::misplaced_hooks(&file).into_iter().for_each(|fault| reader.fail(fault));
             handlers.extend(file.get("hooks").map(|node| hooks::read(node, reader)).unwrap_or_default());
             if let Some(modules) = file.get("modules") {
                 reader.unsupported(&modules.origin, "a module of function hooks", "the plugin does not load");

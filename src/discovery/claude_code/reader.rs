@@ -6,9 +6,9 @@ use serde_json::Value as Json;
 
 use super::NAME;
 use crate::config::parse_jsonc;
-use crate::diagnostic::Diagnostic;
 use crate::diagnostic::code::Code;
 use crate::diagnostic::source::Origin;
+use crate::diagnostic::{Diagnostic, typo};
 use crate::discovery::dialect::Discovered;
 use crate::discovery::{Declared, Plugin, Status};
 use crate::document::tree::Node;
@@ -91,6 +91,16 @@ pub fn wrong_type(node: &Node, subject: &str, expected: &str) -> Diagnostic {
     Diagnostic::error(Code::ConfigType, format!("{subject} must be {expected}"))
         .at(&node.origin)
         .help("Write it as Claude Code's reference shows.")
+}
+
+/// Finds a key that is a misspelling of a `known` one. People switch a key off with a mark, as in `_hooks`.
+pub fn misspelt_key(object: &Node, known: &[&str]) -> Option<Diagnostic> {
+    let mut unknown = object.entries().filter(|(key, _)| !known.contains(key) && key.chars().all(char::is_alphabetic));
+    unknown.find_map(|(key, node)| {
+        let meant = typo::closest(key, known.iter().copied(), str::to_lowercase)?;
+        let fault = Diagnostic::error(Code::ConfigKey, format!("`{key}` is not a setting, so it has no effect"));
+        Some(fault.at(&node.origin).help(format!("Did you mean `{meant}`?")))
+    })
 }
 
 pub fn text<'a>(node: &'a Node, key: &str) -> Option<&'a str> {

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use globset::GlobBuilder;
 
-use super::reader::{Reader, one_or_many, wrong_type};
+use super::reader::{Reader, misspelt_key, one_or_many, wrong_type};
 use crate::config::wildcard::{Subject, Wildcard};
+use crate::diagnostic::Diagnostic;
 use crate::document::tree::{Node, Value};
 use crate::files::path::{absolute, real};
 use crate::permission::EXTERNAL;
@@ -16,6 +17,7 @@ use crate::shell::{self, StartContext};
 
 /// Adds the `ask` and `deny` rules of a settings file. Its `allow` rules lift nothing.
 pub fn read_permissions(settings: &Node, base: &Path, environment: &Environment, reader: &mut Reader) {
+    misplaced_rules(settings).into_iter().for_each(|fault| reader.fail(fault));
     let Some(permissions) = settings.get("permissions") else { return };
     if permissions.as_map().is_none() {
         reader.fail(wrong_type(permissions, "`permissions`", "an object"));
@@ -31,6 +33,16 @@ pub fn read_permissions(settings: &Node, base: &Path, environment: &Environment,
     }
     if !rules.is_empty() {
         reader.limits.push(Limit { agent: None, rules });
+    }
+}
+
+/// Rules that are written beside `permissions`, or under a misspelt key, would silently never apply.
+fn misplaced_rules(settings: &Node) -> Option<Diagnostic> {
+    const LISTS: [&str; 2] = ["ask", "deny"];
+    let beside = settings.entries().find(|(key, _)| LISTS.contains(&key.to_lowercase().as_str()));
+    match beside {
+        Some((key, node)) => Some(wrong_type(node, &format!("`{key}`"), "inside `permissions`")),
+        None => misspelt_key(settings, &["permissions"]).or_else(|| misspelt_key(settings.get("permissions")?, &LISTS)),
     }
 }
 

@@ -43,9 +43,8 @@ impl Settings {
                 let base =
                     if name == "user-settings" { config_dir(environment) } else { environment.directory.clone() };
                 rules::read_permissions(tree, &base, environment, &mut reader);
-                reader.warnings.extend(misplaced_keys(tree));
                 if may_run && merged.runs_hooks() {
-                    hooks::misplaced_event(tree).into_iter().for_each(|fault| reader.fail(fault));
+                    hooks::misplaced_hooks(tree).into_iter().for_each(|fault| reader.fail(fault));
                     handlers.extend(tree.get("hooks").map(|node| hooks::read(node, &mut reader)).unwrap_or_default());
                 }
             }
@@ -118,20 +117,6 @@ impl Settings {
         }
         packages
     }
-}
-
-/// Keys that look as if they held rules or hooks, and that nothing reads.
-fn misplaced_keys(settings: &Node) -> impl Iterator<Item = Diagnostic> {
-    settings.entries().filter_map(|(key, node)| {
-        let meant = match key.to_lowercase().as_str() {
-            "permission" | "permissions" if key != "permissions" => "permissions".to_owned(),
-            "hook" | "hooks" if key != "hooks" => "hooks".to_owned(),
-            list @ ("deny" | "ask") => format!("permissions.{list}"),
-            _ => return None,
-        };
-        let warning = Diagnostic::warning(Code::ConfigKey, format!("`{key}` is not a setting, so it has no effect"));
-        Some(warning.at(&node.origin).help(format!("Did you mean `{meant}`?")))
-    })
 }
 
 /// Returns the project's settings files. There are none in the home folder, where `.claude` is the user's own.
