@@ -71,6 +71,13 @@ test("the plugin gets its options, and neither the author's home nor config; no 
   expect(readdirSync(env.TMPDIR).filter((name) => name.startsWith("opencode"))).toEqual([])
 })
 
+test("a package.json may have a byte order mark", async () => {
+  const place = authorOf("both versions, with only a root export")
+  const plain = await command(place, "check")
+  place.write({ "package.json": `\uFEFF${place.read("package.json")}` })
+  expect(await command(place, "check")).toMatchObject({ code: plain.code, stdout: plain.stdout })
+})
+
 test("what cannot be judged is an error", async () => {
   const place = project({ "package.json": { main: "a.js" } })
   expect(await check(place, "gone")).toMatchObject({ code: 1, diagnostics: [{ code: "plugin-not-found" }] })

@@ -1,4 +1,10 @@
-// Serialises plugins' data as JSON, even if it holds cycles or big integers.
+// Reads people's JSON files, and serialises plugins' data as JSON.
+import { readFileSync } from "node:fs"
+
+/** `TextDecoder` drops the byte order mark that some editors write, and that `JSON.parse` refuses. */
+export function readJsonFile(path: string): unknown {
+  return JSON.parse(new TextDecoder().decode(readFileSync(path)))
+}
 
 /** A cycle becomes "[circular]", and a big integer its digits. Each string goes through `change`. */
 export function lenientJson(data: unknown, change = (text: string, _key: string): string => text): string {

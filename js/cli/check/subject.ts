@@ -6,6 +6,7 @@ import { pathToFileURL } from "node:url"
 import type { HostOptions } from "../../../index.js"
 import { hostError } from "../../diagnostics/error.ts"
 import type { TemporaryProject } from "../../testing/project.ts"
+import { readJsonFile } from "../../lib/json.ts"
 import { pack } from "./pack.ts"
 
 export interface Subject {
@@ -36,7 +37,8 @@ export async function stage(requestedPath: string, project: TemporaryProject, si
   const subject = { path, kind, project, env: subjectEnvironment(project) } as const
   if (kind !== "package") return { ...subject, spec: pathToFileURL(path).href }
   const tarball = await pack(path, mkdtempSync(join(project.home, "packed-")), signal)
-  return { ...subject, spec: `${JSON.parse(readFileSync(manifest, "utf8")).name}@file:${tarball}` }
+  const { name } = readJsonFile(manifest) as { name: string }
+  return { ...subject, spec: `${name}@file:${tarball}` }
 }
 
 /** The plugin may need the author's tokens, and the installers their caches. None of the author's config is read. */

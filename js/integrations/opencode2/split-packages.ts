@@ -1,6 +1,6 @@
 // Finds the packages that have one entry file for version 1 and another for version 2. OpenCode runs the second, so
 // the bridge must not run the first. The host detects only a plugin that has both versions in the same file.
-import { readFileSync, realpathSync, statSync } from "node:fs"
+import { realpathSync, statSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { fileURLToPath, pathToFileURL } from "node:url"
 import type { BridgeOptions } from "../../../types/server.js"
@@ -8,6 +8,7 @@ import { unlessAborted } from "../../lib/abort.ts"
 import { isRecord } from "../../lib/plain.ts"
 import type { Plugin as Planned } from "../../native/generated/data.ts"
 import { makePlan, placeToEnvironment, type Plan } from "../../native/plan.ts"
+import { readJsonFile } from "../../lib/json.ts"
 
 /** OpenCode 2 runs on Bun. */
 declare const Bun: { resolveSync(specifier: string, fromDirectory: string): string }
@@ -78,7 +79,7 @@ function findPackageFolder(entry: string): string {
 
 function readManifest(folder: string): { name?: unknown; exports?: unknown } {
   try {
-    const manifest: unknown = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"))
+    const manifest = readJsonFile(join(folder, "package.json"))
     return isRecord(manifest) ? manifest : {}
   } catch {
     return {}

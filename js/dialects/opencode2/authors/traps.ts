@@ -4,6 +4,7 @@ import { join } from "node:path"
 import type { Diagnostic } from "../../../diagnostics/error.ts"
 import { toVersion2 } from "../../../formats/opencode2/names.ts"
 import type { TrapSubject } from "../../dialect.ts"
+import { readJsonFile } from "../../../lib/json.ts"
 import type { Callback } from "../registry.ts"
 
 /** A hook that has the old name and lacks the new one was written for OpenCode 1's tools. */
@@ -51,7 +52,7 @@ export function packageTraps({ folder, entry, isSharedEntry }: TrapSubject): Dia
 
 function folderTraps(folder: string): Diagnostic[] {
   const manifest = join(folder, "package.json")
-  const hasExports = "exports" in JSON.parse(readFileSync(manifest, "utf8"))
+  const hasExports = "exports" in (readJsonFile(manifest) as object)
   if (hasExports || readdirSync(folder).some((name) => /^(index|server)\.[cm]?[jt]sx?$/.test(name))) return []
   const message = "OpenCode 2 loads the published package, but passes over its folder when that is listed by path"
   return [trap(message, "Add `exports` beside `main` in package.json.", manifest)]
