@@ -41,6 +41,12 @@ describe("a rule's name", () => {
 })
 
 describe("a rule's pattern", () => {
+  test.each(["NFC", "NFD"])("that denies covers both forms of an accent, if written in %s", async (form) => {
+    const host = await open({ "opencode.json": { permission: { read: { ["privé/*".normalize(form)]: "deny" } } } })
+    const paths = ["privé/a".normalize("NFC"), "privé/a".normalize("NFD"), "prive/a"]
+    expect(actions(host, "read", "filePath", paths)).toEqual(["deny", "deny", "allow"])
+  })
+
   test("that denies covers another case, a folder and a choice of names, and one that allows does not", async () => {
     const read = { "*.env": "deny", "secrets/": "deny", private: "deny", "*.{pem,key}": "deny" }
     const bash = { "git push:*": "deny", "rm *": "deny", "npm i —global *": "deny" }
@@ -121,6 +127,14 @@ describe("a common way to write a limit", () => {
     expect(["build", "review", "general"].map(edit)).toEqual(["deny", "deny", "allow"])
   })
 
+  test("holds under a misspelt built-in agent, unless that is an agent of its own", async () => {
+    const permission = { edit: "deny" }
+    const agent = { biuld: { permission }, generals: { permission, description: "Another agent" } }
+    const host = await open({ "opencode.json": { agent } })
+    const edit = (name) => host.check("edit", { filePath: "a" }, { agent: name }).action
+    expect(["build", "general"].map(edit)).toEqual(["deny", "allow"])
+  })
+
   test("in `enforce` holds before a closing allow, or fails the start", async () => {
     const host = await open({}, { enforce: { permission: { bash: { "rm *": "deny", "*": "allow" } } } })
     expect(actions(host, "bash", "command", ["rm x", "ls"])).toEqual(["deny", "allow"])
@@ -165,4 +179,11 @@ describe("an agent that denies edit", () => {
     expect(verdicts("Comment")).toEqual(["deny", "allow"])
     expect(JSON.stringify(host.diagnostics)).toContain("`agents.second.permissions[0].effect`")
   })
+})
+
+test("a misspelt option gets a warning, and an unrelated key does not", async () => {
+  const options = { databse: "a.db", db: "a.db", onPermision() {}, model: {}, system: "", title: "" }
+  const { diagnostics } = await open({}, options)
+  const meant = ["database", "database", "onPermission"]
+  expect(diagnostics.map(({ help }) => help)).toEqual(meant.map((name) => `Rename it to \`${name}\`.`))
 })

@@ -2,6 +2,7 @@
 import type { HostOptions } from "../../index.js"
 import { type Diagnostic, hostError } from "../diagnostics/error.ts"
 import { adoptPlugin } from "../dialects/index.ts"
+import { addon } from "../native/addon.ts"
 
 type Expectation = [description: string, test: (value: unknown) => boolean]
 
@@ -103,12 +104,17 @@ function isMisspeltEnforce(name: string, value: unknown): boolean {
   return isSimilar && isObject(value) && Object.keys(value).some((key) => Object.hasOwn(ENFORCE, key))
 }
 
+const OTHER_NAMES = new Map([
+  ["cwd", "directory"],
+  ["db", "database"],
+])
+
 /** Warns of near misses only, because callers spread their own objects into the options. */
 export function misnamedOptions(options: HostOptions): Diagnostic[] {
   return Object.keys(options).flatMap((name) => {
-    if (normalizeName(name) === "permission") return [unknownOption(name, "Pass the rules as `enforce.permission`.")]
-    const meant =
-      name === "cwd" ? "directory" : Object.keys(EXPECTED).find((key) => normalizeName(key) === normalizeName(name))
+    if (/^permissions?$/i.test(name)) return [unknownOption(name, "Pass the rules as `enforce.permission`.")]
+    if (Object.hasOwn(EXPECTED, name)) return []
+    const meant = OTHER_NAMES.get(name) ?? addon().closestName(name.toWellFormed(), Object.keys(EXPECTED))
     if (!meant || meant in options) return []
     return [unknownOption(name, `Rename it to \`${meant}\`.`)]
   })
@@ -117,10 +123,6 @@ export function misnamedOptions(options: HostOptions): Diagnostic[] {
 function unknownOption(name: string, help: string): Diagnostic {
   const message = `\`${name}\` is not an option, so it has no effect`
   return { severity: "warning", code: "option-unknown", message, help }
-}
-
-function normalizeName(name: string): string {
-  return name.toLowerCase().replace(/_|s$/g, "")
 }
 
 function refuse(subject: string, description: string): never {

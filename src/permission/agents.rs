@@ -344,14 +344,15 @@ fn add_implied_restrictions(
         let origin = Some(flag.origin.clone());
         agent.restrictions.push(Rule::new(Wildcard::new("edit"), Wildcard::new("*"), Deny, Author::Config, origin));
     }
-    // An entry such as `Build` that only has rules is meant for the built-in agent.
-    let intended_name = name.to_lowercase();
+    // An entry such as `Build` or `biuld` that only has rules is meant for the built-in agent.
+    let built_in_names = built_in::AGENTS.iter().map(|agent| agent.0);
+    let Some(intended_name) = typo::closest(name, built_in_names, str::to_lowercase) else { return };
     let is_own_agent = agent.settings.prompt.is_some() || agent.settings.description.is_some();
-    if intended_name == name || !is_built_in(&intended_name) || is_own_agent || agent.configured.is_empty() {
+    if intended_name == name || is_own_agent || agent.configured.is_empty() {
         return;
     }
     let rules = agent.configured.clone();
-    agents[&intended_name].restrictions.extend(rules);
+    agents[intended_name].restrictions.extend(rules);
     let message = format!("the agent \"{name}\" is taken to mean \"{intended_name}\", where its rules ask or deny");
     warnings.push(
         Diagnostic::warning(Code::AgentUnknown, message).at(&node.origin).help(format!("Write \"{intended_name}\".")),

@@ -5,6 +5,7 @@
 use std::path::Path;
 
 use indexmap::IndexSet;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::config::permission_names::{NAMES, is_built_in};
 use crate::config::wildcard::Wildcard;
@@ -44,9 +45,16 @@ fn to_half_width(character: char) -> char {
     }
 }
 
-/// Returns the text and, if it differs, its half-width form. A file or a command may really have full-width characters.
-fn in_both_widths(text: &str) -> impl Iterator<Item = String> {
-    [text.to_owned()].into_iter().chain(half_width(text))
+/// Returns the text, its half-width form, and each with its accents composed and decomposed. A file or a command may
+/// really have full-width characters, and names that come from macOS often have their accents apart.
+fn unicode_forms(text: &str) -> impl Iterator<Item = String> {
+    let mut forms = IndexSet::from([text.to_owned()]);
+    if !text.is_ascii() {
+        for form in [text.to_owned()].into_iter().chain(half_width(text)) {
+            forms.extend([form.nfc().collect(), form.nfd().collect(), form]);
+        }
+    }
+    forms.into_iter()
 }
 
 /// One changed letter turns a short name into another word, as `list` into `lint`, so that is no typo.
@@ -67,7 +75,7 @@ pub fn is_program_name(name: &str) -> bool {
 /// extensions. A pattern for files is also interpreted as a line of `.gitignore`.
 pub fn path_variants(pattern: &Wildcard, is_for_files: bool) -> Vec<Wildcard> {
     let mut variants = Vec::new();
-    for text in in_both_widths(pattern.as_str().trim()).flat_map(|text| expand_braces(&classes_as_choices(&text))) {
+    for text in unicode_forms(pattern.as_str().trim()).flat_map(|text| expand_braces(&classes_as_choices(&text))) {
         let from_project = without_leading_slash(&text).filter(|_| is_for_files);
         for path in [text.as_str()].into_iter().chain(from_project) {
             let name = path.rsplit(['/', '\\']).next().unwrap_or_default();
@@ -116,7 +124,7 @@ pub fn text_variants(pattern: &Wildcard, permission: &str) -> Vec<Wildcard> {
         text = text.replace('—', "--").replace('–', "-");
     }
     let mut variants = Vec::new();
-    for text in in_both_widths(&text).flat_map(|text| expand_braces(&text)) {
+    for text in unicode_forms(&text).flat_map(|text| expand_braces(&text)) {
         match permission {
             "bash" => variants.extend(listed_commands(&text).into_iter().flat_map(command_variants)),
             "webfetch" => variants.extend(site_variants(&text)),

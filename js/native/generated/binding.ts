@@ -166,6 +166,9 @@ export declare function checkContent(file: string, content?: Uint8Array | undefi
 
 export declare function checkImport(file: string, importer: string): Json<Diagnostic> | null
 
+/** The `known` name that `written` is, or is probably meant to be, in any letter case. */
+export declare function closestName(written: string, known: Array<string>): string | null
+
 /** The same excerpt as the core's own diagnostics have, for a position that JavaScript found. */
 export declare function excerptOf(file: string, line: number, column: number): string | null
 
