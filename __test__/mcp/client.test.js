@@ -135,3 +135,18 @@ test("servers under another agent's key get a warning", async () => {
   const host = await project({ "opencode.json": { mcpServers: { db: { command: "node" } } } }).open({ mcp: true })
   expect(host.diagnostics).toMatchObject([{ code: "config-key", message: expect.stringContaining("mcpServers") }])
 })
+
+test.each([{ enable: false }, { Enabled: false }, { enabled: "false" }, { disabled: true }])(
+  "a server with %j stays off, with a warning",
+  async (miswritten) => {
+    const host = await project({ "opencode.json": { mcp: { db: local(miswritten) } } }).open({ mcp: true })
+    expect(host.diagnostics).toMatchObject([{ code: "config-key", help: 'Write "enabled": false.' }])
+    expect(await mcpToolIds(host)).toEqual([])
+  },
+)
+
+test("a server's `env` gets a warning, and a `disabled` that is false gets none", async () => {
+  const mcp = { db: local({ env: { MODE: "read" }, disabled: false }) }
+  const host = await project({ "opencode.json": { mcp } }).open({ mcp: false })
+  expect(host.diagnostics).toMatchObject([{ code: "config-key", help: "Rename it to `environment`." }])
+})

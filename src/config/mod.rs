@@ -6,6 +6,7 @@ mod data;
 pub mod instructions;
 mod jsonc;
 mod markdown;
+mod mcp_keys;
 mod misspelt;
 mod normalize;
 pub mod permission_names;
@@ -231,6 +232,7 @@ impl Config {
         if let (Some(_), Some(keys)) = (&self.confined_to, layer.as_map_mut()) {
             keys.retain(|key, _| data::KEYS.contains(&key.as_str()));
         }
+        mcp_keys::check(&mut layer, &mut self.diagnostics);
         for section in ["agent", "mode"] {
             self.block_malformed_agents(&mut layer, section, &schema::AGENT);
         }
