@@ -1,4 +1,5 @@
 // A rule means what its author meant, or the calls that it was for are refused.
+import { postgres } from "opencode-plugin-host/postgres"
 import { describe, expect, test } from "vitest"
 import { project } from "../support/project.js"
 
@@ -186,4 +187,11 @@ test("a misspelt option gets a warning, and an unrelated key does not", async ()
   const { diagnostics } = await open({}, options)
   const meant = ["database", "database", "onPermission"]
   expect(diagnostics.map(({ help }) => help)).toEqual(meant.map((name) => `Rename it to \`${name}\`.`))
+})
+
+test("a misspelt `scope` fails the start, since tenants would share their sessions", async () => {
+  await expect(open({}, { scop: "a" })).rejects.toMatchObject({ code: "option-invalid" })
+  const pool = { connect() {}, query() {} }
+  expect(() => postgres(pool, { scope: "a" })).toThrow("`scope` is not an option")
+  expect((await open({}, { scope: "a", scopes: "read write" })).diagnostics).toEqual([])
 })

@@ -95,6 +95,9 @@ export function checkOptions(options: HostOptions): void {
   for (const [name, value] of Object.entries(options)) {
     if (isMisspeltEnforce(name, value))
       throw hostError("option-invalid", `\`${name}\` is not an option`, "Rename it to `enforce`.")
+    // With only a warning, all tenants would share one scope.
+    if (typeof value === "string" && findMeantOption(name, options) === "scope")
+      throw hostError("option-invalid", `\`${name}\` is not an option`, "Rename it to `scope`.")
   }
 }
 
@@ -113,11 +116,16 @@ const OTHER_NAMES = new Map([
 export function misnamedOptions(options: HostOptions): Diagnostic[] {
   return Object.keys(options).flatMap((name) => {
     if (/^permissions?$/i.test(name)) return [unknownOption(name, "Pass the rules as `enforce.permission`.")]
-    if (Object.hasOwn(EXPECTED, name)) return []
-    const meant = OTHER_NAMES.get(name) ?? addon().closestName(name.toWellFormed(), Object.keys(EXPECTED))
-    if (!meant || meant in options) return []
-    return [unknownOption(name, `Rename it to \`${meant}\`.`)]
+    const meant = findMeantOption(name, options)
+    return meant ? [unknownOption(name, `Rename it to \`${meant}\`.`)] : []
   })
+}
+
+/** The option that `name` is a near miss of, unless that option is given too. */
+function findMeantOption(name: string, options: HostOptions): string | undefined {
+  if (Object.hasOwn(EXPECTED, name)) return undefined
+  const meant = OTHER_NAMES.get(name) ?? addon().closestName(name.toWellFormed(), Object.keys(EXPECTED))
+  return meant && !(meant in options) ? meant : undefined
 }
 
 function unknownOption(name: string, help: string): Diagnostic {

@@ -35,8 +35,11 @@ export const moveScope: typeof api.moveScope = async (pool, from, to, { schema =
   })
 }
 
-export const postgres: typeof api.postgres = (pool, { schema = DEFAULT_SCHEMA, project } = {}) => {
+export const postgres: typeof api.postgres = (pool, { schema = DEFAULT_SCHEMA, project, ...others } = {}) => {
   checkArguments(pool, schema)
+  // Ignoring this would put all tenants into one scope.
+  if ("scope" in others)
+    throw hostError("option-invalid", "`scope` is not an option of postgres()", "Give it to `createHost`.")
   const projectScope = project === undefined ? undefined : escapeName(checkName(project))
   return {
     scope: project,
