@@ -88,13 +88,14 @@ test("the history hook sees the words of a text file, which a model reads as any
   const uri = `data:${mime};base64,${data}`
   const given = [
     { role: "user", content: [{ type: "media", media: { source: { type: "base64", mediaType: mime, data } } }] },
+    { role: "user", content: [{ type: "media", media: { source: { type: "url", url: uri } } }] },
     call("a"),
     result("a", { type: "content", value: [text("Read"), { type: "file", uri, mime }] }),
   ]
   await prepare(given)
   await note([{ type: "file", mime, url: uri }])
   for (const { messages } of [await prepare(given), await prepare(undefined)]) {
-    expect(JSON.stringify(messages).match(/key \*\*\*/g)).toHaveLength(3)
+    expect(JSON.stringify(messages).match(/key \*\*\*/g)).toHaveLength(4)
     expect(JSON.stringify(messages)).not.toMatch(new RegExp(`hunter2|${data}`))
   }
 })

@@ -1,6 +1,7 @@
 // Converts a model's messages to drafts of stored messages. Each part notes its origin, so that `toModelMessages` can
 // restore the fields that the stored form lacks.
 import type { FilePart, ToolPart } from "@opencode-ai/sdk/v2"
+import { dataUrlType } from "../lib/data-url.ts"
 import type { ModelMessage, ModelPart, PartDraft, ToolResult } from "../../index.js"
 import { lenientJson } from "../lib/json.ts"
 import { deepCopy, isRecord } from "../lib/plain.ts"
@@ -109,7 +110,8 @@ export function partToDraft(part: ModelPart): DraftPart {
   }
   const url = mediaUrl(part)
   if (part.type !== "media" || url === undefined) return { type: "opaque" }
-  return { type: "file", url, mime: part.media.source.mediaType ?? "application/octet-stream", filename: part.filename }
+  const mime = part.media.source.mediaType ?? dataUrlType(url) ?? "application/octet-stream"
+  return { type: "file", url, mime, filename: part.filename }
 }
 
 export function mediaUrl(part: ModelPart): string | undefined {

@@ -3,7 +3,8 @@ import type { FilePart } from "@opencode-ai/sdk/v2"
 import type { ModelMessage, ModelPart, Part, ToolContent } from "../../index.js"
 import { dataUrlToBase64 } from "../lib/data-url.ts"
 
-const TEXT_TYPE = /^(text\/|application\/([\w.-]+\+)?(json|xml|yaml|toml|x-ndjson|x-yaml|x-sh|javascript)\b)/i
+const TEXT_TYPE =
+  /^(text\/|application\/([\w.-]+\+)?(json|xml|yaml|toml|x-ndjson|x-yaml|x-sh|x-pem-file|sql|javascript)\b)/i
 
 /** The formats that every provider with vision accepts. */
 export const COMMON_IMAGES = /^image\/(png|jpeg|gif|webp|\*)$/

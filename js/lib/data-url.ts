@@ -1,5 +1,10 @@
 // Converts `data:` URLs, in which attachments are stored, to the base64 that models and MCP expect.
 
+/** Returns the media type that a `data:` URL names, if it names one. */
+export function dataUrlType(url: string): string | undefined {
+  return /^data:([^;,]+)/.exec(url)?.[1]
+}
+
 /** Returns the URL's content as base64, or `undefined` if it is not a `data:` URL. */
 export function dataUrlToBase64(url: string): string | undefined {
   const header = /^data:[^,]*,/.exec(url)?.[0]

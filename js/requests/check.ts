@@ -18,6 +18,7 @@ const MISPLACED_PARTS: Record<string, string[]> = {
 }
 
 const PROVIDER_CALL_PARTS = ["tool_use", "tool_call", "function_call"]
+const TRIM_HELP = "If you trim the history, drop a call and its result together."
 const TOKEN_FIELDS = ["input", "output", "total"]
 
 export function checkRequest(request: ModelRequest): void {
@@ -39,7 +40,8 @@ export function checkRequest(request: ModelRequest): void {
       if (part.type !== "tool-result" || message.role !== "tool") continue
       const unansweredCount = unansweredCounts.get(part.id)
       const location = () => `messages[${at}].content[${message.content.lastIndexOf(part)}]`
-      if (!unansweredCount) refuse(`${location()} is a result for "${part.id}", and no earlier call waits for one`)
+      if (!unansweredCount)
+        refuse(`${location()} is a result for "${part.id}", and no earlier call waits for one`, TRIM_HELP)
       unansweredCounts.set(part.id, unansweredCount - 1)
     }
   }
