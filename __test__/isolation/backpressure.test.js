@@ -1,6 +1,7 @@
 // Tests what happens when the host has more to send than the child has read.
 import { expect, test } from "vitest"
 import { openPlugins } from "../support/isolated.js"
+import { onWindows } from "../support/project.js"
 
 const text = "x".repeat(8 * 2 ** 20)
 
@@ -13,7 +14,8 @@ test("40 calls of 8 MB at once wait for the pipe, and arrive in order", async ()
   expect(host.diagnostics.filter(({ code }) => code !== "slow")).toEqual([])
 })
 
-test("a plugin that asks for more than it reads is stopped", async () => {
+// On Windows, a child whose thread is held cannot send its later requests, so the deadline stops it instead.
+test.skipIf(onWindows)("a plugin that asks for more than it reads is stopped", async () => {
   const greedy = `export default () => ({ ask({ fetchText }) {
     for (let count = 0; count < 40; count++) fetchText()
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0)

@@ -10,6 +10,7 @@ const SKIPPED = {
     "runtime/addon.test.js": ALL,
     "docs/manual.test.js": ALL,
     "docs/example-service.test.js": ALL,
+    "cli/commands.test.js": ["install reports progress"],
   },
   "there is no git, sh or Python": {
     "turns/": ALL,
@@ -22,6 +23,10 @@ const SKIPPED = {
   "bash cannot start a program under Wine": {
     "plugins/hooks-and-context.test.js": ["a client, an address and a shell"],
     "plugins/discovery.test.js": ["the context has the host's directory"],
+    "sessions/store.test.js": ["fills in !`"],
+  },
+  "there is no PowerShell": {
+    "standard-tools/approvals.test.js": ["a command runs after", "waits for it, while", "keeps an approval"],
   },
   "Windows has no signal to send": { "cli/commands.test.js": ["an interrupt aborts", "until it is stopped"] },
   "Windows ignores case, and this was recorded on Linux": {
@@ -44,7 +49,13 @@ const SKIPPED = {
       }
     : {
         "it starts Bun for Linux as another program": {
-          "storage/sqlite.test.js": ["another program's", "a newer file", "locked", "could not store"],
+          "storage/sqlite.test.js": [
+            "another program's",
+            "a newer file",
+            "locked",
+            "keeps its lock until",
+            "could not store",
+          ],
         },
       }),
 }
