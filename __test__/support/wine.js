@@ -28,6 +28,7 @@ const SKIPPED = {
   "there is no PowerShell": {
     "standard-tools/approvals.test.js": ["a command runs after", "waits for it, while", "keeps an approval"],
   },
+  "Wine changes a folder's creation time when it is written to": { "storage/scopes.test.js": ["outlasts git init"] },
   "Windows has no signal to send": { "cli/commands.test.js": ["an interrupt aborts", "until it is stopped"] },
   "Windows ignores case, and this was recorded on Linux": {
     "plugins/conformance.test.js": ["permission-skill-patterns"],
