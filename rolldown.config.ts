@@ -2,6 +2,7 @@ import { globSync } from "tinyglobby"
 import { readFileSync } from "node:fs"
 import { resolve } from "node:path"
 import { defineConfig, type Plugin, rolldown } from "rolldown"
+import { minifySync } from "rolldown/utils"
 
 const { dependencies, optionalDependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"))
 const installed = Object.keys({ ...dependencies, ...optionalDependencies, ...peerDependencies })
@@ -94,6 +95,18 @@ function licenses(fileName: string): Plugin {
   }
 }
 
+/** Makes an install smaller. Our own code stays readable, for the sake of stack traces. */
+const minifiedLibraries: Plugin = {
+  name: "minified-libraries",
+  generateBundle(_options, bundle) {
+    const options = { module: true, compress: false, mangle: { keepNames: true }, codegen: { asciiOnly: true } }
+    for (const file of Object.values(bundle)) {
+      if (file.type !== "chunk" || file.isEntry || !file.moduleIds.every((id) => id.includes("node_modules"))) continue
+      file.code = minifySync(file.fileName, file.code, options).code
+    }
+  },
+}
+
 /** The child as text, with all that it imports on Bun, for agents that are bundled and so have none of our files. */
 const embeddedChild: Plugin = {
   name: "embedded-child",
@@ -125,7 +138,7 @@ const main = defineConfig({
     "@earendil-works/pi-coding-agent",
     ...installed.filter((name) => !bundled.includes(name)).map((name) => new RegExp(`^${name}(/|$)`)),
   ],
-  plugins: [builtinsOnDemand, pluginSdk, licenses("bundled.LICENSE"), embeddedChild],
+  plugins: [builtinsOnDemand, pluginSdk, licenses("bundled.LICENSE"), embeddedChild, minifiedLibraries],
   transform: { target: "node20.19" },
   // V8 would compile the modules that are evaluated on first use at every start.
   optimization: { pifeForModuleWrappers: false },
