@@ -44,6 +44,7 @@ const SKIPPED = {
           "docs/example-plugin.test.js": ALL,
           "storage/sqlite.test.js": ["the contract"],
           "storage/postgres.test.js": ["the contract"],
+          "storage/scopes.test.js": ALL,
           "plugins/lifecycle.test.js": ["each diagnostic code"],
         },
         "`bun add` finds no temporary folder under Wine": { "runtime/windows.test.js": ["a listed package"] },
