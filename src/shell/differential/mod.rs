@@ -98,6 +98,8 @@ fn rare_cases_that_the_quick_run_misses_are_reported() {
         "declare -i v=a; for v in oa ob; do p1 >$v; done",
         "readonly v=oa\nv=ob\np1 >$v",
         "chdir sub; p1 >oa",
+        "tee ob - <ia",
+        "bash i*",
         "sh -c 'builtin cd sub; p1 >oa'",
         "sh -c 'pushd sub; p1 <ia'",
         "sh -c 'p1 >{a,b}'",

@@ -110,6 +110,12 @@ pub fn effects(program: &str, arguments: &[Word]) -> Vec<Effect> {
     };
     match role {
         NotPaths => parsed.operands.clear(),
+        // To `tee` and `rm`, a dash is a file like any other, and no standard stream.
+        Written => {
+            for dash in parsed.operands.iter_mut().filter(|operand| operand.text() == "-") {
+                *dash = Word::literal("./-");
+            }
+        }
         ScriptThenFiles => effects.extend(drop_script(program, &mut parsed)),
         // A mode such as `-w` looks like an option, so a lone operand is a file.
         ModeThenFiles if parsed.operands.len() > 1 && !parsed.has("--reference/ -w -x -r") => {

@@ -3,6 +3,7 @@
 use super::effect::{Effect, Shell};
 use super::list_contains;
 use super::options::{Argument, Arguments};
+use crate::shell::access::Access;
 use crate::shell::tree::word::{Value, Word};
 
 /// Handles `sh` and its relatives, which do not follow `getopt`: `-c` is a flag, and `-o` takes the next word even from
@@ -36,6 +37,9 @@ pub fn bourne_effects(words: &[Word], shell: Shell) -> Vec<Effect> {
         _ => Some(Effect::ReadsInput(shell)),
     };
     let mut effects = Vec::from_iter(effect);
+    // A shell may print the lines of its script, as `bash -x .env` does.
+    let script = rest.first().filter(|file| !flags.contains(['c', 's']) && file.expansions().next().is_none());
+    effects.extend(script.map(|file| Effect::Opens(file.clone(), Access::read().allowing_external())));
     if options.iter().any(|word| !word.is_literal()) {
         effects.push(Effect::Unreadable);
     }
