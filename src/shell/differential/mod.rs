@@ -57,13 +57,17 @@ fn stands_for(opened: &PathAccess, file: &Path) -> bool {
 fn everything_that_bash_does_is_reported() {
     let count = if std::env::var("STRESS").is_ok_and(|length| length == "long") { 100_000 } else { 600 };
     let first = std::env::var("PROPTEST_RNG_SEED").map_or(0, |seed| seed.parse::<u64>().unwrap() << 32);
-    let sandbox = Sandbox::new();
+    let mut sandbox = Sandbox::new();
     let mut readable = 0;
     let mut with_paths = 0;
     let mut programs = 0;
     let mut files = 0;
     let mut faults = Vec::new();
-    for command in (first..).take(count).map(Generator::command) {
+    for (index, command) in (first..).take(count).map(Generator::command).enumerate() {
+        // In one sandbox, the commands of a long run come to start fewer programs, and so test less.
+        if index % 1000 == 999 {
+            sandbox = Sandbox::new();
+        }
         let script = analyse(&command, &sandbox);
         if script.unreadable {
             continue;
