@@ -62,11 +62,13 @@ function findByLines(content: string, oldText: string, newText: string): Replace
   if (oldText.trim() === "") return []
   const lines = splitLines(content)
   const wanted = splitLines(oldText)
+  const matches = findLines(lines, wanted)
+  if (matches.length === 0) return []
   const offsets = [0]
   for (const line of lines) offsets.push(offsets.at(-1)! + line.length)
   const repeated = findRepeatedLines(wanted, splitLines(newText))
 
-  return findLines(lines, wanted).map((first) => {
+  return matches.map((first) => {
     const last = first + wanted.length - 1
     const lastLine = oldText.endsWith("\n") ? lines[last]! : withoutEnding(lines[last]!)
     const actual = lines.slice(first, last + 1)
