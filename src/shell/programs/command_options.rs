@@ -51,11 +51,9 @@ pub fn git_setting_effect(setting: &Word, arguments: &[Word]) -> Option<Effect> 
     let (key, value) = setting.assignment()?;
     let key = key.to_lowercase();
     if key.starts_with("alias.") {
-        return Some(if value.text().starts_with('!') {
-            Effect::Evaluates(Word::joined(&[&[value.after(1)], arguments].concat()), Shell::Other)
-        } else {
-            Effect::Evaluates(Word::joined(&[&[Word::literal("git"), value], arguments].concat()), Shell::Other)
-        });
+        let is_shell_alias = value.text().starts_with('!');
+        let command = if is_shell_alias { vec![value.after(1)] } else { vec![Word::literal("git"), value] };
+        return Some(Effect::Evaluates(Word::joined(&[&command, arguments].concat()), Shell::Other));
     }
     let name = key.rsplit('.').next()?;
     match name {

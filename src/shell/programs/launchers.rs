@@ -3,7 +3,6 @@
 use super::effect::{Effect, Shell};
 use super::options::{Argument, Arguments};
 use super::{command_options, files, find, list_contains, shells, wrappers};
-use crate::shell::access::Access;
 use crate::shell::tree::word::{Value, Word};
 
 const BOURNE_SHELLS: &str = "sh dash ash zsh ksh mksh hush";
@@ -33,11 +32,7 @@ pub fn effects(program: &str, arguments: &[Word], input: Value) -> Vec<Effect> {
         "find" => find::effects(arguments),
         "fd" | "fdfind" => find::fd_effects(arguments),
         "eval" => vec![Effect::Evaluates(Word::joined(operands), Shell::This)],
-        "source" | "." => {
-            let Some(file) = operands.first() else { return Vec::new() };
-            let reads_script = Effect::Opens(file.clone(), Access::read().allowing_external());
-            shells::script_file(file, Shell::This).into_iter().chain([reads_script]).collect()
-        }
+        "source" | "." => operands.first().map(|file| shells::script_effects(file, Shell::This)).unwrap_or_default(),
         "trap" if operands.len() > 1 || operands.iter().any(Word::splits) => {
             let resets_trap = operands[0].text().starts_with('-');
             if resets_trap { Vec::new() } else { vec![Effect::Evaluates(operands[0].clone(), Shell::Later)] }

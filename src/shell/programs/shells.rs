@@ -27,27 +27,31 @@ pub fn bourne_effects(words: &[Word], shell: Shell) -> Vec<Effect> {
         }
     }
     let options = &words[..words.len() - rest.len()];
-    let effect = match rest {
-        [text, ..] if flags.contains('c') => Some(Effect::Evaluates(text.clone(), shell)),
-        // A word that starts with an expansion might be `-c`.
-        [file, more @ ..] if file.literal_prefix().is_empty() && (file.splits() || !more.is_empty()) => {
-            Some(Effect::Unreadable)
-        }
-        [file, ..] if !flags.contains('s') => script_file(file, shell),
-        _ => Some(Effect::ReadsInput(shell)),
+    let mut effects = match rest {
+        [text, ..] if flags.contains('c') => vec![Effect::Evaluates(text.clone(), shell)],
+        [file, ..] if !flags.contains('s') => script_effects(file, shell),
+        _ => vec![Effect::ReadsInput(shell)],
     };
-    let mut effects = Vec::from_iter(effect);
-    // A shell may print the lines of its script, as `bash -x .env` does.
-    let script = rest.first().filter(|file| !flags.contains(['c', 's']) && file.expansions().next().is_none());
-    effects.extend(script.map(|file| Effect::Opens(file.clone(), Access::read().allowing_external())));
-    if options.iter().any(|word| !word.is_literal()) {
+    if options.iter().any(|word| !word.is_literal()) || !flags.contains('c') && may_hide_command_option(rest) {
         effects.push(Effect::Unreadable);
     }
     effects
 }
 
+/// An operand that starts with an expansion might be `-c`, which matters if another word can follow it.
+fn may_hide_command_option(operands: &[Word]) -> bool {
+    let [first, more @ ..] = operands else { return false };
+    first.literal_prefix().is_empty() && (first.splits() || !more.is_empty())
+}
+
+/// Running a script counts as reading it, because a shell may print its lines, as `bash -x .env` does.
+pub fn script_effects(file: &Word, shell: Shell) -> Vec<Effect> {
+    let reads_script = Effect::Opens(file.clone(), Access::read().allowing_external());
+    script_stream(file, shell).into_iter().chain([reads_script]).collect()
+}
+
 /// A script on the disk is a program like any other, but a script that comes from a stream could hold anything.
-pub fn script_file(file: &Word, shell: Shell) -> Option<Effect> {
+pub fn script_stream(file: &Word, shell: Shell) -> Option<Effect> {
     let path = file.text();
     if list_contains("/dev/stdin /dev/fd/0 /proc/self/fd/0", &path) {
         return Some(Effect::ReadsInput(shell));

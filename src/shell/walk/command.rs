@@ -225,7 +225,7 @@ impl Walker<'_> {
     fn read_input(&mut self, call: Call, shell: Shell) -> Option<Folders> {
         let text = match call.stdin.map(|redirect| (&redirect.target, redirect.word())) {
             Some((Target::File(file), _)) => {
-                self.script.unreadable |= shells::script_file(file, shell).is_some();
+                self.script.unreadable |= shells::script_stream(file, shell).is_some();
                 return None;
             }
             // A backslash at the end of a here-string joins the newline that the shell adds.
