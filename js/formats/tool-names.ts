@@ -15,7 +15,7 @@ export function wireName(id: string): string {
 }
 
 /** Finds the name that a model meant, if it got the case wrong or used the tool's unconverted name. */
-export function closestName(names: string[], calledName: string): string | undefined {
+export function resolveToolName(names: string[], calledName: string): string | undefined {
   if (names.includes(calledName)) return calledName
   if (names.includes(wireName(calledName))) return wireName(calledName)
   const caseMatches = names.filter((name) => name.toLowerCase() === calledName.toLowerCase())

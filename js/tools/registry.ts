@@ -7,7 +7,7 @@ import type { InternalHook } from "../hooks/points.ts"
 import { addon } from "../native/addon.ts"
 import { isRecord } from "../lib/plain.ts"
 import type { EditableTool, ToolOptions, ToolEdit, ToolEdits } from "../formats/tool-edits.ts"
-import { closestName, wireName } from "../formats/tool-names.ts"
+import { resolveToolName, wireName } from "../formats/tool-names.ts"
 import type { CallDeps, Tool } from "./call.ts"
 import { validateDefinition, createChecker } from "./definition.ts"
 import { toOutput } from "./result.ts"
@@ -95,7 +95,7 @@ export class ToolRegistry {
     if (typeof calledName !== "string" || tools.has(calledName)) return calledName
     const ids = new Map(Array.from(tools.keys(), (id) => [wireName(id), id]))
     const lower = calledName.toWellFormed().toLowerCase()
-    return ids.get(closestName([...ids.keys()], calledName) ?? "") ?? (addon().isMapped(lower) ? lower : calledName)
+    return ids.get(resolveToolName([...ids.keys()], calledName) ?? "") ?? (addon().isMapped(lower) ? lower : calledName)
   }
 
   #collectTools(report: Report): Snapshot {

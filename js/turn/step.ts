@@ -4,7 +4,7 @@ import type { ModelPart, StoredMessage } from "../../index.js"
 import { describeThrown, hostError } from "../diagnostics/error.ts"
 import { createId } from "../formats/id.ts"
 import { completed, replyTo } from "../formats/messages.ts"
-import { closestName } from "../formats/tool-names.ts"
+import { resolveToolName } from "../formats/tool-names.ts"
 import { describeModel } from "../providers/describe.ts"
 import { ReplyWriter } from "../requests/reply-writer.ts"
 import { allTokens } from "../requests/usage.ts"
@@ -76,7 +76,7 @@ function readCalls(modelParts: ModelPart[], offered: string[]) {
     if (part.type !== "tool-call" || part.providerExecuted) return part
     const id = part.id === "" || ids.has(part.id) ? createId("call") : part.id
     ids.add(id)
-    const name = closestName(offered, part.name)
+    const name = resolveToolName(offered, part.name)
     if (name === undefined) notOfferedCallIDs.add(id)
     let { input } = part
     try {

@@ -22,12 +22,6 @@ pub fn internal_hook_names() -> Json<Vec<&'static str>> {
     Json(INTERNAL_HOOKS.to_vec())
 }
 
-/// The `known` name that `written` is, or is probably meant to be, in any letter case.
-#[napi(catch_unwind)]
-pub fn closest_name(written: String, known: Vec<String>) -> Option<String> {
-    crate::diagnostic::typo::closest(&written, known.iter().map(String::as_str), str::to_lowercase).map(str::to_owned)
-}
-
 /// The hook or event that a name is, or is probably meant to be.
 #[napi(catch_unwind)]
 pub fn meant_name(written: String) -> Option<&'static str> {

@@ -24,6 +24,12 @@ pub fn version() -> &'static str {
     env!("CARGO_PKG_VERSION")
 }
 
+/// The `known` name that `written` is, or is probably meant to be, in any letter case.
+#[napi_derive::napi(catch_unwind)]
+pub fn closest_name(written: String, known: Vec<String>) -> Option<String> {
+    crate::diagnostic::typo::closest(&written, known.iter().map(String::as_str), str::to_lowercase).map(str::to_owned)
+}
+
 /// Whether a loopback connection between these ports comes from this user. Answers only on Windows.
 #[napi_derive::napi(catch_unwind)]
 pub fn is_from_this_user(from: u16, to: u16) -> Option<bool> {

@@ -1,7 +1,7 @@
 // A model's answer, whole or streamed, on its way through `finish` to a loop that the AI SDK runs.
 import type { Model } from "../../../types/ai-sdk.js"
 import type { AssistantMessage, ModelPart, PreparedRequest } from "../../../index.js"
-import { closestName } from "../../formats/tool-names.ts"
+import { resolveToolName } from "../../formats/tool-names.ts"
 import type { Params } from "./prompt.ts"
 
 type Generated = Awaited<ReturnType<Model["doGenerate"]>>
@@ -100,7 +100,7 @@ function withOfferedName<Part extends Content | Chunk>(part: Part, { tools = [] 
   return {
     ...part,
     toolName:
-      closestName(
+      resolveToolName(
         tools.map(({ name }) => name),
         part.toolName,
       ) ?? part.toolName,

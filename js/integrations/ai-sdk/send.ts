@@ -2,7 +2,7 @@
 import { generateText, type LanguageModelUsage, type ModelMessage, type StepResult, type ToolSet } from "ai"
 import type { ModelPart, Tokens, TurnRequest } from "../../../index.js"
 import type * as Api from "../../../types/ai-sdk.js"
-import { closestName } from "../../formats/tool-names.ts"
+import { resolveToolName } from "../../formats/tool-names.ts"
 import type { DriverReply } from "../../turn/types.ts"
 import { splitTokenUsage } from "./answer.ts"
 import { toAiMessages } from "./messages.ts"
@@ -91,7 +91,7 @@ function toReply(step: Step, { tools }: TurnRequest): DriverReply {
       const { toolCallId: id, toolName: name, input, providerMetadata } = part
       content.push({ type: "tool-call", id, name, input, providerMetadata })
       // The turn may still find the tool that a misspelt name meant.
-      if (part.invalid && !closestName(offered, name)) callErrors.set(id, part.error)
+      if (part.invalid && !resolveToolName(offered, name)) callErrors.set(id, part.error)
     }
   }
   return { role: "assistant", content, callErrors, finish: step.finishReason, tokens: tokensOf(step.usage) }
