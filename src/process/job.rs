@@ -8,7 +8,7 @@ use tracing::{Event, Metadata, field, span};
 use ts_rs::TS;
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::process::panic;
+use crate::process::{panic, stack};
 
 #[derive(Serialize, TS)]
 #[serde(tag = "kind", rename_all = "lowercase")]
@@ -30,7 +30,7 @@ pub fn spawn<T>(
         Ok(value) => send(JobNotice::Done, Some(value)),
         Err(diagnostic) => send(JobNotice::Failed { diagnostic }, None),
     };
-    std::thread::Builder::new().name("host-job".into()).spawn(run).map(drop)
+    stack::spawn_with_spare("host-job", run)
 }
 
 /// Passes on the core's own `tracing` events. Spans are ignored.

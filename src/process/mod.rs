@@ -1,4 +1,4 @@
-//! Threads and processes: background jobs, parallel work, panics, and the end of an isolated child.
+//! Threads and processes: background jobs, parallel work, large stacks, panics, and the end of an isolated child.
 
 pub mod job;
 #[cfg(windows)]
@@ -9,3 +9,4 @@ pub(crate) mod panic;
 pub mod parallel;
 #[cfg(windows)]
 pub mod peer;
+pub(crate) mod stack;

@@ -8,7 +8,6 @@ pub mod incompatibilities;
 pub mod spreads;
 
 use std::path::Path;
-use std::thread;
 
 use oxc_allocator::Allocator;
 use oxc_parser::{ParseOptions, Parser};
@@ -19,13 +18,13 @@ use crate::diagnostic::code::Code;
 use crate::diagnostic::source::Source;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::files::has_extension;
+use crate::process::stack;
 
 /// The nesting limit for compiled code. The compiler recurses on its caller's stack, and could overflow it.
 const MAX_NESTING: usize = 1_000;
 /// Brackets are counted without parsing, so this limit leaves room for the brackets in strings.
 const MAX_OPEN_BRACKETS: usize = 10 * MAX_NESTING;
 const STACK_PER_TOKEN: usize = if cfg!(debug_assertions) { 16 << 10 } else { 4 << 10 };
-const MIN_STACK: usize = 2 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Strictness {
@@ -65,7 +64,7 @@ fn analyse<T: Send>(
     if let Some(offset) = overflow {
         return Err(too_deep(file, text, offset));
     }
-    on_stack_for(text, || {
+    stack::with_room(stack_needed(text), || {
         let allocator = Allocator::default();
         let options = ParseOptions { allow_return_outside_function: true, ..ParseOptions::default() };
         let parsed = Parser::new(&allocator, text, source_type(file)).with_options(options).parse();
@@ -82,20 +81,10 @@ fn analyse<T: Send>(
     .unwrap_or_else(|error| Err(fault(file, text, 0, &format!("cannot start the parser: {error}"))))
 }
 
-/// The parser recurses at most once for each token, so it gets a stack to match. Only what it touches takes memory.
-fn on_stack_for<T: Send>(text: &str, work: impl Fn() -> T + Sync) -> std::io::Result<T> {
+/// The parser recurses at most once for each token.
+fn stack_needed(text: &str) -> usize {
     let tokens = text.bytes().filter(|byte| !byte.is_ascii_alphanumeric()).count();
-    let mut size = MIN_STACK + tokens.saturating_mul(STACK_PER_TOKEN);
-    thread::scope(|scope| {
-        loop {
-            match thread::Builder::new().name("host-parser".into()).stack_size(size).spawn_scoped(scope, &work) {
-                Ok(parser) => return Ok(parser.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))),
-                // A system may refuse to reserve more than it has, and real code needs a tiny part of it.
-                Err(_) if size > MIN_STACK => size /= 2,
-                Err(error) => return Err(error),
-            }
-        }
-    })
+    tokens.saturating_mul(STACK_PER_TOKEN)
 }
 
 fn check_nesting(file: &Path, semantic: &Semantic) -> Result<()> {
