@@ -1,10 +1,14 @@
 // Replaces attached files with text: a text file with its contents, and a file that a model cannot take with a note.
 import type { FilePart } from "@opencode-ai/sdk/v2"
 import type { ModelMessage, ModelPart, Part, ToolContent } from "../../index.js"
+import { hostError } from "../diagnostics/error.ts"
 import { dataUrlToBase64 } from "../lib/data-url.ts"
+import { decodeText } from "../lib/text.ts"
 
 const TEXT_TYPE =
   /^(text\/|application\/([\w.-]+\+)?(json|xml|yaml|toml|x-ndjson|x-yaml|x-sh|x-pem-file|sql|javascript)\b)/i
+
+const CHARSET = /;\s*charset="?([^\s";,]+)/i
 
 /** The formats that every provider with vision accepts. */
 export const COMMON_IMAGES = /^image\/(png|jpeg|gif|webp|\*)$/
@@ -17,6 +21,8 @@ export interface AttachedFile {
   /** Its data or its URL. */
   content: string
 }
+
+type FileContents = Pick<FilePart, "mime" | "url" | "filename">
 
 export type AcceptsFile = (file: AttachedFile) => boolean
 
@@ -85,8 +91,33 @@ export function withTextFilesRead(part: Part): Part {
   return { ...part, state: { ...part.state, output, attachments } }
 }
 
-/** The contents of a text file that is attached as a `data:` URL. */
-export function readTextFile({ mime, url }: Pick<FilePart, "mime" | "url">): string | undefined {
-  const data = TEXT_TYPE.test(String(mime)) ? dataUrlToBase64(String(url)) : undefined
-  return data === undefined ? undefined : Buffer.from(data, "base64").toString()
+/** The contents of a text file that is attached as a `data:` URL, or a note if they cannot be read. */
+export function readTextFile(file: FileContents): string | undefined {
+  if (!isInlineText(file)) return undefined
+  return decodeFile(file) ?? `[Attached, and left out since it cannot be read as text: ${describeFile(file)}]`
+}
+
+/** Refuses a prompt while its sender can still attach the file in another encoding. */
+export function checkTextFiles(parts: Part[]): void {
+  for (const part of parts) {
+    if (part.type !== "file" || !isInlineText(part) || decodeFile(part) !== undefined) continue
+    throw hostError(
+      "file-encoding",
+      `an attachment cannot be read as text: ${describeFile(part)}`,
+      'Save it as UTF-8, or name its encoding in the media type, as in "text/plain;charset=utf-16le".',
+    )
+  }
+}
+
+function isInlineText({ mime, url }: FileContents): boolean {
+  return TEXT_TYPE.test(String(mime)) && /^data:[^,]*,/.test(String(url))
+}
+
+function decodeFile({ mime, url }: FileContents): string | undefined {
+  const charset = CHARSET.exec(mime) ?? CHARSET.exec(url.slice(0, url.indexOf(",")))
+  return decodeText(Buffer.from(dataUrlToBase64(url) ?? "", "base64"), charset?.[1])
+}
+
+function describeFile({ mime, filename = "a file" }: FileContents): string {
+  return `${filename} (${mime})`
 }

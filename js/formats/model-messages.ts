@@ -4,7 +4,7 @@ import type { FilePart, ToolPart } from "@opencode-ai/sdk/v2"
 import type { ModelMessage, ModelPart, Part, StoredMessage, ToolContent, ToolResult } from "../../index.js"
 import { dataUrlToBase64 } from "../lib/data-url.ts"
 import { type Draft, type Origin, restoredInput, type Traced, mediaUrl, resultToText } from "./drafts.ts"
-import { noteForLocalFile } from "./files.ts"
+import { noteForLocalFile, readTextFile } from "./files.ts"
 import type { ModelName } from "./messages.ts"
 import { textIn, withText } from "./unknown-parts.ts"
 
@@ -95,10 +95,11 @@ function userPart(part: Part): ModelPart | undefined {
 
 function fileContent({ url, mime: mediaType, filename }: FilePart): ModelPart {
   if (typeof url !== "string" || typeof mediaType !== "string") return text("[Attached file, unreadable]")
-  const data = dataUrlToBase64(url)
   const note = noteForLocalFile(url, filename)
   if (note) return text(note)
-  if (data !== undefined && mediaType.startsWith("text/")) return text(Buffer.from(data, "base64").toString())
+  const contents = mediaType.startsWith("text/") ? readTextFile({ mime: mediaType, url, filename }) : undefined
+  if (contents !== undefined) return text(contents)
+  const data = dataUrlToBase64(url)
   const source =
     data === undefined ? { type: "url" as const, url, mediaType } : { type: "base64" as const, data, mediaType }
   return { type: "media", media: { source }, filename }

@@ -16,6 +16,7 @@ import { withSignal } from "../hooks/signals.ts"
 import type { Layout } from "../native/generated/data.ts"
 import type { Policy } from "../native/policy.ts"
 import type { Emit } from "../formats/events.ts"
+import { checkTextFiles } from "../formats/files.ts"
 import { createId } from "../formats/id.ts"
 import {
   completed,
@@ -114,6 +115,8 @@ export async function receive(
   const agentAfterHooks = store.get(sessionID)?.agent
   if (agentAfterHooks && agentAfterHooks !== agentBeforeHooks) output.message.agent = agentAfterHooks
   const message = amend({ info: { ...output.message, id: messageID, sessionID }, parts: output.parts.map(withIDs) })
+  // This follows the hooks, because one may convert or remove a file.
+  checkTextFiles(message.parts)
   if (store.get(sessionID) && !ticket?.isSessionRemoved) {
     if (ticket) ticket.promptID = messageID
     store.putMessage(message.info)

@@ -4,6 +4,7 @@ import { extname, resolve } from "node:path"
 import type { PromptInput } from "../../index.js"
 import { errorMessage } from "../diagnostics/refusal.ts"
 import { isRecord } from "../lib/plain.ts"
+import { decodeText } from "../lib/text.ts"
 import { subagents } from "./task.ts"
 import type { TurnServices } from "./types.ts"
 
@@ -82,8 +83,9 @@ async function readContents(path: string) {
       attachments: [{ type: "file" as const, mime, url: `data:${mime};base64,${bytes.toString("base64")}` }],
     }
   }
-  if (bytes.includes(0)) throw new Error("It is not UTF-8 text.")
-  return { output: new TextDecoder().decode(bytes) }
+  const output = decodeText(bytes)
+  if (output === undefined) throw new Error("It is not UTF-8 text.")
+  return { output }
 }
 
 function synthetic(text: string): Parts[number] {
