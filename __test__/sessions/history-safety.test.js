@@ -121,6 +121,39 @@ describe("a redaction stays in force", () => {
     }
   })
 
+  test.each([
+    ["appends a word", [text("saw hunter2 today")]],
+    ["adds a part", [text("saw hunter2"), text("yes, hunter2")]],
+    ["splits the text", [text("saw"), text("hunter2")]],
+  ])("when the caller %s in its own copy of the reply", async (_name, content) => {
+    for (const fields of [{}, { id: "a1" }]) {
+      const { host, prepare } = await looping({ hooks: redacting })
+      await (await prepare([raw[0]])).finish({ ...raw[1], ...fields })
+      const edited = [raw[0], { ...raw[1], ...fields, content }, user("more")]
+      for (const messages of [edited, [...edited, assistant("ok"), user("again")]])
+        expect(JSON.stringify((await prepare(messages)).messages)).toBe(hide(JSON.stringify(messages)))
+      expect(JSON.stringify(host.sessions.messages("s"))).not.toContain("hunter2")
+    }
+  })
+
+  test("and the hook changes each text of an edited reply once", async () => {
+    const sign = async (_input, output) => void (output.text += "!")
+    const { ask, prepare } = await looping({ hooks: { "experimental.text.complete": sign } })
+    const reply = await ask([user("q")], "a")
+    for (const added of [["b"], ["b"], ["b", "c"]]) {
+      const { messages } = await prepare([user("q"), { ...reply, content: [...reply.content, ...added.map(text)] }])
+      expect(messages[1].content).toEqual(["a", ...added].map((words) => text(`${words}!`)))
+    }
+  })
+
+  test("and an edited reply that the hook refuses is not stored", async () => {
+    const refuse = async (_input, output) => output.text.includes("hunter2") && Promise.reject(new Error("no"))
+    const { host, ask, prepare, stored } = await looping({ hooks: { "experimental.text.complete": refuse } })
+    await ask([user("q")], "saw")
+    await expect(prepare([user("q"), raw[1]])).rejects.toThrow("no")
+    expect([stored(), host.sessions.status("s").type]).toEqual([["q", "saw"], "idle"])
+  })
+
   test("in a session whose messages have only a digest, as the first release stored them", async () => {
     const { host, prepare, seen, stored } = await looping()
     raw.forEach(({ role, content }, at) => {

@@ -7,18 +7,21 @@ import type { Layout } from "../native/generated/data.ts"
 import type { Draft } from "../formats/drafts.ts"
 import { createId } from "../formats/id.ts"
 import { completed, isOpenCall, type ModelName, replyTo, userMessage } from "../formats/messages.ts"
+import type { Trigger } from "../hooks/chains.ts"
+import { textCompleteInput } from "../hooks/inputs.ts"
 import { deepCopy } from "../lib/plain.ts"
 import { wasInterrupted } from "../sessions/archive/recovery.ts"
 import type { SessionService } from "../sessions/index.ts"
 import { keepEdits, keepRedaction } from "./edits.ts"
 import type { CallerHistory, CallerMessage } from "./caller-history.ts"
-import type { Marks } from "./marks.ts"
+import { type Marks, textDigest } from "./marks.ts"
 import { match } from "./match.ts"
 import { MirroredHistory } from "./mirrored.ts"
 import { type Entry, SessionIndex } from "./session-index.ts"
 
 export interface MirrorContext {
   sessions: SessionService
+  trigger: Trigger
   layout: Layout
   sessionID: string
   agent: string | undefined
@@ -62,7 +65,7 @@ async function addNew(
       const stored =
         callerMessage.message.role === "user"
           ? await addPrompt(context, parts, marks, at > latestAt ? undefined : { index, callerMessage })
-          : addReply(context, keepEdits(index, callerMessage, parts), marks, entryToPrompt(lastPrompt))
+          : await addReply(context, index, keepEdits(index, callerMessage, parts), marks, entryToPrompt(lastPrompt))
       index.catchUp()
       entry = index.get(stored.info.id) ?? index.put(stored)
       entry.remember(callerMessage)
@@ -112,16 +115,40 @@ function addPrompt(
   }))
 }
 
-function addReply(
-  { sessions, sessionID, agent, model, layout }: MirrorContext,
-  parts: PartDraft[],
+/**
+ * The caller may have edited the model's own text, so a reply goes through `experimental.text.complete` as it would in
+ * `finish`. The hook runs before anything is stored, so a reply that it refuses is not kept.
+ */
+async function addReply(
+  { sessions, trigger, sessionID, agent, model, layout }: MirrorContext,
+  index: SessionIndex,
+  drafts: PartDraft[],
   marks: Marks,
   prompt: UserMessage | undefined,
-): StoredMessage {
+): Promise<StoredMessage> {
+  const reply = replyTo(prompt ?? userMessage(sessionID, agent ?? "", model), layout)
+  const ids = { sessionID, messageID: reply.id }
+  const parts = drafts.map((draft) => ({ ...draft, ...ids, id: createId("prt") }))
+  const edits: [digest: string, partID: string][] = []
+  for (const part of parts) {
+    if (part.type !== "text" || part.text === "") continue
+    const digest = textDigest(part.text)
+    // A hook that adds to a text must not add to its own result.
+    if (index.editedText(digest) === part.text) continue
+    const { text } = await trigger("experimental.text.complete", textCompleteInput(ids, part.id), { text: part.text })
+    if (text !== part.text) edits.push([digest, part.id])
+    part.text = text
+  }
+  sessions.throwIfAborted(sessionID)
   const finish = parts.some(({ type }) => type === "tool") ? "tool-calls" : "stop"
-  const info = { ...completed(replyTo(prompt ?? userMessage(sessionID, agent ?? "", model), layout)), finish, ...marks }
+  const info = {
+    ...completed(reply),
+    finish,
+    ...marks,
+    ...(edits.length > 0 && { editedTexts: Object.fromEntries(edits) }),
+  }
   sessions.putMessage(info)
-  return { info, parts: parts.map((part) => sessions.putPart({ ...part, sessionID, messageID: info.id })) }
+  return { info, parts: parts.map((part) => sessions.putPart(part)) }
 }
 
 /** Stores the results that the host has not seen. */

@@ -5,7 +5,7 @@ import { isOpenCall } from "../formats/messages.ts"
 import { wasInterrupted } from "../sessions/archive/recovery.ts"
 import type { Conversation, Observer } from "../sessions/memory.ts"
 import type { CallerMessage, Snapshot } from "./caller-history.ts"
-import { messageDigest, type Marks, readMarks } from "./marks.ts"
+import { messageDigest, type Marks, readMarks, textDigest } from "./marks.ts"
 
 /** A store with no database forgets old messages. This many stay recognisable, besides those that are still sent. */
 const MAX_FORGOTTEN = 50_000
@@ -101,7 +101,7 @@ export class SessionIndex implements Observer {
   readonly #byStoredID = new Map<string, Entry>()
   readonly #byClientID = new Map<string, Entry[]>()
   readonly #byDigest = new Map<string, Entry[]>()
-  /** What `experimental.text.complete` made of a text, by the digest of that text. */
+  /** What `experimental.text.complete` made of a text, by the digest of that text. Its results map to themselves. */
   readonly #editedTexts = new Map<string, string>()
   readonly #changedIDs = new Set<string>()
   #nextPosition = 0
@@ -215,7 +215,10 @@ export class SessionIndex implements Observer {
       append(this.#byClientID, clientID, entry)
     for (const [original, partID] of Object.entries(editedTexts)) {
       const part = entry.message.parts.find(({ id }) => id === partID)
-      if (part?.type === "text") this.#editedTexts.set(original, part.text)
+      if (part?.type !== "text") continue
+      this.#editedTexts.set(original, part.text)
+      const result = textDigest(part.text)
+      if (!this.#editedTexts.has(result)) this.#editedTexts.set(result, part.text)
     }
   }
 
