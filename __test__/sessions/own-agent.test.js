@@ -21,6 +21,20 @@ test("prepareCompaction runs the compaction and history hooks, and leaves the se
   expect(host.diagnostics).toEqual([])
 })
 
+test("a loop that has not compacted yet gets no warning about the compaction hooks", async () => {
+  const fired = []
+  const version1 = async () => ({ "experimental.session.compacting": async () => void fired.push(1) })
+  const version2 = {
+    id: "two",
+    setup: async ({ session }) => void (await session.hook("compaction", () => void fired.push(2))),
+  }
+  const host = await project().open({ plugins: [version1, version2] })
+  const request = { sessionID, model, messages: [said("user", "Go")] }
+  await (await host.prepareRequest(request)).finish(said("assistant", "ok"))
+  await host.prepareCompaction(request)
+  expect([fired, host.diagnostics]).toEqual([[1, 2], []])
+})
+
 test("commands lists those of the config and of skills", async () => {
   const host = await project({
     ".opencode/commands/ship.md": "Ship $ARGUMENTS",

@@ -219,12 +219,12 @@ describe("a loop of the agent's own", () => {
 
   test("hooks that the loop never fires are reported once for each plugin", async () => {
     const idle = async () => {}
-    const hooks = { "experimental.session.compacting": idle, "tool.execute.before": idle, "chat.params": idle }
+    const hooks = { "command.execute.before": idle, "tool.execute.before": idle, "chat.params": idle }
     const { host, prepare } = await looping(hooks)
     await (await prepare([user("Go")])).finish(assistant(call("c", "mine")))
     await prepare([user("Go"), assistant(call("c", "mine")), tool(result("c", "mine", "ran"))])
     expect(host.diagnostics.map(({ code, message }) => [code, /registers (\S+),/.exec(message)[1]])).toEqual([
-      ["hook-unfired", "experimental.session.compacting"],
+      ["hook-unfired", "command.execute.before"],
       ["hook-unfired", "tool.execute.before"],
     ])
   })

@@ -9,8 +9,7 @@ import { sendableMessages } from "./sendable.ts"
 
 export async function runCompactionHooks(deps: RequestDeps, request: ModelRequest): Promise<PreparedCompaction> {
   checkRequest(request)
-  // The usual warning would name the very hooks that are about to be fired.
-  const { history, prompt: message, ...subject } = await findSubject({ ...deps, reportUnfired() {} }, request)
+  const { history, prompt: message, ...subject } = await findSubject(deps, request)
   const hookOutput: Pick<PreparedCompaction, "context" | "prompt"> = { context: [], prompt: undefined }
   await deps.trigger("experimental.session.compacting", compactingInput(request.sessionID), hookOutput)
   const transformed = await transformMessages(deps, history.stored())

@@ -5,13 +5,11 @@ import { chatRequestInput, type RequestFacts, systemTransformInput } from "../ho
 import { type Described, outputLimit } from "../providers/describe.ts"
 import { configuredBaseURL } from "../providers/redirect.ts"
 
-/** The hooks that the turn runner fires and `prepareRequest` does not. */
+/** The hooks that the turn runner fires and neither `prepareRequest` nor `prepareCompaction` does. */
 export const AGENT_HOOKS = [
   "command.execute.before",
   "experimental.compaction.autocontinue",
   "experimental.provider.small_model",
-  "experimental.session.compacting",
-  "compaction.transform",
   "model.create",
   "model.resolve",
   "request.retry",
@@ -23,8 +21,10 @@ export const REQUEST_HOOKS = [
   "chat.headers",
   "chat.message",
   "chat.params",
+  "compaction.transform",
   "experimental.chat.messages.transform",
   "experimental.chat.system.transform",
+  "experimental.session.compacting",
   "experimental.text.complete",
   "http.request",
   "http.response",
