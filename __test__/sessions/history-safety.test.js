@@ -147,11 +147,21 @@ describe("a redaction stays in force", () => {
   })
 
   test("and an edited reply that the hook refuses is not stored", async () => {
-    const refuse = async (_input, output) => output.text.includes("hunter2") && Promise.reject(new Error("no"))
-    const { host, ask, prepare, stored } = await looping({ hooks: { "experimental.text.complete": refuse } })
+    async function signOrRefuse(_input, output) {
+      if (output.text.includes("hunter2")) throw new Error("no")
+      output.text += "!"
+    }
+    const { host, ask, prepare, stored } = await looping({ hooks: { "experimental.text.complete": signOrRefuse } })
     await ask([user("q")], "saw")
     await expect(prepare([user("q"), raw[1]])).rejects.toThrow("no")
-    expect([stored(), host.sessions.status("s").type]).toEqual([["q", "saw"], "idle"])
+    expect([stored(), host.sessions.status("s").type]).toEqual([["q", "saw!"], "idle"])
+  })
+
+  test("but the replies of an earlier process do not go through the hook again", async () => {
+    const sign = async (_input, output) => void (output.text += "!")
+    const { prepare } = await looping({ hooks: { "experimental.text.complete": sign } })
+    const messages = [user("q"), assistant("a!"), user("more")]
+    expect((await prepare(messages)).messages).toEqual(messages)
   })
 
   test("in a session whose messages have only a digest, as the first release stored them", async () => {

@@ -8,6 +8,7 @@ const sessionID = "s"
 const words = "clé hunter2"
 const utf16 = Buffer.from(`\uFEFF${words}`, "utf16le")
 const bigEndian = Buffer.from(utf16).swap16()
+const latin1 = Buffer.from(words, "latin1")
 const dataUrl = (mime, bytes) => `data:${mime};base64,${bytes.toString("base64")}`
 const withFile = (mediaType, bytes) => ({
   role: "user",
@@ -29,9 +30,10 @@ const redactor = async () => ({
 
 describe.each([
   ["text/plain", Buffer.from(`\uFEFF${words}`)],
-  ["text/plain;charset=utf-16", utf16],
-  ['text/plain; Charset="UTF-16BE"', bigEndian],
-  ["text/csv;charset=iso-8859-1", Buffer.from(words, "latin1")],
+  ["text/markdown", utf16],
+  ["text/plain;charset=utf-16", bigEndian],
+  ['text/plain; Charset="UTF-16BE"', bigEndian.subarray(2)],
+  ["text/csv;charset=iso-8859-1", latin1],
 ])("a file of the type %s", (mime, bytes) => {
   test("is redacted in the caller's history", async () => {
     const host = await project().open({ plugins: [redactor] })
@@ -51,9 +53,8 @@ describe.each([
 })
 
 test.each([
-  ["UTF-16 with no charset", "text/plain", utf16],
-  ["UTF-16 with no mark either", "application/json", Buffer.from('"hunter2"', "utf16le")],
-  ["the other byte order", "text/plain;charset=utf-16", bigEndian],
+  ["Latin-1 with no charset", "text/plain", latin1],
+  ["UTF-16 with no mark and no charset", "application/json", Buffer.from('"hunter2"', "utf16le")],
   ["an unknown charset", "text/plain;charset=nonsense", Buffer.from(words)],
 ])("a prompt with a file in %s is refused, and is not stored", async (_name, mime, bytes) => {
   const host = await project().open({ plugins: [redactor] })
@@ -67,7 +68,7 @@ test.each([
 
 test("a tool's file that cannot be read becomes a note", async () => {
   const host = await project().open({ plugins: [redactor] })
-  const value = [{ type: "file", mime: "text/plain", uri: dataUrl("text/plain", utf16), name: "a.txt" }]
+  const value = [{ type: "file", mime: "text/plain", uri: dataUrl("text/plain", latin1), name: "a.txt" }]
   const messages = [
     { role: "assistant", content: [{ type: "tool-call", id: "c", name: "work", input: {} }] },
     { role: "tool", content: [{ type: "tool-result", id: "c", name: "work", result: { type: "content", value } }] },
@@ -79,12 +80,12 @@ test("a tool's file that cannot be read becomes a note", async () => {
 })
 
 test.each([
-  ["UTF-16", utf16],
-  ["UTF-16 that has no zero byte", Buffer.from("\uFEFF秘密", "utf16le")],
-])("a mention of a file in %s says why it is not attached", async (_name, bytes) => {
-  const host = await project().open()
+  ["UTF-16", utf16, "clé ***"],
+  ["Latin-1", latin1, "not attached: It is not UTF-8 text."],
+])("a mention of a file in %s gives its text or the cause", async (_name, bytes, expected) => {
+  const host = await project().open({ plugins: [redactor] })
   writeFileSync(`${host.directory}/a.txt`, bytes)
   const send = script()
   await host.runTurn({ model, prompt: "See @a.txt", send })
-  expect(textsOf(send.requests[0])[1]).toContain("not attached: It is not UTF-8 text.")
+  expect(textsOf(send.requests[0])[1]).toContain(expected)
 })

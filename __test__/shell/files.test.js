@@ -44,6 +44,8 @@ describe("reading a .env", () => {
     find . -type f | grep env | xargs cat
     jq --rawfile a .env -n .
     source .env
+    bash -x .env
+    script=.env; bash -x "$script"
     cp .env a.txt
     mv .env a.txt
     ln -s .env a.txt

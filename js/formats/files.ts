@@ -3,7 +3,7 @@ import type { FilePart } from "@opencode-ai/sdk/v2"
 import type { ModelMessage, ModelPart, Part, ToolContent } from "../../index.js"
 import { hostError } from "../diagnostics/error.ts"
 import { dataUrlToBase64 } from "../lib/data-url.ts"
-import { decodeText } from "../lib/text.ts"
+import { decodeText } from "./text.ts"
 
 const TEXT_TYPE =
   /^(text\/|application\/([\w.-]+\+)?(json|xml|yaml|toml|x-ndjson|x-yaml|x-sh|x-pem-file|sql|javascript)\b)/i
@@ -104,7 +104,7 @@ export function checkTextFiles(parts: Part[]): void {
     throw hostError(
       "file-encoding",
       `an attachment cannot be read as text: ${describeFile(part)}`,
-      'Save it as UTF-8, or name its encoding in the media type, as in "text/plain;charset=utf-16le".',
+      'Save it as UTF-8, or name its encoding in the media type, as in "text/plain;charset=iso-8859-1".',
     )
   }
 }

@@ -116,8 +116,9 @@ function addPrompt(
 }
 
 /**
- * The caller may have edited the model's own text, so a reply goes through `experimental.text.complete` as it would in
- * `finish`. The hook runs before anything is stored, so a reply that it refuses is not kept.
+ * If `experimental.text.complete` has changed a text in this session, a new reply may be the caller's edit of the
+ * original, so it goes through the hook too. The hook runs before anything is stored, so a reply that it refuses is not
+ * kept. Other sessions' replies are left alone, since a history from an earlier process has been through the hook.
  */
 async function addReply(
   { sessions, trigger, sessionID, agent, model, layout }: MirrorContext,
@@ -131,7 +132,7 @@ async function addReply(
   const parts = drafts.map((draft) => ({ ...draft, ...ids, id: createId("prt") }))
   const edits: [digest: string, partID: string][] = []
   for (const part of parts) {
-    if (part.type !== "text" || part.text === "") continue
+    if (!index.hasEditedTexts || part.type !== "text" || part.text === "") continue
     const digest = textDigest(part.text)
     // A hook that adds to a text must not add to its own result.
     if (index.editedText(digest) === part.text) continue

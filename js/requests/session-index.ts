@@ -126,6 +126,10 @@ export class SessionIndex implements Observer {
     return ++this.#lastRequest
   }
 
+  get hasEditedTexts(): boolean {
+    return this.#editedTexts.size > 0
+  }
+
   get(messageID: string): Entry | undefined {
     return this.#byStoredID.get(messageID)
   }

@@ -5,7 +5,8 @@ import { dirname, relative, resolve, sep } from "node:path"
 const LAYERS = [
   ["lib"],
   ["diagnostics", "bun-compat"],
-  ["native", "formats"],
+  ["native"],
+  ["formats"],
   ["hooks", "loader", "storage"],
   ["watch", "sessions", "permissions", "providers"],
   ["commands"],

@@ -30,6 +30,12 @@ pub fn closest_name(written: String, known: Vec<String>) -> Option<String> {
     crate::diagnostic::typo::closest(&written, known.iter().map(String::as_str), str::to_lowercase).map(str::to_owned)
 }
 
+/// The encoding that a byte order mark at the start of `bytes` names. `TextDecoder` does not go by the mark.
+#[napi_derive::napi(catch_unwind)]
+pub fn encoding_of_mark(bytes: &[u8]) -> Option<&'static str> {
+    encoding_rs::Encoding::for_bom(bytes).map(|(encoding, _)| encoding.name())
+}
+
 /// Whether a loopback connection between these ports comes from this user. Answers only on Windows.
 #[napi_derive::napi(catch_unwind)]
 pub fn is_from_this_user(from: u16, to: u16) -> Option<bool> {

@@ -169,6 +169,9 @@ export declare function checkImport(file: string, importer: string): Json<Diagno
 /** The `known` name that `written` is, or is probably meant to be, in any letter case. */
 export declare function closestName(written: string, known: Array<string>): string | null
 
+/** The encoding that a byte order mark at the start of `bytes` names. `TextDecoder` does not go by the mark. */
+export declare function encodingOfMark(bytes: Uint8Array): string | null
+
 /** The same excerpt as the core's own diagnostics have, for a position that JavaScript found. */
 export declare function excerptOf(file: string, line: number, column: number): string | null
 
