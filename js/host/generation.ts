@@ -78,6 +78,7 @@ export interface GenerationDeps extends Omit<CallDeps, "policy" | "trigger" | "i
 }
 
 const choicesToModules = (choices: Choice[]): Module[] => choices.map(({ version }) => version.module)
+const blocksTools = ({ calls }: Suspension): boolean => calls === "tool calls"
 
 export function createGeneration(
   { watchdog, dynamicTools, mcp, tools, enforce, required, ...callDeps }: GenerationDeps,
@@ -112,6 +113,12 @@ export function createGeneration(
       return { source: "plugin", tools: added, ...instance.owner, isFinal }
     }),
   ])
+  // Transforms run again when the tools change, and may fail only then, after the chains were made.
+  const refuseIfUnguarded = (): void => {
+    if (registry.faults.size === 0 || required === false || suspensions.some(blocksTools)) return
+    const suspension = findSuspensions({ ...inputs, failedTransforms: registry.faults }).find(blocksTools)
+    if (suspension) throw suspension.error
+  }
   const blockedBy = (spec: string): Pick<PluginInfo, "blocks"> => {
     const blocks = suspensions.filter(({ owner }) => owner.plugin === spec).map(({ calls }) => calls)
     return blocks.length > 0 ? { blocks } : {}
@@ -141,7 +148,7 @@ export function createGeneration(
     trigger,
     isHooked,
     phases,
-    executor: new ToolExecutor(toolDeps, registry),
+    executor: new ToolExecutor(toolDeps, registry, refuseIfUnguarded),
     // The tools that transforms add are known only once those have run.
     get plugins() {
       return registry.isTransformed ? modules.map(describe) : (plugins ??= modules.map(describe))

@@ -28,9 +28,9 @@ export function unlessAborted<Result>(signal: AbortSignal, work: Promise<Result>
  * Waits briefly for calls in flight, and returns whether they ended. The wait is bounded because one of them may itself
  * be waiting for the caller.
  */
-export function settlesSoon(calls: Promise<unknown>): Promise<boolean> {
+export function settlesSoon(calls: Promise<unknown>, timeoutMs = SETTLE_TIMEOUT_MS): Promise<boolean> {
   return new Promise((resolve) => {
-    const timer = setTimeout(resolve, SETTLE_TIMEOUT_MS, false)
+    const timer = setTimeout(resolve, timeoutMs, false)
     void calls.then(() => {
       clearTimeout(timer)
       resolve(true)

@@ -37,8 +37,11 @@ export class ToolExecutor {
   readonly hostCommands: HostCommands
   readonly #deps: CallDeps
   readonly #fileOrder = new FileCallOrder()
+  readonly #refuseIfUnguarded: () => void
 
-  constructor(deps: CallDeps, registry: ToolRegistry) {
+  /** `refuseIfUnguarded` throws if a transform that has failed since the load may have been a guard. */
+  constructor(deps: CallDeps, registry: ToolRegistry, refuseIfUnguarded: () => void) {
+    this.#refuseIfUnguarded = refuseIfUnguarded
     this.#deps = deps
     this.registry = registry
     this.hostCommands = new HostCommands(deps)
@@ -59,6 +62,7 @@ export class ToolExecutor {
   async call(id: string, args: unknown, context: CallContext, closed: AbortSignal): Promise<ToolOutput> {
     const { registry } = this
     if (registry.isTransformed) await registry.transformed()
+    this.#refuseIfUnguarded()
     const unoffered = (context as { [UNOFFERED]?: { error: unknown } })[UNOFFERED]
     const find = (name: string): RegisteredTool => {
       if (unoffered && name === id) throw unoffered.error
@@ -117,6 +121,7 @@ export class ToolExecutor {
     current: () => ToolExecutor,
   ): Promise<AuthorizedCall> {
     if (this.registry.isTransformed) await this.registry.transformed()
+    this.#refuseIfUnguarded()
     if (this.#isRemoved(id)) throw this.#unknownToolError(id, context)
     const tool = this.#toolToCheck(id)
     const call = new ToolCall(this.#deps, tool, context, closed)

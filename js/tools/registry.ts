@@ -117,7 +117,7 @@ export class ToolRegistry {
       await run().catch((error: unknown) => {
         // A failure of the host, such as a crashed child process, may be temporary. The next call tries again.
         if (error instanceof HostError) throw error
-        const message = `the tool transform of ${owner.name} failed, and is not applied: ${describeThrown(error)}`
+        const message = `the tool transform of ${owner.name} failed, so its edits may be missing: ${describeThrown(error)}`
         const fault: Diagnostic = {
           severity: "error",
           code: "hook-failed",

@@ -3,8 +3,8 @@
 import type { ContributedAgent, Contributions } from "../../hooks/contributions.ts"
 import { deepCopy } from "../../lib/plain.ts"
 import type { AgentInfo, Rule } from "../../formats/opencode2/types.ts"
-import { edit } from "./edit.ts"
-import type { PluginHandle } from "./registry.ts"
+import { edit, type Editing } from "./edit.ts"
+import { type PluginHandle, waitForTransforms } from "./registry.ts"
 
 const DEFAULT_RULES: Rule[] = [
   { action: "*", resource: "*", effect: "allow" },
@@ -32,11 +32,12 @@ export class AgentHeaders {
   }
 }
 
+/** Resolves to the failure of an `async` transform, whose earlier edits are applied. */
 export async function transformAgents(
   plugin: PluginHandle,
   contributions: Contributions,
   headers: AgentHeaders,
-): Promise<void> {
+): Promise<Error | undefined> {
   const builtIn = await plugin.callHost("host.builtInAgents")
   const edits = contributions.agents
   const base = (id: string): AgentInfo => deepCopy(builtIn.find((agent) => agent.id === id) ?? newAgent(id))
@@ -44,10 +45,13 @@ export async function transformAgents(
   const agents = new Map(
     ids.map((id): [string, AgentInfo] => [id, deepCopy(edits[id]?.dialectData as AgentInfo | undefined) ?? base(id)]),
   )
-  for (const id of editAgents(plugin, agents, contributions, base))
+  const { running, changed } = editAgents(plugin, agents, contributions, base)
+  const failure = await waitForTransforms(running)
+  for (const id of changed())
     edits[id] = agents.has(id) ? toContribution(agents.get(id)!, base(id)) : { settings: { disable: true } }
   headers.agents.clear()
   for (const [id, { request }] of agents) if (Object.keys(request?.headers ?? {}).length > 0) headers.agents.add(id)
+  return failure
 }
 
 export function editAgents(
@@ -55,7 +59,7 @@ export function editAgents(
   agents: Map<string, AgentInfo>,
   contributions: Pick<Contributions, "defaultAgent"> = {},
   base = newAgent,
-): Set<string> {
+): Editing {
   return edit(plugin, "agent", agents, {
     update(id: string, update: (agent: AgentInfo) => void) {
       if (!agents.has(id)) agents.set(id, base(id))

@@ -24,11 +24,12 @@ export async function transformConfig(
 ): Promise<void> {
   const has = (domain: string): boolean => plugin.registry.has(`${domain}.transform`)
   commands.transform((config.command ??= {}))
-  if (has("agent")) await transformAgents(plugin, contributions, agentHeaders)
+  const failure = has("agent") && (await transformAgents(plugin, contributions, agentHeaders))
   if (has("skill")) transformSkills(plugin, contributions)
   if (has("mcp")) transformServers(plugin, config)
   if (has("reference")) transformReferences(plugin, config)
   await providers.transform(config)
+  if (failure) throw failure
 }
 
 /** As in OpenCode, the transform sees other plugins' skills, and skills from files override its changes. */
@@ -47,7 +48,7 @@ export function editSkills(plugin: PluginHandle, skills: Map<string, Item>): voi
 function transformServers(plugin: PluginHandle, config: Config): void {
   const servers = new Map(Object.entries(config.mcp ?? {}).map(([name, server]) => [name, mcpServerToV2(server)]))
   const set = (name: string, server: Item): void => void servers.set(name, deepCopy({ ...server }))
-  for (const name of edit(plugin, "mcp", servers, { list: () => [...servers], set })) {
+  for (const name of edit(plugin, "mcp", servers, { list: () => [...servers], set }).changed()) {
     const server = servers.get(name)
     if (server) (config.mcp ??= {})[name] = mcpServerToV1(server)
     else delete config.mcp?.[name]

@@ -9,7 +9,7 @@ const HEADING = "These folders are references for this project. Read them where 
 export function transformReferences(plugin: PluginHandle, config: Config): void {
   const references = new Map(Object.entries(config.references ?? {}))
   const add = (name: string, source: object): void => void references.set(name, deepCopy({ ...source }))
-  for (const name of edit(plugin, "reference", references, { list: () => [...references], add })) {
+  for (const name of edit(plugin, "reference", references, { list: () => [...references], add }).changed()) {
     const reference = references.get(name)
     if (isRecord(reference) && reference.repository)
       plugin.warn({ code: "unsupported", message: `adds the Git reference "${name}", which this host does not clone` })

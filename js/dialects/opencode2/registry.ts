@@ -1,8 +1,15 @@
 // What one plugin has registered, in order, under names such as "tool.transform" and "session.context".
 import { types } from "node:util"
 import { describeThrown, type Diagnostic } from "../../diagnostics/error.ts"
+import { settlesSoon } from "../../lib/abort.ts"
 import type { CallResult } from "./host/calls.ts"
 import type { CallInputs, CallName } from "./host/inputs.ts"
+
+/** The domains whose transforms can restrict a tool. The host waits for these, so that no restriction is lost. */
+const GUARDING_DOMAINS = ["tool", "agent"]
+/** The wait is bounded because a transform may itself be waiting for the list that it edits. */
+const ASYNC_TRANSFORM_TIMEOUT_MS = 3000
+const ASYNC_TRANSFORM_HELP = "Make the transform synchronous, and await what it needs in `setup`."
 
 /** A plugin's hook, which gets an event, or its transform, which gets an editor. */
 export type Callback = (given: object) => unknown
@@ -77,22 +84,39 @@ export async function fire<Event extends object>(
   return event
 }
 
-export function runTransforms(plugin: PluginHandle, domain: string, editor: object): void {
-  const name = `${domain}.transform`
-  for (const callback of plugin.registry.callbacks(name)) {
+/** Returns the promises of the `async` transforms. For a guarding domain, pass them to `waitForTransforms`. */
+export function runTransforms(plugin: PluginHandle, domain: string, editor: object): Promise<unknown>[] {
+  return plugin.registry.callbacks(`${domain}.transform`).flatMap((callback) => {
     const returned = callback(editor)
-    if (types.isPromise(returned)) void reportAsyncTransform(plugin, name, returned)
-  }
+    if (!types.isPromise(returned)) return []
+    void reportAsyncTransform(plugin, domain, returned)
+    return [returned]
+  })
 }
 
-/** Nothing waits for a transform. An `async` one works only if it has ended by the time that it returns. */
-async function reportAsyncTransform(plugin: PluginHandle, name: string, running: Promise<unknown>): Promise<void> {
-  const help = "Make the transform synchronous, and await what it needs in `setup`."
+/**
+ * Resolves to an error if a transform rejects or takes too long. The caller applies the edits so far and then throws
+ * it, so that the host treats the plugin as a failed guard if it may be one.
+ */
+export async function waitForTransforms(running: Promise<unknown>[]): Promise<Error | undefined> {
+  if (running.length === 0) return undefined
+  if (!(await settlesSoon(Promise.allSettled(running), ASYNC_TRANSFORM_TIMEOUT_MS)))
+    return new Error(`an async transform did not end within ${ASYNC_TRANSFORM_TIMEOUT_MS} ms. ${ASYNC_TRANSFORM_HELP}`)
+  return Promise.all(running).then(
+    () => undefined,
+    (cause: unknown) => new Error(describeThrown(cause), { cause }),
+  )
+}
+
+/** OpenCode waits for no transform. There, an `async` one works only if it has ended by the time that it returns. */
+async function reportAsyncTransform(plugin: PluginHandle, domain: string, running: Promise<unknown>): Promise<void> {
+  const warn = (message: string) => plugin.warn({ code: "unsupported", message, help: ASYNC_TRANSFORM_HELP })
+  const isAwaited = GUARDING_DOMAINS.includes(domain)
   const unfinished = Symbol("unfinished")
   try {
     if ((await Promise.race([running, Promise.resolve(unfinished)])) !== unfinished) return
-    plugin.warn({ code: "unsupported", message: `awaits in ${name}, so the edits after that are lost`, help })
+    warn(`awaits in ${domain}.transform, so the edits after that are lost${isAwaited ? " in OpenCode" : ""}`)
   } catch (error) {
-    plugin.warn({ code: "unsupported", message: `has an async ${name} that failed: ${describeThrown(error)}`, help })
+    if (!isAwaited) warn(`has an async ${domain}.transform that failed: ${describeThrown(error)}`)
   }
 }

@@ -5,7 +5,7 @@ import type { EditableTool, ToolOptions, ToolEdit, ToolEdits } from "../../forma
 import { toVersion1, toVersion2 } from "../../formats/opencode2/names.ts"
 import { isRecord } from "../../lib/plain.ts"
 import { isZod, zodSchema } from "../../formats/zod.ts"
-import { type PluginHandle, runTransforms } from "./registry.ts"
+import { type PluginHandle, runTransforms, waitForTransforms } from "./registry.ts"
 import { fromTool, type Output, type Result, resultIn } from "./results.ts"
 
 export interface Tool {
@@ -46,7 +46,8 @@ export async function transformTools(
   const hostId = (id: string): string => hostIds.get(id) ?? toVersion1.name(id)
   const missing = fallbacks.filter(({ name }) => !tools.has(name) && edits[hostId(name)] !== null)
   for (const tool of missing) tools.set(tool.name, { ...tool })
-  const { added, removed } = editTools(plugin, tools)
+  const { added, removed, running } = editTools(plugin, tools)
+  const failure = await waitForTransforms(running)
   for (const id of removed) edits[hostId(id)] = null
 
   for (const [id, tool] of tools) {
@@ -68,16 +69,17 @@ export async function transformTools(
         ? { ...edits[hostId(id)], ...edit }
         : { ...edit, isNew: true, coercesArguments: true, skipsDefaults: true, dialectData: toDialectData(tool) }
   }
+  if (failure) throw failure
 }
 
 /** `removed` includes unknown names, because the embedding program may have such a tool without registering it. */
 export function editTools(
   plugin: PluginHandle,
   tools: Map<string, Tool>,
-): { added: Set<string>; removed: Set<string> } {
+): { added: Set<string>; removed: Set<string>; running: Promise<unknown>[] } {
   const added = new Set<string>()
   const removed = new Set<string>()
-  runTransforms(plugin, "tool", {
+  const running = runTransforms(plugin, "tool", {
     list: () => Array.from(tools, ([id, tool]) => ({ ...tool, id })),
     get: (id: string) => (tools.has(id) ? { ...tools.get(id), id } : undefined),
     add(tool: Tool) {
@@ -105,7 +107,7 @@ export function editTools(
     // A namespace matters only in OpenCode's code mode. This host offers tools one by one.
     namespace() {},
   })
-  return { added, removed }
+  return { added, removed, running }
 }
 
 function toDialectData({ name, options }: Tool): ToolOptions["dialectData"] {
