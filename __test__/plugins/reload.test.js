@@ -1,7 +1,7 @@
 // Reloading a host after its plugins, tools or config have changed.
 import { rmSync } from "node:fs"
 import { basename } from "node:path"
-import { describe, expect, onTestFinished, test } from "vitest"
+import { describe, expect, onTestFinished, test, vi } from "vitest"
 import { project } from "../support/project.js"
 
 /** Says its word with a count of its own calls, and writes its end into the host's log. */
@@ -212,5 +212,57 @@ describe("hot reload follows", () => {
     expect(host.plugins[0].status).toBe("failed")
     write({ "lib/text.ts": `export const text = "found"` })
     await expect.poll(() => host.config.instructions).toEqual(["found"])
+  })
+})
+
+describe("a guard whose file is absent", () => {
+  const FILE = ".opencode/plugins/guard.js"
+  const guard = (word) => `export default () => ({ "tool.execute.before"() { throw new Error("${word}") } })`
+  const outcome = (host) =>
+    host.authorize("read", { filePath: "a" }).then(
+      () => "allowed",
+      ({ message }) => message,
+    )
+
+  /** Removes a file, and waits until the host has noticed. The clock stands still, so the absence counts as brief. */
+  async function openAndRemove(initialFiles, file) {
+    let isWaiting = false
+    const onLog = ({ message }) => (isWaiting ||= message.includes("the reload waits"))
+    const place = await open(initialFiles, { hotReload: true, onLog })
+    const refusal = await outcome(place.host)
+    vi.useFakeTimers({ toFake: ["performance"] })
+    onTestFinished(() => vi.useRealTimers())
+    rmSync(place.path(file))
+    await expect.poll(() => isWaiting || place.host.plugins.length === 0).toBe(true)
+    return { ...place, refusal }
+  }
+
+  test.each([
+    ["its own file", FILE, { [FILE]: guard("old") }, { [FILE]: guard("new") }],
+    ["a guard that had failed", FILE, { [FILE]: `{{ ${guard("old")}` }, { [FILE]: guard("new") }],
+    [
+      "the config that lists it",
+      "opencode.json",
+      { "opencode.json": { plugin: ["./old.js"] }, "old.js": guard("old"), "new.js": guard("new") },
+      { "opencode.json": { plugin: ["./new.js"] } },
+    ],
+  ])("stays in force during a save of %s", async (_, file, before, after) => {
+    const { host, write, refusal } = await openAndRemove(before, file)
+    expect(await outcome(host)).toBe(refusal)
+    vi.useRealTimers()
+    write(after)
+    await expect.poll(() => outcome(host)).toBe("new")
+  })
+
+  test("is unloaded once the file has stayed away", async () => {
+    const { host, path } = await open({ [FILE]: guard("old") }, { hotReload: true })
+    rmSync(path(FILE))
+    await expect.poll(() => outcome(host)).toBe("allowed")
+  })
+
+  test("is unloaded at once by `reload()`", async () => {
+    const { host } = await openAndRemove({ [FILE]: guard("old") }, FILE)
+    await host.reload()
+    expect(await outcome(host)).toBe("allowed")
   })
 })

@@ -1,6 +1,6 @@
 // Holds the current generation, runs reloads, and disposes of the plugins that a reload replaces.
 import { describeThrown, HostError } from "../diagnostics/error.ts"
-import type { Journal } from "../diagnostics/journal.ts"
+import { type Journal, SERVICE } from "../diagnostics/journal.ts"
 import { traced } from "../diagnostics/tracing.ts"
 import { settlesSoon, unlessAborted } from "../lib/abort.ts"
 import type { Events } from "../hooks/events.ts"
@@ -8,6 +8,7 @@ import type { Instance } from "../hooks/instance.ts"
 import type { Lifetimes } from "../plugins/lifetimes.ts"
 import type { CallsInFlight } from "../tools/in-flight.ts"
 import type { Watcher } from "../watch/watcher.ts"
+import { AbsentPlugins } from "./absent-plugins.ts"
 import { createGeneration, changesBetween, type Generation } from "./generation.ts"
 import { emptyGeneration, type Load, type LoadDeps, loadGeneration, reconfigure } from "./load.ts"
 import type { ConfiguredServers } from "./mcp.ts"
@@ -34,6 +35,10 @@ export class Generations {
   readonly #deps: GenerationsDeps
   #lastReload: Promise<void> = Promise.resolve()
   #queuedReload: Promise<void> | undefined
+  #isQueuedReloadExplicit = false
+  readonly #absentPlugins = new AbsentPlugins()
+  /** Starts a hot reload again that was put off for an absent plugin. */
+  #retryTimer: NodeJS.Timeout | undefined
   /** Each disposal that is still to come or under way. */
   readonly #disposals = new Set<Promise<void>>()
   /** `#closing` aborts when the host starts to close, and `#closed` when it stops waiting for calls. */
@@ -61,10 +66,13 @@ export class Generations {
 
   /** Reloads run one at a time, and all who ask meanwhile share the next. `isExplicit` is false for a hot reload. */
   reload(isExplicit: boolean): Promise<void> {
+    this.#isQueuedReloadExplicit ||= isExplicit
     if (this.#queuedReload) return this.#queuedReload
     this.#queuedReload = this.#lastReload.then(() => {
       this.#queuedReload = undefined
-      return traced("reload", {}, () => this.#tryReload(isExplicit))
+      const isAnyExplicit = this.#isQueuedReloadExplicit
+      this.#isQueuedReloadExplicit = false
+      return traced("reload", {}, () => this.#tryReload(isAnyExplicit))
     })
     this.#lastReload = this.#queuedReload
     return this.#queuedReload
@@ -97,6 +105,7 @@ export class Generations {
   /** Starts no more plugins, and resolves once the reloads under way have ended. */
   stop(): Promise<void> {
     this.#closing.abort()
+    clearTimeout(this.#retryTimer)
     return this.#lastReload
   }
 
@@ -109,12 +118,16 @@ export class Generations {
   }
 
   async #tryReload(isExplicit: boolean): Promise<void> {
-    const { journal } = this.#deps
+    const { journal, planner } = this.#deps
     const startedAt = Date.now()
+    clearTimeout(this.#retryTimer)
     journal.forgetCode("reload-failed")
     try {
       this.#closing.signal.throwIfAborted()
-      await this.#replace(await unlessAborted(this.#closed.signal, this.#loadNext(isExplicit)), startedAt)
+      const project = await unlessAborted(this.#closing.signal, planner.read(this.current, isExplicit))
+      const timeLeft = this.#absentPlugins.timeLeft(this.current.plan, project.plan)
+      if (timeLeft > 0 && !isExplicit) return await this.#putOff(timeLeft, startedAt)
+      await this.#replace(await unlessAborted(this.#closed.signal, this.#loadNext(project)), startedAt)
     } catch (error) {
       if (this.#closing.signal.aborted) return
       const cause = error instanceof HostError ? error.diagnostic : { message: describeThrown(error) }
@@ -128,11 +141,19 @@ export class Generations {
     }
   }
 
-  async #loadNext(isExplicit: boolean): Promise<Generation> {
-    const { planner, contexts } = this.#deps
+  /** Keeps the current generation, so that no call runs without a guard whose file is about to come back. */
+  async #putOff(delayMs: number, startedAt: number): Promise<void> {
+    const message = "A plugin is gone, so the reload waits to see whether it comes back."
+    this.#deps.journal.log({ service: SERVICE, level: "debug", message })
+    this.#retryTimer = setTimeout(() => void this.reload(false), Math.ceil(delayMs)).unref()
+    await this.#watchInputs(startedAt)
+  }
+
+  async #loadNext(project: ProjectState): Promise<Generation> {
+    const { contexts } = this.#deps
     const previous = this.current
     const stop = this.#closing.signal
-    const start = emptyGeneration(this.#deps, await unlessAborted(stop, planner.read(previous, isExplicit)))
+    const start = emptyGeneration(this.#deps, project)
     let draft: Generation | undefined = start
     const load = {
       previous,
