@@ -80,6 +80,28 @@ describe.skipIf(onWindows)("mistakes in Claude Code's files", () => {
     await expect(host.callTool("echo", {})).rejects.toThrow("exit code 127")
   })
 
+  test.for([
+    ["crashes", { command: "exit 1" }, "exit code 1"],
+    ["cannot start", { command: "./gone.sh" }, "exit code 127"],
+    ["times out", { command: "sleep 60", timeout: 0.05 }, "failed"],
+    ["goes on without a command", { command: "no-such-jq | grep -q key && exit 2; exit 0" }, "`no-such-jq` was not"],
+  ])("a prompt hook that %s refuses the prompt", async ([, handler, cause]) => {
+    const hooks = hooksOf(["UserPromptSubmit", "UserPromptExpansion"].map((event) => [event, "", handler]))
+    const host = await open({ [SETTINGS]: { hooks } })
+    const sessionID = host.sessions.create().id
+    const model = { providerID: "test", modelID: "test" }
+    const messages = [{ role: "user", content: [{ type: "text", text: "go" }] }]
+    const refusal = { code: "permission-denied", message: expect.stringContaining(cause) }
+    await expect(host.prepareRequest({ sessionID, model, messages })).rejects.toMatchObject(refusal)
+    const expanding = host.trigger("command.execute.before", { sessionID, command: "go", arguments: "" }, { parts: [] })
+    await expect(expanding).rejects.toMatchObject(refusal)
+  })
+
+  test("a prompt hook's missing script is an error", async () => {
+    const hooks = hooksOf([["UserPromptSubmit", "", { command: "./gone.sh" }]])
+    expect(printed(await open({ [SETTINGS]: { hooks } }))).toMatch(/^error: .*gone.sh.*does not exist/)
+  })
+
   test.for(["bash", "Edit|Bsah", "^(edit|bash)$", "Read(.env)|Bash(rm *)"])(
     "the matcher %s gets a warning, and does not see bash, as in Claude Code",
     async (matcher) => {

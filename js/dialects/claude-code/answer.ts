@@ -1,6 +1,7 @@
 // Reads what a hook answered, from its exit code and its output.
 import { isRecord } from "../../lib/plain.ts"
 import type { EventName } from "./definition.ts"
+import { DECIDING_EVENTS, GUARD_EVENTS } from "./matching.ts"
 
 export interface HookOutput {
   exit: number
@@ -36,14 +37,15 @@ const MAX_TEXT = 10_000
 const PLAIN_OUTPUT_EVENTS: EventName[] = ["SessionStart", "UserPromptSubmit", "UserPromptExpansion"]
 const OBJECTIONS = new Set<unknown>(["deny", "block", "ask"])
 const DECISION_KEY = /permi|deci/i
-const DECIDING_EVENTS: EventName[] = ["PreToolUse", "PermissionRequest"]
 /** How dash and bash report a command that they cannot find. */
 const NOT_FOUND = /^.*: (?:line )?\d+: (.+): (?:command )?not found$/m
 
 export function readAnswer(event: EventName, output: HookOutput): Answer {
   const answer = parseAnswer(event, output)
-  if (!DECIDING_EVENTS.includes(event) || answer.failure !== undefined || isObjection(answer)) return answer
-  return findEmbeddedObjection(output.stdout) ?? findCrash(output) ?? answer
+  if (!GUARD_EVENTS.includes(event) || answer.failure !== undefined || isObjection(answer)) return answer
+  // What a prompt's hook prints is text for the model, which may well quote JSON.
+  const objection = DECIDING_EVENTS.includes(event) ? findEmbeddedObjection(output.stdout) : undefined
+  return objection ?? findCrash(output) ?? answer
 }
 
 function parseAnswer(event: EventName, { exit, stdout, stderr }: HookOutput): Answer {

@@ -18,13 +18,25 @@ export interface HookEvent {
 /** The name that a tool had earlier. */
 const OTHER_NAMES: Record<string, string> = { Agent: "Task" }
 
-const DECIDING_EVENTS: EventName[] = ["PreToolUse", "PermissionRequest"]
+export const DECIDING_EVENTS: EventName[] = ["PreToolUse", "PermissionRequest"]
 /** The events whose matcher is compared with a tool's name. */
 export const TOOL_EVENTS: EventName[] = [...DECIDING_EVENTS, "PostToolUse", "PostToolUseFailure"]
+const PROMPT_EVENTS: EventName[] = ["UserPromptSubmit", "UserPromptExpansion"]
+/** The events whose hooks can refuse a tool call or a prompt. */
+export const GUARD_EVENTS: EventName[] = [...DECIDING_EVENTS, ...PROMPT_EVENTS]
 
 /** Whether a hook's answer can refuse a tool call. */
-export function decidesCalls({ event, handler }: Hook): boolean {
-  return DECIDING_EVENTS.includes(event) && !handler.async && !handler.asyncRewake
+export function decidesCalls(hook: Hook): boolean {
+  return DECIDING_EVENTS.includes(hook.event) && !runsInBackground(hook)
+}
+
+/** Whether a hook that gives no answer refuses what it would have checked. After `PermissionRequest`, a person decides. */
+export function failsClosed(hook: Hook): boolean {
+  return (hook.event === "PreToolUse" || PROMPT_EVENTS.includes(hook.event)) && !runsInBackground(hook)
+}
+
+export function runsInBackground({ handler }: Hook): boolean {
+  return Boolean(handler.async || handler.asyncRewake)
 }
 
 /** Throws if the matcher is an invalid regular expression. */

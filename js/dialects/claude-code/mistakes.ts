@@ -4,7 +4,7 @@ import { join, resolve } from "node:path"
 import type { Diagnostic } from "../../diagnostics/error.ts"
 import type { HostServices } from "../services.ts"
 import type { Definition, Hook, Markdown } from "./definition.ts"
-import { compileMatcher, decidesCalls, TOOL_EVENTS } from "./matching.ts"
+import { compileMatcher, failsClosed, TOOL_EVENTS } from "./matching.ts"
 import { CLAUDE_NAMES } from "./tool-calls.ts"
 import { folderVariables, type Variables } from "./variables.ts"
 
@@ -98,10 +98,11 @@ function scriptMistakes(hook: Hook, folders: Variables, directory: string): Diag
     return []
   } catch {
     const exists = existsSync(path)
-    const refuses = hook.event === "PreToolUse" && decidesCalls(hook)
+    const refuses = failsClosed(hook)
     const message = `the script ${path} of a ${hook.event} hook ${exists ? "is not executable" : "does not exist"}`
     const remedy = exists ? "Run `chmod +x` on it." : "Correct the path, or remove the hook."
-    const help = refuses ? `${remedy} Until then, the calls that it matches are refused.` : remedy
+    const refused = hook.event === "PreToolUse" ? "calls" : "prompts"
+    const help = refuses ? `${remedy} Until then, the ${refused} that it matches are refused.` : remedy
     return [{ severity: refuses ? "error" : "warning", code: "hook-failed", message, help }]
   }
 }

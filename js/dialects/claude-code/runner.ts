@@ -8,7 +8,15 @@ import type { HostServices } from "../services.ts"
 import { type Answer, readAnswer } from "./answer.ts"
 import type { Definition, EventName, Hook } from "./definition.ts"
 import { commandLine, type Launch, post, readExports, runProcess } from "./handlers.ts"
-import { compileMatcher, decidesCalls, type HookEvent, meetsCondition } from "./matching.ts"
+import {
+  compileMatcher,
+  decidesCalls,
+  failsClosed,
+  GUARD_EVENTS,
+  type HookEvent,
+  meetsCondition,
+  runsInBackground,
+} from "./matching.ts"
 import { findScriptFault } from "./mistakes.ts"
 import type { Sessions } from "./sessions.ts"
 import { folderVariables, hookEnvironment, optionVariables, type Variables } from "./variables.ts"
@@ -21,9 +29,6 @@ const DEFAULT_TIMEOUT_S = 600
 const MAX_TIMEOUT_S = 86_400
 /** A host waits only briefly for `dispose`. */
 const SESSION_END_TIMEOUT_S = { usual: 1.5, most: 3 }
-
-/** A hook of these events that can never run refuses what it would have checked. */
-const GUARD_EVENTS: EventName[] = ["PreToolUse", "PermissionRequest", "UserPromptSubmit", "UserPromptExpansion"]
 
 export class HookRunner {
   readonly name: string
@@ -44,7 +49,7 @@ export class HookRunner {
   }
 
   get hasBackgroundHooks(): boolean {
-    return this.#hooks.some(({ handler }) => handler.async || handler.asyncRewake)
+    return this.#hooks.some(runsInBackground)
   }
 
   has(...events: EventName[]): boolean {
@@ -108,13 +113,13 @@ export class HookRunner {
   async #answer(hook: Hook, event: HookEvent): Promise<Answer> {
     const isGuard = GUARD_EVENTS.includes(hook.event)
     if (hook.unsupported) return isGuard ? { block: `${hook.unsupported} is not supported (${citation(hook)})` } : {}
-    if (hook.handler.async || hook.handler.asyncRewake) {
+    if (runsInBackground(hook)) {
       void this.#runInBackground(hook, event)
       return {}
     }
     const answer = await this.#attempt(hook, event)
     if (answer.failure === undefined) return answer
-    const refuses = hook.event === "PreToolUse" || (isGuard && (this.#isClosed || event.signal?.aborted))
+    const refuses = failsClosed(hook) || (isGuard && (this.#isClosed || event.signal?.aborted))
     return refuses ? { block: `the hook at ${citation(hook)} failed: ${answer.failure}` } : {}
   }
 
