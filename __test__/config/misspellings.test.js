@@ -31,3 +31,18 @@ test("a misspelt option name gets a warning", async () => {
   const host = await project().open({ hotreload: true, timeout: {}, mine: 1 })
   expect(remedies(host)).toEqual(["Rename it to `hotReload`.", "Rename it to `timeouts`."])
 })
+
+test("a name in `disable` that matches nothing is reported, with the closest one", async () => {
+  const plugin = "export default () => ({ event() {} })"
+  const tool = `export default { description: "Greets", args: {}, execute: () => "hello" }`
+  const place = project({
+    ".opencode/plugins/notifier.js": plugin,
+    ".opencode/plugins/other.js": plugin,
+    ".opencode/tools/greet.js": tool,
+  })
+  const host = await place.open({ disable: ["notifer", "absent", "other", "greet"], onLog() {} })
+  expect(host.diagnostics).toMatchObject([
+    { severity: "warning", message: expect.stringContaining('"notifer"'), help: 'Did you mean "notifier"?' },
+    { severity: "warning", message: expect.stringContaining('"absent"') },
+  ])
+})

@@ -254,6 +254,7 @@ test.skipIf(isolate)("the command line refuses too, and offers the same remedies
   const refused = await command(place, "call", "greet")
   expect(refused).toMatchObject({ code: 1, stdout: "", stderr: expect.stringContaining("tool calls are refused") })
   expect((await command(place, "why", "bash", "ls")).stdout).toMatch(/tool calls are refused.*subject/)
+  expect((await command(place, "call", "greet", "--disable", "subjct")).stderr).toContain('Did you mean "subject"?')
   expect(await command(place, "call", "greet", "--disable", "subject")).toMatchObject({ stdout: "hello\n", stderr: "" })
   const { stdout, stderr } = await command(place, "call", "greet", "--no-required")
   expect([stdout, stderr.match(/failed in its factory/g).length]).toEqual(["hello\n", 1])
