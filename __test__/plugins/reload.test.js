@@ -233,7 +233,7 @@ describe("a guard whose file is absent", () => {
     vi.useFakeTimers({ toFake: ["performance"] })
     onTestFinished(() => vi.useRealTimers())
     rmSync(place.path(file))
-    await expect.poll(() => isWaiting || place.host.plugins.length === 0).toBe(true)
+    await expect.poll(() => isWaiting).toBe(true)
     return { ...place, refusal }
   }
 
@@ -252,6 +252,17 @@ describe("a guard whose file is absent", () => {
     vi.useRealTimers()
     write(after)
     await expect.poll(() => outcome(host)).toBe("new")
+  })
+
+  test.each([
+    ["opencode.json", { permission: { read: "deny" } }],
+    [".opencode/agents/build.md", "---\npermission:\n  read: deny\n---\n"],
+  ])("and the rules of %s, stay in force until the file has stayed away", async (file, content) => {
+    const { host } = await openAndRemove({ [file]: content }, file)
+    const action = () => host.check("read", { filePath: "a" }).action
+    expect(action()).toBe("deny")
+    vi.useRealTimers()
+    await expect.poll(action).toBe("allow")
   })
 
   test("is unloaded once the file has stayed away", async () => {

@@ -8,7 +8,7 @@ import type { Instance } from "../hooks/instance.ts"
 import type { Lifetimes } from "../plugins/lifetimes.ts"
 import type { CallsInFlight } from "../tools/in-flight.ts"
 import type { Watcher } from "../watch/watcher.ts"
-import { AbsentPlugins } from "./absent-plugins.ts"
+import { Absences } from "./absences.ts"
 import { createGeneration, changesBetween, type Generation } from "./generation.ts"
 import { emptyGeneration, type Load, type LoadDeps, loadGeneration, reconfigure } from "./load.ts"
 import type { ConfiguredServers } from "./mcp.ts"
@@ -36,8 +36,8 @@ export class Generations {
   #lastReload: Promise<void> = Promise.resolve()
   #queuedReload: Promise<void> | undefined
   #isQueuedReloadExplicit = false
-  readonly #absentPlugins = new AbsentPlugins()
-  /** Starts a hot reload again that was put off for an absent plugin. */
+  readonly #absences = new Absences()
+  /** Starts a hot reload again that was put off for an absent file. */
   #retryTimer: NodeJS.Timeout | undefined
   /** Each disposal that is still to come or under way. */
   readonly #disposals = new Set<Promise<void>>()
@@ -125,7 +125,7 @@ export class Generations {
     try {
       this.#closing.signal.throwIfAborted()
       const project = await unlessAborted(this.#closing.signal, planner.read(this.current, isExplicit))
-      const timeLeft = this.#absentPlugins.timeLeft(this.current.plan, project.plan)
+      const timeLeft = this.#absences.timeLeft(this.current.plan, project.plan)
       if (timeLeft > 0 && !isExplicit) return await this.#putOff(timeLeft, startedAt)
       await this.#replace(await unlessAborted(this.#closed.signal, this.#loadNext(project)), startedAt)
     } catch (error) {
@@ -141,9 +141,9 @@ export class Generations {
     }
   }
 
-  /** Keeps the current generation, so that no call runs without a guard whose file is about to come back. */
+  /** Keeps the current generation, so that no call runs without a guard or a rule whose file is about to come back. */
   async #putOff(delayMs: number, startedAt: number): Promise<void> {
-    const message = "A plugin is gone, so the reload waits to see whether it comes back."
+    const message = "A plugin or a config file is gone, so the reload waits to see whether it comes back."
     this.#deps.journal.log({ service: SERVICE, level: "debug", message })
     this.#retryTimer = setTimeout(() => void this.reload(false), Math.ceil(delayMs)).unref()
     await this.#watchInputs(startedAt)

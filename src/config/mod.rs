@@ -137,6 +137,11 @@ impl Config {
         Some(fault)
     }
 
+    /// The files that contributed, in no order.
+    pub fn files(&self) -> impl Iterator<Item = &str> {
+        self.file_usage.used()
+    }
+
     /// The config directories, from the lowest precedence to the highest.
     pub fn directories(&self) -> impl Iterator<Item = &Path> {
         self.plugin_sources.iter().filter_map(|(_, source)| match source {

@@ -32,6 +32,10 @@ impl FileUsage {
         self.unused.extend(other.unused);
     }
 
+    pub fn used(&self) -> impl Iterator<Item = &str> {
+        self.used.iter().map(String::as_str)
+    }
+
     /// Returns the error of a file that was used before and is now empty or broken. Skipping that file would drop its
     /// rules.
     pub fn regression_since(&self, previous: &Self) -> Option<&Diagnostic> {

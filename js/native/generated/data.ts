@@ -74,7 +74,7 @@ export type Departure = { version: number,
  * Its stage is "resolve" if the same module would be sound in a plugin folder.
  */
 diagnostic: Diagnostic, };
-export type Description = { layout: Layout, config: Config, plugins: Array<Plugin>, toolFiles: Array<ToolFile>, installs: Array<Outcome>, revisions: { [key in string]: string }, inputs: Array<string>, diagnostics: Array<Diagnostic>, unusableConfig: Array<Diagnostic>, bridgeEntries: Array<BridgeEntry>, listsVersion2: boolean, };
+export type Description = { layout: Layout, config: Config, plugins: Array<Plugin>, toolFiles: Array<ToolFile>, installs: Array<Outcome>, revisions: { [key in string]: string }, inputs: Array<string>, configFiles: Array<string>, diagnostics: Array<Diagnostic>, unusableConfig: Array<Diagnostic>, bridgeEntries: Array<BridgeEntry>, listsVersion2: boolean, };
 export type Diagnostic = { severity: Severity, code: DiagnosticCode, message: string, file?: string, line?: number, column?: number, excerpt?: string, plugin?: string, stage?: string, help?: string, };
 export type Edits = { 
 /**
