@@ -32,7 +32,7 @@ test("a misspelt option name gets a warning", async () => {
   expect(remedies(host)).toEqual(["Rename it to `hotReload`.", "Rename it to `timeouts`."])
 })
 
-test("a name in `disable` that matches nothing is reported, with the closest one", async () => {
+test("a misspelt name in `disable` is reported, and one that resembles nothing is not", async () => {
   const plugin = "export default () => ({ event() {} })"
   const tool = `export default { description: "Greets", args: {}, execute: () => "hello" }`
   const place = project({
@@ -43,6 +43,5 @@ test("a name in `disable` that matches nothing is reported, with the closest one
   const host = await place.open({ disable: ["notifer", "absent", "other", "greet"], onLog() {} })
   expect(host.diagnostics).toMatchObject([
     { severity: "warning", message: expect.stringContaining('"notifer"'), help: 'Did you mean "notifier"?' },
-    { severity: "warning", message: expect.stringContaining('"absent"') },
   ])
 })

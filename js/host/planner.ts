@@ -1,14 +1,13 @@
 // Reads a host's project into a plan and a policy, after asking the `trust` option about it.
-import { parse } from "node:path"
 import type { HostOptions } from "../../index.js"
-import { type Diagnostic, HostError } from "../diagnostics/error.ts"
+import { HostError } from "../diagnostics/error.ts"
 import type { Journal } from "../diagnostics/journal.ts"
 import { dialectOptions } from "../dialects/index.ts"
 import { preloadLoader } from "../loader/index.ts"
-import { addon } from "../native/addon.ts"
 import type { Environment, Review, Trust } from "../native/generated/data.ts"
-import { makePlan, placeToEnvironment, type Plan, type PlanRequest, reviewProject } from "../native/plan.ts"
+import { makePlan, placeToEnvironment, type Plan, reviewProject } from "../native/plan.ts"
 import { loadPolicy, type Policy } from "../native/policy.ts"
+import { findMisspeltNames } from "./disabled-names.ts"
 
 /** What the files say, before any plugin has run. */
 export interface ProjectState {
@@ -105,8 +104,8 @@ export class Planner {
     const plan = await planning
     this.#journal.mask = (text) => plan.native.mask(text)
     // The plugins of a project that is not trusted are unknown, and a name may be meant for one of those.
-    const unmatched = trust === "full" ? await unmatchedDisabledNames(plan, request) : []
-    const diagnostics = [...plan.diagnostics, ...unmatched]
+    const misspelt = trust === "full" ? await findMisspeltNames(plan, request) : []
+    const diagnostics = [...plan.diagnostics, ...misspelt]
     return {
       ...plan,
       diagnostics,
@@ -114,25 +113,4 @@ export class Planner {
       ...(audit && { departures: plan.native.departures() }),
     }
   }
-}
-
-/** Warns of each name in `disable` that leaves nothing out. */
-async function unmatchedDisabledNames(plan: Plan, request: PlanRequest): Promise<Diagnostic[]> {
-  const unmatchedIn = ({ native }: Plan, names: string[]) => names.filter((name) => native.named(name).length === 0)
-  const doubtful = unmatchedIn(plan, request.disable ?? [])
-  if (doubtful.length === 0) return []
-  // A plan forgets a disabled tool file, and the name in a disabled package's manifest.
-  const whole = await makePlan({ ...request, disable: [], install: "inspect" })
-  const known = [...whole.plugins, ...whole.toolFiles]
-    .flatMap(({ name }) => [name, parse(name).name])
-    .filter((name) => whole.native.named(name).length > 0)
-  return unmatchedIn(whole, doubtful).map((name) => {
-    const meant = addon().closestName(name.toWellFormed(), known)
-    return {
-      severity: "warning",
-      code: "option-invalid",
-      message: `"${name}" cannot be disabled, because no plugin or tool file has that name`,
-      help: meant ? `Did you mean "${meant}"?` : "Give the name of a package or a file. `doctor` lists the plugins.",
-    }
-  })
 }
