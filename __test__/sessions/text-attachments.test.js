@@ -66,6 +66,28 @@ test.each([
   expect([host.sessions.messages(sessionID), host.sessions.status(sessionID).type]).toEqual([[], "idle"])
 })
 
+test.each(["", "application/octet-stream", "video/mp2t", "application/vnd.ms-excel"])(
+  'a file of the type "%s" is redacted if it is text, and otherwise stays a file',
+  async (mime) => {
+    const host = await project().open({ plugins: [redactor] })
+    const messages = [withFile(mime, Buffer.from(words)), withFile(mime, Buffer.from([0xd0, 0xcf, 0x11, 0]))]
+    const request = await host.prepareRequest({ sessionID, model, messages })
+    expect(request.messages.map(({ content }) => content)).toEqual([
+      [{ type: "text", text: "clé ***" }],
+      messages[1].content,
+    ])
+  },
+)
+
+test("an empty file, and an earlier prompt's that cannot be read, become notes", async () => {
+  const host = await project().open({ plugins: [redactor] })
+  const messages = [withFile("text/plain", latin1), withFile("text/plain", Buffer.alloc(0))]
+  expect(textsOf(await host.prepareRequest({ sessionID, model, messages }))).toEqual([
+    "[Attached, and left out since it cannot be read as text: a.txt (text/plain)]",
+    "[Attached, and empty: a.txt (text/plain)]",
+  ])
+})
+
 test("a tool's file that cannot be read becomes a note", async () => {
   const host = await project().open({ plugins: [redactor] })
   const value = [{ type: "file", mime: "text/plain", uri: dataUrl("text/plain", latin1), name: "a.txt" }]

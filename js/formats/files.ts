@@ -8,6 +8,9 @@ import { decodeText } from "./text.ts"
 const TEXT_TYPE =
   /^(text\/|application\/([\w.-]+\+)?(json|xml|yaml|toml|x-ndjson|x-yaml|x-sh|x-pem-file|sql|javascript)\b)/i
 
+/** Uploaded text files often have these types: none, the general one, that of `.ts` by its name, and Windows' for `.csv`. */
+const MAYBE_TEXT_TYPE = /^(application\/octet-stream|video\/mp2t|application\/vnd\.ms-excel)?(;|$)/i
+
 const CHARSET = /;\s*charset="?([^\s";,]+)/i
 
 /** The formats that every provider with vision accepts. */
@@ -93,24 +96,29 @@ export function withTextFilesRead(part: Part): Part {
 
 /** The contents of a text file that is attached as a `data:` URL, or a note if they cannot be read. */
 export function readTextFile(file: FileContents): string | undefined {
-  if (!isInlineText(file)) return undefined
-  return decodeFile(file) ?? `[Attached, and left out since it cannot be read as text: ${describeFile(file)}]`
+  if (isInline(file, MAYBE_TEXT_TYPE)) return decodeFile(file) || undefined
+  if (!isInline(file, TEXT_TYPE)) return undefined
+  const text = decodeFile(file)
+  if (text === undefined) return `[Attached, and left out since it cannot be read as text: ${describeFile(file)}]`
+  // A blank text is not sent, and the message would disappear with it.
+  return /\S/.test(text) ? text : `[Attached, and empty: ${describeFile(file)}]`
 }
 
 /** Refuses a prompt while its sender can still attach the file in another encoding. */
-export function checkTextFiles(parts: Part[]): void {
-  for (const part of parts) {
-    if (part.type !== "file" || !isInlineText(part) || decodeFile(part) !== undefined) continue
+export function checkTextFiles<Message extends { parts: Part[] }>(prompt: Message): Message {
+  for (const part of prompt.parts) {
+    if (part.type !== "file" || !isInline(part, TEXT_TYPE) || decodeFile(part) !== undefined) continue
     throw hostError(
       "file-encoding",
       `an attachment cannot be read as text: ${describeFile(part)}`,
       'Save it as UTF-8, or name its encoding in the media type, as in "text/plain;charset=iso-8859-1".',
     )
   }
+  return prompt
 }
 
-function isInlineText({ mime, url }: FileContents): boolean {
-  return TEXT_TYPE.test(String(mime)) && /^data:[^,]*,/.test(String(url))
+function isInline({ mime, url }: FileContents, types: RegExp): boolean {
+  return types.test(String(mime)) && /^data:[^,]*,/.test(String(url))
 }
 
 function decodeFile({ mime, url }: FileContents): string | undefined {

@@ -5,6 +5,7 @@ import type { ToolPart, ToolState } from "@opencode-ai/sdk/v2"
 import type { Part, PartDraft, PromptInput, StoredMessage, UserMessage } from "../../index.js"
 import type { Layout } from "../native/generated/data.ts"
 import type { Draft } from "../formats/drafts.ts"
+import { checkTextFiles } from "../formats/files.ts"
 import { createId } from "../formats/id.ts"
 import { completed, isOpenCall, type ModelName, replyTo, userMessage } from "../formats/messages.ts"
 import type { Trigger } from "../hooks/chains.ts"
@@ -62,9 +63,10 @@ async function addNew(
         ...(at < lastKnown && { isInserted: true }),
       }
       const parts = storableParts(history.draft(callerMessage))
+      const ifUncertain = at > latestAt ? undefined : { index, callerMessage }
       const stored =
         callerMessage.message.role === "user"
-          ? await addPrompt(context, parts, marks, at > latestAt ? undefined : { index, callerMessage })
+          ? await addPrompt(context, parts, marks, { isLast: at === matches.length - 1, ifUncertain })
           : await addReply(context, index, keepEdits(index, callerMessage, parts), marks, entryToPrompt(lastPrompt))
       index.catchUp()
       entry = index.get(stored.info.id) ?? index.put(stored)
@@ -102,17 +104,26 @@ function storableParts({ parts }: Draft): PartDraft[] {
   )
 }
 
-/** `ifUncertain` is set if the message may be an old one that could not be recognised. */
+interface PromptPosition {
+  /** Only the last prompt is refused for a file that cannot be read. An earlier one would stop the whole conversation. */
+  isLast: boolean
+  /** Set if the message may be an old one that could not be recognised. */
+  ifUncertain: { index: SessionIndex; callerMessage: CallerMessage } | undefined
+}
+
 function addPrompt(
   { sessions, sessionID, agent, model }: MirrorContext,
   parts: PartDraft[],
   marks: Marks,
-  ifUncertain: { index: SessionIndex; callerMessage: CallerMessage } | undefined,
+  { isLast, ifUncertain }: PromptPosition,
 ): Promise<StoredMessage> {
-  return sessions.receive(sessionID, { agent, model, parts } as PromptInput, (message) => ({
-    info: { ...message.info, ...marks },
-    parts: ifUncertain ? keepRedaction(ifUncertain.index, ifUncertain.callerMessage, message) : message.parts,
-  }))
+  return sessions.receive(sessionID, { agent, model, parts } as PromptInput, (message) => {
+    if (isLast) checkTextFiles(message)
+    return {
+      info: { ...message.info, ...marks },
+      parts: ifUncertain ? keepRedaction(ifUncertain.index, ifUncertain.callerMessage, message) : message.parts,
+    }
+  })
 }
 
 /**

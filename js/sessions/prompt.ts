@@ -82,7 +82,7 @@ export async function receive(
   sessionID: string,
   input: PromptInput,
   ticket?: Ticket,
-  amend: Amend = (message) => message,
+  amend: Amend = checkTextFiles,
 ): Promise<StoredMessage<UserMessage>> {
   const { config, policy } = current()
   const agents = cachedAgents(policy)
@@ -115,8 +115,6 @@ export async function receive(
   const agentAfterHooks = store.get(sessionID)?.agent
   if (agentAfterHooks && agentAfterHooks !== agentBeforeHooks) output.message.agent = agentAfterHooks
   const message = amend({ info: { ...output.message, id: messageID, sessionID }, parts: output.parts.map(withIDs) })
-  // This follows the hooks, because one may convert or remove a file.
-  checkTextFiles(message.parts)
   if (store.get(sessionID) && !ticket?.isSessionRemoved) {
     if (ticket) ticket.promptID = messageID
     store.putMessage(message.info)
