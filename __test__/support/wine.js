@@ -40,13 +40,17 @@ const SKIPPED = {
     ? {
         "Bun cannot list or remove a tree under Wine": {
           "cli/check.test.js": ALL,
-          "testing-kit/test-host.test.js": ALL,
+          "testing-kit/": ALL,
           "docs/example-plugin.test.js": ALL,
           "storage/sqlite.test.js": ["the contract"],
-          "storage/postgres.test.js": ["the contract"],
+          "storage/postgres.test.js": ["the contract", "a new clone at the same path"],
           "storage/scopes.test.js": ALL,
           "plugins/lifecycle.test.js": ["each diagnostic code"],
         },
+        "Bun prints internal errors after a server's own output under Wine": {
+          "mcp/client.test.js": ["a local server that exits"],
+        },
+        "Bun for Windows loads this file": { "plugins/lifecycle.test.js": ["types nested too deeply"] },
         "`bun add` finds no temporary folder under Wine": { "runtime/windows.test.js": ["a listed package"] },
       }
     : {

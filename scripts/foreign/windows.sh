@@ -16,12 +16,14 @@ LIBNODE_PATH=$home build x86_64-pc-windows-gnu
 stage "$home/cargo/x86_64-pc-windows-gnu/debug/opencode_plugin_host.dll" win32-x64-msvc --os win32 --cpu x64
 
 export WINEPREFIX=$home/prefix WINEDEBUG=-all OPENCODE_GIT_BASH_PATH="Z:$home/git/Library/usr/bin/bash.exe"
-# Its registry needs a Unix socket and tar.
-export SKIP_SUITES=install/packages
 export WINEPATH=Z:$home/node/bin
 status=0
 for runtime in ${RUNTIMES:-node bun}; do
   echo "=== $runtime ==="
+  # Its registry needs a Unix socket and tar.
+  export SKIP_SUITES=install/packages
+  # These list the checkout as they load, which Bun cannot do under Wine.
+  [[ $runtime = node ]] || SKIP_SUITES+=,docs/links,docs/manual
   # Node cannot open Wine's pipes or terminals as its standard streams.
   wine "$home/$runtime/bin/$runtime.exe" node_modules/vitest/vitest.mjs run "$@" < /dev/null > "$home/$runtime.log" 2>&1 || status=1
   # Under Wine, Bun prints this for each package that it reads.
