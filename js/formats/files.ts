@@ -2,7 +2,7 @@
 import type { FilePart } from "@opencode-ai/sdk/v2"
 import type { ModelMessage, ModelPart, Part, ToolContent } from "../../index.js"
 import { hostError } from "../diagnostics/error.ts"
-import { dataUrlToBase64 } from "../lib/data-url.ts"
+import { dataUrlHeader, dataUrlToBase64 } from "../lib/data-url.ts"
 import { decodeText } from "./text.ts"
 
 const TEXT_TYPE =
@@ -118,11 +118,11 @@ export function checkTextFiles<Message extends { parts: Part[] }>(prompt: Messag
 }
 
 function isInline({ mime, url }: FileContents, types: RegExp): boolean {
-  return types.test(String(mime)) && /^data:[^,]*,/.test(String(url))
+  return types.test(String(mime)) && dataUrlHeader(String(url)) !== undefined
 }
 
 function decodeFile({ mime, url }: FileContents): string | undefined {
-  const charset = CHARSET.exec(mime) ?? CHARSET.exec(url.slice(0, url.indexOf(",")))
+  const charset = CHARSET.exec(mime) ?? CHARSET.exec(dataUrlHeader(url) ?? "")
   return decodeText(Buffer.from(dataUrlToBase64(url) ?? "", "base64"), charset?.[1])
 }
 

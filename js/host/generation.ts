@@ -27,7 +27,7 @@ import type { CallDeps } from "../tools/call.ts"
 import { ToolRegistry } from "../tools/registry.ts"
 import type { DynamicTools, ToolSource } from "../tools/dynamic.ts"
 import { ToolExecutor } from "../tools/executor.ts"
-import { findSuspensions, type Suspension, toInstance, withRefusedCalls } from "./suspensions.ts"
+import { blocksTools, findSuspensions, type Suspension, toInstance, withRefusedCalls } from "./suspensions.ts"
 
 /** What a generation is made from. */
 export interface GenerationInputs {
@@ -78,7 +78,6 @@ export interface GenerationDeps extends Omit<CallDeps, "policy" | "trigger" | "i
 }
 
 const choicesToModules = (choices: Choice[]): Module[] => choices.map(({ version }) => version.module)
-const blocksTools = ({ calls }: Suspension): boolean => calls === "tool calls"
 
 export function createGeneration(
   { watchdog, dynamicTools, mcp, tools, enforce, required, ...callDeps }: GenerationDeps,

@@ -14,6 +14,7 @@ import { checkOptions, misnamedOptions } from "./options.ts"
 import { type HostComponents, type WrapContext, createComponents } from "./components.ts"
 import { Planner } from "./planner.ts"
 import { publicSessions } from "./sessions.ts"
+import { blocksTools } from "./suspensions.ts"
 import { beforeTurnEnd, loadTurnRunner, prepare, prepareCompaction, runTurn } from "./requests.ts"
 
 const opened = new WeakMap<api.Host, HostComponents>()
@@ -145,9 +146,7 @@ function createPublicApi(deps: HostComponents, options: api.HostOptions): api.Ho
     },
     check(id, args, { agent } = {}) {
       const { suspensions, executor } = generations.current
-      return suspensions.some((each) => each.calls === "tool calls")
-        ? { action: "deny" }
-        : executor.check(id, parseArguments(args), agent)
+      return suspensions.some(blocksTools) ? { action: "deny" } : executor.check(id, parseArguments(args), agent)
     },
     async authorize(id, args, context) {
       const admit = (closed: AbortSignal) =>

@@ -36,6 +36,10 @@ const HOW_TO_CONTINUE = "To go on without it, name it in `disable`, or set `requ
 
 const FACTORY_ADVICE = "Every function that a plugin's file exports is called as a plugin, so do not export helpers."
 
+export function blocksTools({ calls }: Suspension): boolean {
+  return calls === "tool calls"
+}
+
 export function findSuspensions({ plan, own, discovered, configured, failedTransforms }: Loaded): Suspension[] {
   const ownPlugins = own.map((module) => ({ module, rejectedFaults: undefined }))
   const discoveredPlugins = discovered.map(({ version, rejectedFaults }) => ({

@@ -5,9 +5,14 @@ export function dataUrlType(url: string): string | undefined {
   return /^data:([^;,]+)/.exec(url)?.[1]
 }
 
+/** Returns the start of a `data:` URL, up to and including its comma, or `undefined` for any other URL. */
+export function dataUrlHeader(url: string): string | undefined {
+  return /^data:[^,]*,/.exec(url)?.[0]
+}
+
 /** Returns the URL's content as base64, or `undefined` if it is not a `data:` URL. */
 export function dataUrlToBase64(url: string): string | undefined {
-  const header = /^data:[^,]*,/.exec(url)?.[0]
+  const header = dataUrlHeader(url)
   if (header === undefined) return undefined
   const body = url.slice(header.length)
   if (header.endsWith(";base64,")) return body

@@ -20,6 +20,12 @@ export function readMarks(info: Message): Marks {
   return info as Message & Marks
 }
 
+/** `partIDs` has the id of each part that a hook changed, by the text that the part had before. */
+export function editedTextsMark(partIDs: ReadonlyMap<string, string>): Pick<Marks, "editedTexts"> {
+  if (partIDs.size === 0) return {}
+  return { editedTexts: Object.fromEntries(Array.from(partIDs, ([text, partID]) => [textDigest(text), partID])) }
+}
+
 /** Digests are stored, so a change to this function would lose the redactions in existing sessions. */
 export function messageDigest(role: string, parts: readonly (DraftPart | Part)[]): string {
   const hash = createHash("sha1").update(role)

@@ -15,7 +15,7 @@ import { wasInterrupted } from "../sessions/archive/recovery.ts"
 import type { SessionService } from "../sessions/index.ts"
 import { keepEdits, keepRedaction } from "./edits.ts"
 import type { CallerHistory, CallerMessage } from "./caller-history.ts"
-import { type Marks, textDigest } from "./marks.ts"
+import { editedTextsMark, type Marks, textDigest } from "./marks.ts"
 import { match } from "./match.ts"
 import { MirroredHistory } from "./mirrored.ts"
 import { type Entry, SessionIndex } from "./session-index.ts"
@@ -141,24 +141,18 @@ async function addReply(
   const reply = replyTo(prompt ?? userMessage(sessionID, agent ?? "", model), layout)
   const ids = { sessionID, messageID: reply.id }
   const parts = drafts.map((draft) => ({ ...draft, ...ids, id: createId("prt") }))
-  const edits: [digest: string, partID: string][] = []
+  const editedTexts = new Map<string, string>()
   for (const part of parts) {
     if (!index.hasEditedTexts || part.type !== "text" || part.text === "") continue
-    const digest = textDigest(part.text)
     // A hook that adds to a text must not add to its own result.
-    if (index.editedText(digest) === part.text) continue
+    if (index.editedText(textDigest(part.text)) === part.text) continue
     const { text } = await trigger("experimental.text.complete", textCompleteInput(ids, part.id), { text: part.text })
-    if (text !== part.text) edits.push([digest, part.id])
+    if (text !== part.text) editedTexts.set(part.text, part.id)
     part.text = text
   }
   sessions.throwIfAborted(sessionID)
   const finish = parts.some(({ type }) => type === "tool") ? "tool-calls" : "stop"
-  const info = {
-    ...completed(reply),
-    finish,
-    ...marks,
-    ...(edits.length > 0 && { editedTexts: Object.fromEntries(edits) }),
-  }
+  const info = { ...completed(reply), finish, ...marks, ...editedTextsMark(editedTexts) }
   sessions.putMessage(info)
   return { info, parts: parts.map((part) => sessions.putPart(part)) }
 }

@@ -10,7 +10,7 @@ import type { SessionService } from "../sessions/index.ts"
 import { runAs } from "../sessions/work.ts"
 import { checkDelta, checkReply, checkTokens } from "./check.ts"
 import { callerMessageId } from "./caller-history.ts"
-import { messageDigest, type Marks, textDigest } from "./marks.ts"
+import { editedTextsMark, messageDigest, type Marks } from "./marks.ts"
 import { ReplyWriter, type WriterDeps } from "./reply-writer.ts"
 import { allTokens, finishReason } from "./usage.ts"
 
@@ -85,12 +85,11 @@ export function openReply(
     const tokens = allTokens(usage?.tokens ?? reply.tokens ?? info.tokens)
     const finish = usage?.finish ?? finishReason(reply.finish, hasCalls)
     const clientID = callerMessageId(reply)
-    const edits = Array.from(replyWriter.editedTexts, ([text, partID]) => [textDigest(text), partID] as const)
     const marks: Marks = {
       digest: messageDigest("assistant", drafts),
       ...(follows !== undefined && { follows }),
       ...(clientID !== undefined && { clientID }),
-      ...(edits.length > 0 && { editedTexts: Object.fromEntries(edits) }),
+      ...editedTextsMark(replyWriter.editedTexts),
     }
     sessions.putMessage(completed({ ...info, ...marks, ...replyWriter.finishStep(finish, tokens, model) }))
     if (hasCalls) await openTurn(prompt.id)

@@ -6,6 +6,7 @@ import { currentGeneration } from "../../host/open.ts"
 import { FILE_TOOLS } from "../../formats/file-tools.ts"
 import { FORECASTER, type Forecast, type Forecaster } from "../../hooks/instance.ts"
 import { addon } from "../../native/addon.ts"
+import { blocksTools } from "../../host/suspensions.ts"
 import type { Context } from "../context.ts"
 import { indent, type Page } from "../page.ts"
 
@@ -55,7 +56,7 @@ export async function why(context: Context, name: string, pattern?: string): Pro
     })
   }
   const agent = chooseAgent(host, context.flags.agent)
-  const blocker = suspensions.find(({ calls }) => calls === "tool calls")
+  const blocker = suspensions.find(blocksTools)
   const args = { [PATTERN_ARGUMENTS[name] ?? "filePath"]: pattern }
   const forecasters = instances.map(({ hooks }) => hooks.get(FORECASTER) as Forecaster | undefined)
   const hooks = forecasters.flatMap((forecaster) => forecaster?.forecast(name, args) ?? [])
